@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(rota VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(ROTA_WERROR "Treat warnings as errors" OFF)
+option(ROTA_TESTS "Build the tests and benchmarks" ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${ROTA_WERROR}>:-Werror> -ffunction-sections)
+add_link_options(-Wl,--as-needed -Wl,--gc-sections)
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CapnProto REQUIRED)
+# Debian 12 gives the compiler a wrong path in its CMake package.
+find_program(CAPNP capnp REQUIRED)
+pkg_check_modules(Uv REQUIRED IMPORTED_TARGET libuv)
+find_package(spdlog REQUIRED)
+
+if(ROTA_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  include(test/suite.cmake)
+endif()
+
+foreach(folder core store rpc plugins/local plugins/formats tools/common tools/rota tools/rotad tools/replay
+    test/support test/unit/core test/unit/store test/unit/rpc test/unit/local test/unit/formats test/unit/tools test/sim test/scenario test/e2e test/bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,50 @@
+#pragma once
+
+// Questions about job records.
+
+#include "core/schema/records.h"
+
+namespace rota {
+
+inline const JobSpec& specOf(const Job& job) { return job.submission->spec; }
+
+inline bool hasEnded(JobState state) {
+  return state == JobState::finished || state == JobState::failed || state == JobState::killed;
+}
+
+/// Paused, or on its way there or to being killed: nothing of it may be placed.
+inline bool isHeld(JobState state) {
+  return state == JobState::pausing || state == JobState::paused || state == JobState::killing;
+}
+
+inline bool isLive(const Pod& pod) {
+  return pod.state == PodState::starting || pod.state == PodState::running;
+}
+
+inline bool holdsBookings(const Gang& gang) {
+  return gang.phase == GangPhase::placed || gang.phase == GangPhase::stopping;
+}
+
+inline bool isRunning(const Gang& gang) { return holdsBookings(gang) && gang.unstartedPods == 0; }
+
+AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod);
+const Gang* findGang(const Job& job, TaskId task);
+
+/// Throws Corruption if there is none.
+const Gang& gangOf(const Job& job, TaskId task);
+
+/// Null unless that very attempt is starting or running.
+const Pod* findLivePod(const Job& job, const AttemptKey& key);
+
+/// The number that the task's next attempt gets.
+std::uint32_t nextAttempt(const Job& job, TaskId task);
+
+/// Whether a task is placed, or will be unless the job is killed.
+bool hasTasksLeft(const Job& job);
+
+Condition conditionOf(const Job& job, ConditionType type);
+
+std::optional<JobState> jobStateNamed(std::string_view name);
+std::optional<ConditionType> conditionNamed(std::string_view name);
+
+}  // namespace rota

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/schema/records.h"
+
+namespace rota {
+
+class Launcher;
+
+/// Receives what launchers see, on the loop thread. Attempt reports may be late, repeated or out of
+/// order. They may be lost only if a nodeFound() follows.
+class ReportSink {
+ public:
+  virtual ~ReportSink() = default;
+
+  /// The answer to Launcher::recover(): a node, with every attempt that it knows.
+  virtual void nodeFound(Launcher& launcher, const NodeReport& report) = 0;
+
+  /// Calls for the node may have been lost, and will be until its next nodeFound().
+  virtual void nodeUnreachable(const std::string& node) = 0;
+
+  /// The program is running. `startedAt` is the node's wall time.
+  virtual void attemptStarted(const AttemptKey& key, Micros startedAt) = 0;
+
+  /// Every process of the attempt is gone, and all its output can be read.
+  virtual void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) = 0;
+};
+
+/// Ends a subscription when it is destroyed, which is safe inside its own callback.
+using Subscription = std::shared_ptr<void>;
+
+/// Runs attempts, which outlive the controller and this object.
+///
+/// Call on the loop thread; nothing waits for a process. Results reach the ReportSink given at
+/// construction, never during a call.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  /// Starts the attempt unless it was ever started or stopped. Safe to repeat, also across a crash
+  /// and after forget(). An attempt booked in another boot is not started, and is reported lost.
+  virtual void start(const Launch& launch) = 0;
+
+  /// Lets the attempt read `reason`, sends its stop signal, and kills it after its grace. Safe to
+  /// repeat: the first call counts. An unknown attempt is reported as stopped, and can never start.
+  virtual void stop(const AttemptKey& key, Reason reason) = 0;
+
+  /// The attempt's exit is in the log, and need not be reported again. Its output stays.
+  virtual void forget(const AttemptKey& key) = 0;
+
+  /// Reports each node through nodeFound(), including attempts that ended while nobody listened.
+  /// Safe to repeat. A matching pid alone never proves identity.
+  virtual void recover() = 0;
+
+  /// Reads up to `limit` bytes of each stream, of a running or ended attempt. An unknown attempt
+  /// has no output. Calls `done` exactly once, possibly before it returns.
+  virtual void readOutput(const OutputCursor& cursor, std::size_t limit,
+                          std::function<void(OutputChunk)> done) = 0;
+
+  /// Calls `changed`, never before it returns, whenever the attempt's output may have grown.
+  [[nodiscard]] virtual Subscription watchOutput(const AttemptKey& key,
+                                                 std::function<void()> changed) = 0;
+};
+
+}  // namespace rota

@@ -1,0 +1,173 @@
+@0xee4ef95e60769a6a;
+# The log. Each event records a fact or a decision, and carries all that `apply` needs.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "annotations.capnp";
+using L = import "launch.capnp";
+using Records = import "records.capnp";
+using Reason = Records.Reason;
+$Cxx.namespace("rota::wire");
+
+struct ControllerStarted {
+  # Every ready node is unreachable until it joins again.
+
+  version @0 :Text;
+  home @1 :Text;
+  epoch @2 :UInt32;
+  nodeTimeout @3 :Int64 $R.duration;
+}
+
+struct QueueConfigured {
+  queue @0 :Records.Queue;
+}
+
+struct NodeJoined {
+  node @0 :Text;
+  info @1 :L.NodeInfo;
+}
+
+struct NodeUnreachable {
+  node @0 :Text;
+}
+
+struct NodeLost {
+  node @0 :Text;
+}
+
+struct JobSubmitted {
+  submission @0 :Records.Submission $R.shared $R.flatten;
+  client @1 :Text;
+  waitingFor @2 :List(UInt64);
+}
+
+struct DependencyFinished {
+  dependency @0 :UInt64;
+}
+
+struct PriorityChanged {
+  priority @0 :UInt32;
+  by @1 :Text;
+}
+
+struct JobPausing {
+  by @0 :Text;
+}
+
+struct JobPaused {}
+
+struct JobResumed {
+  by @0 :Text;
+}
+
+struct JobKilling {
+  reason @0 :Reason;
+  by @1 :Text;
+}
+
+struct JobEnded {
+  # The job leaves the state for the archive.
+
+  state @0 :Records.JobState;
+  reason @1 :Reason;
+  exitCode @2 :Int32 = -1 $R.optional;
+  dependency @3 :UInt64 $R.optional;               # The one that cannot finish.
+}
+
+struct JobRetried {
+  # An ended job returns, to run the tasks that did not finish.
+
+  by @0 :Text;
+  archived @1 :Records.Job $R.shared;
+  waitingFor @2 :List(UInt64);
+}
+
+struct Placement {
+  role @0 :Text;
+  index @1 :UInt32;
+  booking @2 :L.Booking $R.flatten;
+}
+
+struct GangPlaced {
+  task @0 :UInt32;
+  epoch @1 :UInt32;
+  attempt @2 :UInt32;
+  pods @3 :List(Placement);                        # By rank.
+}
+
+struct AttemptStarted {
+  task @0 :UInt32;
+  role @1 :Text;
+  index @2 :UInt32;
+  attempt @3 :UInt32;
+  startedAt @4 :Int64 $R.time;
+}
+
+struct AttemptEnded {
+  # Its booking is free again.
+
+  task @0 :UInt32;
+  role @1 :Text;
+  index @2 :UInt32;
+  attempt @3 :UInt32;
+  state @4 :Records.PodState;
+  reason @5 :Reason;
+  exit @6 :L.Exit $R.shared;
+}
+
+struct GangStopping {
+  task @0 :UInt32;
+  reason @1 :Reason;
+}
+
+struct GangRequeued {
+  task @0 :UInt32;
+  reason @1 :Reason;
+  charged @2 :Bool;                                # It spends a retry.
+  backoff @3 :Int64 $R.duration;
+  losses @4 :UInt32;
+  failedRank @5 :UInt32 = 0xffffffff $R.optional;  # The pod that failed first.
+}
+
+struct BackoffEnded {
+  task @0 :UInt32;
+}
+
+struct GangEnded {
+  task @0 :UInt32;
+  outcome @1 :Records.JobState;
+  failedRank @2 :UInt32 = 0xffffffff $R.optional;
+}
+
+struct Event {
+  position @0 :UInt64;                             # From 1, without gaps.
+  time @1 :Int64 $R.time;                          # For display; it may go back.
+  clock @2 :Int64;                                 # For deadlines; it never goes back.
+  job @3 :UInt64 $R.optional;
+  continued @4 :Bool;                              # The next event belongs to the same command.
+
+  union {
+    # JSON gives the member's name as `type`, with a capital, and its fields beside the others.
+
+    controllerStarted @5 :ControllerStarted;
+    queueConfigured @6 :QueueConfigured;
+    nodeJoined @7 :NodeJoined;
+    nodeUnreachable @8 :NodeUnreachable;
+    nodeLost @9 :NodeLost;
+    jobSubmitted @10 :JobSubmitted;
+    dependencyFinished @11 :DependencyFinished;
+    priorityChanged @12 :PriorityChanged;
+    jobPausing @13 :JobPausing;
+    jobPaused @14 :JobPaused;
+    jobResumed @15 :JobResumed;
+    jobKilling @16 :JobKilling;
+    jobEnded @17 :JobEnded;
+    jobRetried @18 :JobRetried;
+    gangPlaced @19 :GangPlaced;
+    attemptStarted @20 :AttemptStarted;
+    attemptEnded @21 :AttemptEnded;
+    gangStopping @22 :GangStopping;
+    gangRequeued @23 :GangRequeued;
+    backoffEnded @24 :BackoffEnded;
+    gangEnded @25 :GangEnded;
+  }
+}

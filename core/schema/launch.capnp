@@ -1,0 +1,105 @@
+@0x9df9d710f436b670;
+# What the engine and a launcher tell each other. core/launcher.h has the rules.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "annotations.capnp";
+using Spec = import "spec.capnp";
+$Cxx.namespace("rota::wire");
+
+struct AttemptKey $R.ordered {
+  # Names one run of one pod, for ever, within one home.
+
+  epoch @0 :UInt32;
+  job @1 :UInt64;
+  task @2 :UInt32;                                 # 0 outside arrays.
+  role @3 :Text;                                   # ASCII letters, digits, - and _ only.
+  index @4 :UInt32;
+  attempt @5 :UInt32;                              # From 1.
+}
+
+struct Booking {
+  # What an attempt holds.
+
+  node @0 :Text;
+  boot @1 :Text;                                   # The attempt may start in this boot alone.
+  resources @2 :Spec.Resources;
+  gpus @3 :List(UInt32);                           # Device numbers.
+}
+
+struct Launch {
+  key @0 :AttemptKey;
+  booking @1 :Booking;
+  owner @2 :Text;                                  # An account's name.
+  command @3 :List(Text);                          # The program is looked up in env's PATH.
+  directory @4 :Text;                              # Absolute.
+  umask @5 :UInt16;
+  env @6 :List(Spec.Variable) $R.object;
+  # Names are unique. The launcher adds ROTA_HOSTFILE and ROTA_STOP_FILE, whose paths are its own.
+
+  hostfile @7 :Text $R.shared;                     # The same for all pods of a gang's attempt.
+  timeLimit @8 :Int64 $R.duration $R.optional;
+  stop @9 :Spec.StopPolicy;
+}
+
+enum ExitCause $R.capitalized {
+  exited @0;         # By itself, with `code`.
+  signaled @1;       # By a signal that Rota did not send.
+  outOfMemory @2;    # The kernel killed it, or a process that it then failed without.
+  timeLimit @3;      # Stopped at its time limit, whatever its code.
+  startFailed @4;    # The program never ran; `message` says why.
+  stopped @5;        # Launcher::stop reached it first, whatever its code.
+  lost @6;           # The node's fault: its supervisor was killed or could not do its part.
+}
+
+struct Exit {
+  cause @0 :ExitCause;
+  code @1 :Int32 = -1 $R.optional;                 # As a shell gives it: 128 + N after signal N.
+  signal @2 :Text;                                 # Without SIG.
+  message @3 :Text;                                # Never output, nor a variable's value.
+  startedAt @4 :Int64 $R.time $R.optional;         # Absent if the program is not known to have run.
+  endedAt @5 :Int64 $R.time $R.optional;           # When its first process ended, on the node.
+  outputCut @6 :Bool;
+}
+
+struct Gpu {
+  number @0 :UInt32;                               # As CUDA counts under CUDA_DEVICE_ORDER=PCI_BUS_ID.
+  type @1 :Text;                                   # Such as "NVIDIA A100-SXM4-40GB"; may be empty.
+}
+
+struct NodeInfo {
+  name @0 :Text;
+  address @1 :Text;                                # Where other pods reach this node's pods.
+  boot @2 :Text;
+  capacity @3 :Spec.Resources;                     # `gpu` is 1000 for each of `gpus`.
+  gpus @4 :List(Gpu);
+  limits @5 :Text;                                 # What enforces limits, such as "cgroup v2".
+  limitsProblem @6 :Text;                          # What is not enforced, and why.
+}
+
+struct FoundAttempt {
+  key @0 :AttemptKey;
+  startedAt @1 :Int64 $R.time $R.optional;
+  exit @2 :Exit $R.optional;                       # Absent while any of its processes may exist.
+}
+
+struct NodeReport {
+  node @0 :NodeInfo;
+  attempts @1 :List(FoundAttempt);
+  # All that were started or stopped and not forgotten. Of earlier boots, only those with an exit.
+}
+
+struct OutputCursor {
+  key @0 :AttemptKey;
+  node @1 :Text;
+  outOffset @2 :Int64;                             # Negative: that many bytes before the end.
+  errOffset @3 :Int64;
+}
+
+struct OutputChunk {
+  out @0 :Data;
+  err @1 :Data;
+  outOffset @2 :Int64;                             # Of the byte after `out`.
+  errOffset @3 :Int64;
+  more @4 :Bool;                                   # The read stopped at its size limit.
+  problem @5 :Text;                                # Why the output could not be read.
+}

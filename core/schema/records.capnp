@@ -1,0 +1,192 @@
+@0xb8f196d3f6d88a32;
+# The logged state, as snapshots and the archive hold it.
+#
+# A field named `clock`, or said to be on the log clock, counts microseconds of controller uptime.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "annotations.capnp";
+using Spec = import "spec.capnp";
+using L = import "launch.capnp";
+$Cxx.namespace("rota::wire");
+
+enum JobState {
+  queued @0;
+  scheduling @1;
+  running @2;
+  pausing @3;
+  paused @4;
+  killing @5;
+  finished @6;
+  failed @7;
+  killed @8;
+}
+
+enum Reason $R.capitalized {
+  none @0;
+  completed @1;
+  nonZeroExit @2;
+  signaled @3;
+  outOfMemory @4;
+  timeLimit @5;
+  startFailed @6;
+  killed @7;
+  clientGone @8;         # The client of an attached job ended.
+  paused @9;
+  peerFailed @10;        # Another pod of the gang failed or was lost.
+  peersFinished @11;     # A daemon pod is no longer needed.
+  supervisorLost @12;
+  nodeRebooted @13;
+  nodeLost @14;
+  dependencyFailed @15;
+  tasksFailed @16;
+  submitted @17;
+  started @18;
+  resumed @19;
+  retried @20;
+}
+
+enum ConditionType $R.capitalized {
+  created @0;
+  running @1;
+  restarting @2;
+  suspended @3;
+  succeeded @4;
+  failed @5;
+}
+
+struct Condition {
+  type @0 :ConditionType;
+  status @1 :Bool;
+  reason @2 :Reason;
+  time @3 :Int64 $R.time;
+}
+
+enum PodState {
+  starting @0;
+  running @1;
+  finished @2;
+  failed @3;
+  stopped @4;
+  lost @5;
+}
+
+struct Pod {
+  # A pod's latest attempt.
+
+  role @0 :Text;
+  index @1 :UInt32;
+  booking @2 :L.Booking;                           # Held while starting or running.
+  state @3 :PodState;
+  reason @4 :Reason;
+  startedAt @5 :Int64 $R.time $R.optional;
+  exit @6 :L.Exit $R.optional;
+}
+
+enum GangPhase {
+  waiting @0;
+  backoff @1;
+  placed @2;
+  stopping @3;
+  ended @4;
+}
+
+struct Gang {
+  task @0 :UInt32;
+  epoch @1 :UInt32;
+  attempt @2 :UInt32;
+  phase @3 :GangPhase;
+  pods @4 :List(Pod);                              # By rank.
+  livePods @5 :UInt32;                             # Starting or running.
+  unstartedPods @6 :UInt32;
+  unfinishedPods @7 :UInt32;                       # Other than daemons.
+  stopReason @8 :Reason;
+  restarting @9 :Bool;                             # From a failure or loss until it runs again.
+  retriesSpent @10 :UInt32;
+  losses @11 :UInt32;                              # In quick succession; they set the next backoff.
+  placedClock @12 :Int64;
+  readyClock @13 :Int64;                           # When its backoff ends.
+  outcome @14 :JobState;                           # Once ended.
+}
+
+struct Failure {
+  # The pod that brought its gang down.
+
+  key @0 :L.AttemptKey $R.flatten;
+  node @1 :Text;
+  reason @2 :Reason;
+  exit @3 :L.Exit;
+}
+
+struct Submission {
+  # The part of a job that never changes.
+
+  owner @0 :Text;
+  spec @1 :Spec.JobSpec;                           # Resolved, and without its variables.
+  directory @2 :Text;                              # Absolute.
+  requestKey @3 :Text;
+  inheritedSecret @4 :Text;                        # Refers to an Inherited.
+  givenSecret @5 :Text;                            # Refers to a GivenEnvironment; empty if none.
+}
+
+struct Job {
+  id @0 :UInt64;
+  submission @1 :Submission $R.shared;
+  client @2 :Text;                                 # Attached to this client of its owner's.
+  state @3 :JobState;
+  reason @4 :Reason;                               # Of a pause, a kill or the end.
+  actor @5 :Text;                                  # Who paused or killed it.
+  priority @6 :UInt32;
+  age @7 :UInt64;                                  # The position at which it was submitted or retried.
+  submittedAt @8 :Int64 $R.time;
+  startedAt @9 :Int64 $R.time $R.optional;
+  endedAt @10 :Int64 $R.time $R.optional;
+  conditions @11 :List(Condition);                 # Those that have changed since it was submitted.
+  waitingFor @12 :List(UInt64);                    # What is left of spec.after.
+
+  waitingTasks @13 :List(Spec.TaskRange);          # Could be placed. A plain job is task 0.
+  finishedTasks @14 :List(Spec.TaskRange);
+  failedTasks @15 :List(Spec.TaskRange);
+  gangs @16 :List(Gang) $R.keyedBy("task");
+  # Tasks that have been placed. An array's leave for the archive when they end.
+
+  placedGangs @17 :UInt32;                         # Placed or stopping.
+  runningGangs @18 :UInt32;                        # Of those, with every pod started.
+  restartingGangs @19 :UInt32;
+  attemptBase @20 :UInt32;                         # A task's first attempt is the next number.
+  highestAttempt @21 :UInt32;
+  retriesSpent @22 :UInt32;                        # By all its gangs.
+  failure @23 :Failure $R.shared;                  # The latest, or an array's first that was final.
+  failedDependency @24 :UInt64 $R.optional;
+  exitCode @25 :Int32 = -1 $R.optional;
+}
+
+enum NodeState {
+  ready @0;
+  unreachable @1;        # Its attempts are presumed to run. Nothing is placed there.
+  lost @2;
+}
+
+struct Node {
+  name @0 :Text;
+  info @1 :L.NodeInfo;
+  state @2 :NodeState;
+  sinceClock @3 :Int64;
+}
+
+struct Queue {
+  name @0 :Text;
+}
+
+struct Cluster {
+  # All state but the jobs.
+
+  position @0 :UInt64;                             # Of the last event applied.
+  time @1 :Int64 $R.time;
+  clock @2 :Int64;
+  home @3 :Text;
+  epoch @4 :UInt32;
+  nodeTimeout @5 :Int64 $R.duration;
+  lastJob @6 :UInt64;
+  queues @7 :List(Queue) $R.keyedBy("name");
+  nodes @8 :List(Node) $R.keyedBy("name");
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/schema/spec.h"
+
+namespace rota {
+
+inline constexpr std::uint32_t kMaxPods = 100'000;
+inline constexpr std::uint32_t kMaxTasks = 10'000'000;
+inline constexpr std::uint32_t kMaxPriority = 1000;
+inline constexpr std::uint32_t kMaxOwnerPriority = 200;
+
+struct SpecProblem {
+  /// The path to the field, as a job file with `roles` spells it: {"roles", "worker", "replicas"}.
+  std::vector<std::string> field;
+  std::string message;
+};
+
+/// Fills in defaults and puts lists in their canonical order, so that the same job is the same
+/// bytes. Returns the first thing that is wrong with the spec, whatever the cluster.
+std::optional<SpecProblem> resolve(JobSpec& spec);
+
+/// The same checks for what a job inherits.
+std::optional<SpecProblem> check(const Inherited& inherited);
+
+/// The names that `stop.signal` may have.
+inline constexpr std::array<std::string_view, 10> kStopSignals{
+    "TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "KILL", "ALRM", "ABRT", "XCPU"};
+
+// Of a resolved spec.
+std::uint32_t podCount(const JobSpec& spec);
+const Role& roleNamed(const JobSpec& spec, const std::string& name);
+const Resources& resourcesOf(const Role& role);
+
+/// Nothing if the job has no such pod.
+std::optional<std::uint32_t> rankOf(const JobSpec& spec, const std::string& role,
+                                    std::uint32_t index);
+
+}  // namespace rota

@@ -1,0 +1,7 @@
+#include "core/version.h"
+
+namespace rota {
+
+std::string version() { return ROTA_VERSION; }
+
+}  // namespace rota

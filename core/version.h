@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace rota {
+
+std::string version();
+
+}  // namespace rota

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+
+#include "rpc/schema/api.h"
+
+namespace rota {
+
+/// No controller answers. If `sent`, the call may or may not have taken effect.
+class Unreachable : public std::runtime_error {
+ public:
+  Unreachable(const std::string& message, bool sent) : std::runtime_error(message), sent(sent) {}
+  bool sent;
+};
+
+/// The controller refused the whole call, and nothing changed.
+class Refused : public std::runtime_error {
+ public:
+  explicit Refused(Refusal why) : std::runtime_error(why.message), refusal(std::move(why)) {}
+  Refusal refusal;
+};
+
+/// A blocking connection to a controller; rpc/schema/api.capnp describes each call. Use it on the
+/// thread that made it. Calls throw Unreachable, or Refused in place of a reply's own refusal.
+///
+/// If the controller restarts, a call connects again and is resent, so that no submission or event
+/// is lost or doubled. control() alone is never resent.
+class Client {
+ public:
+  using Duration = std::chrono::milliseconds;
+
+  struct Options {
+    std::filesystem::path home;
+
+    /// How long a call waits for a controller that has gone away.
+    Duration patience = std::chrono::seconds(60);
+
+    /// Told when the connection is lost (false) and when it is back (true).
+    std::function<void(bool connected)> onConnection{};
+  };
+
+  /// $ROTA_HOME; else the user's XDG state directory, unless only the system's has a controller.
+  static std::filesystem::path defaultHome();
+
+  /// Where `rota up` puts a controller: $ROTA_HOME, else the user's XDG state directory.
+  static std::filesystem::path personalHome();
+
+  /// Throws Unreachable at once if no controller is listening.
+  explicit Client(Options options);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  /// A request for one job that inherits this process's directory, environment and umask.
+  static SubmitRequest requestFor(JobSpec spec, std::string requestKey = "");
+
+  /// Jobs without a request key get a random one. Attached jobs end with this object.
+  SubmitReply submit(SubmitRequest request);
+
+  /// Submits what `next` returns until it returns nothing, with up to `inFlight` calls at a time.
+  /// Replies reach `done` in the order of their requests.
+  void submitAll(const std::function<std::optional<SubmitRequest>()>& next,
+                 const std::function<void(SubmitReply)>& done, std::size_t inFlight = 64);
+
+  ControllerStatus status(const StatusRequest& request = {});
+  ControlReply control(const ControlRequest& request);
+  ListReply list(const ListRequest& request);
+  ShowReply show(const JobRequest& request);
+  WhyReply why(const JobRequest& request);
+  NodesReply nodes();
+  WatchReply watch(const WatchRequest& request);
+  OutputReply output(const OutputRequest& request);
+
+  /// Nothing after `timeout`, which also bounds the wait for a controller that has gone away.
+  std::optional<WaitReply> wait(const WaitRequest& request, std::optional<Duration> timeout = {});
+
+  /// Returns once the controller has let go of its home.
+  void shutdown();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rota

@@ -1,0 +1,190 @@
+@0xedda59301825a7f9;
+# The controller's interface, on DIR/rota.sock. The caller is the socket's peer uid.
+#
+# No reply leaves before the log position that it saw is on disk. Expected failures are a Refusal in
+# the reply; an exception means a broken connection or a broken client.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "/core/schema/annotations.capnp";
+using Spec = import "/core/schema/spec.capnp";
+using L = import "/core/schema/launch.capnp";
+using Events = import "/core/schema/events.capnp";
+using S = import "/core/schema/status.capnp";
+$Cxx.namespace("rota::wire");
+
+interface Gateway {
+  # The bootstrap capability. It hands out what the caller's role allows.
+
+  user @0 () -> (user :User);
+  admin @1 () -> (admin :Admin);                   # Throws unless the caller is one.
+}
+
+interface User {
+  status @0 (request :StatusRequest) -> (reply :ControllerStatus);
+
+  submit @1 (request :SubmitRequest) -> (reply :SubmitReply);
+  # Returns once the jobs are durable. After a disconnect the outcome is unknown: resend the same
+  # keys and specs to get the original jobs.
+
+  control @2 (request :ControlRequest) -> (reply :ControlReply);
+  # For a job's owner and admins. After a disconnect the outcome is unknown: look before resending.
+
+  attach @3 (request :AttachRequest) -> ();
+  # Makes this connection that client's. When its last connection closes, its jobs are killed. After
+  # a restart of the controller it has 60 s to attach again.
+
+  list @4 (request :ListRequest) -> (reply :ListReply);
+  show @5 (request :JobRequest) -> (reply :ShowReply);
+  why @6 (request :JobRequest) -> (reply :WhyReply);
+  nodes @7 (request :NodesRequest) -> (reply :NodesReply);
+
+  wait @8 (request :WaitRequest) -> (reply :WaitReply);
+  # Returns when the job is in that state or has that condition, or has ended.
+
+  watch @9 (request :WatchRequest) -> (reply :WatchReply);
+  # A page of events. Call again from the reply's position, on any connection, to miss and repeat
+  # nothing.
+
+  output @10 (request :OutputRequest) -> (reply :OutputReply);
+  # For a job's owner and admins.
+}
+
+interface Admin {
+  shutdown @0 () -> ();                            # Stops the controller and no pod.
+}
+
+struct StatusRequest {
+  digest @0 :Bool;
+}
+
+struct ControllerStatus {
+  version @0 :Text;
+  pid @1 :UInt32;
+  position @2 :UInt64;
+  home @3 :Text;                                   # The directory.
+  http @4 :Text;                                   # HOST:PORT
+  digest @5 :Text;                                 # Of the state at `position`, if asked for.
+  user @6 :Text;                                   # The caller.
+  admin @7 :Bool;
+}
+
+struct JobToSubmit {
+  spec @0 :Spec.JobSpec;
+  requestKey @1 :Text;                             # The caller's own; may be empty.
+}
+
+struct SubmitRequest {
+  jobs @0 :List(JobToSubmit);                      # Up to 10,000, each accepted or refused alone.
+  directory @1 :Text;                              # The submitter's; absolute.
+  inherited @2 :Spec.Inherited;
+  attached @3 :Bool;                               # To the client named by `attach`.
+}
+
+struct JobResult {
+  id @0 :UInt64;
+  refusal @1 :S.Refusal $R.optional;
+}
+
+struct SubmitReply {
+  results @0 :List(JobResult);                     # In the request's order.
+}
+
+enum JobAction {
+  kill @0;
+  pause @1;
+  resume @2;
+  retry @3;
+  setPriority @4;
+}
+
+struct ControlRequest {
+  action @0 :JobAction;
+  jobs @1 :List(UInt64);                           # Up to 10,000, each accepted or refused alone.
+  priority @2 :UInt32;
+}
+
+struct ControlReply {
+  results @0 :List(JobResult);
+}
+
+struct AttachRequest {
+  client @0 :Text;                                 # Chosen by the client; 1 to 64 bytes.
+}
+
+struct ListRequest {
+  after @0 :UInt64;                                # A job id.
+  limit @1 :UInt32 = 1000;                         # At most 1,000.
+  all @2 :Bool;                                    # Ended jobs too; an ended `state` implies it.
+  owner @3 :Text;                                  # Empty filters match everything.
+  queue @4 :Text;
+  state @5 :Text;
+}
+
+struct ListReply {
+  jobs @0 :List(S.JobSummary);                     # By id. A page may be empty and not the last.
+  next @1 :UInt64 $R.optional;                     # `after` for the next page.
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct JobRequest {
+  job @0 :UInt64;
+  task @1 :UInt32 = 0xffffffff $R.optional;
+}
+
+struct ShowReply {
+  job @0 :S.JobStatus;
+  position @1 :UInt64;                             # Watch from here for what happens next.
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct WhyReply {
+  explanation @0 :S.Explanation;
+  refusal @1 :S.Refusal $R.optional;
+}
+
+struct NodesRequest {}
+
+struct NodesReply {
+  nodes @0 :List(S.NodeStatus);
+}
+
+struct WaitRequest {
+  job @0 :UInt64;
+  until @1 :Text = "finished";                     # A state, or a condition with its capital.
+}
+
+struct WaitReply {
+  reached @0 :Bool;                                # False: the job ended otherwise.
+  job @1 :S.JobSummary;
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct WatchRequest {
+  after @0 :UInt64;                                # A log position.
+  job @1 :UInt64 $R.optional;
+  wait @2 :Bool;                                   # For an event, if there is none yet.
+}
+
+struct WatchReply {
+  events @0 :List(Events.Event);                   # Empty: there are no more yet.
+  position @1 :UInt64;                             # `after` for the next call.
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct OutputRequest {
+  job @0 :UInt64;
+  cursors @1 :List(L.OutputCursor);                # Up to 256, all of that job.
+  waitAfter @2 :UInt64 $R.optional;
+  # A log position. If there is nothing to return, waits for output or for a later event of the job.
+}
+
+struct AttemptOutput {
+  chunk @0 :L.OutputChunk;
+  complete @1 :Bool;                               # The attempt has ended and this is the last of it.
+}
+
+struct OutputReply {
+  outputs @0 :List(AttemptOutput);                 # One for each cursor.
+  jobChanged @1 :Bool;                             # It has events after `waitAfter`.
+  refusal @2 :S.Refusal $R.optional;
+}
