@@ -1,0 +1,69 @@
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include <atomic>
+#include <set>
+
+#include "store/layout.h"
+#include "store/snapshot_files.h"
+#include "store/stored_history.h"
+
+namespace rota::store {
+
+enum class Access : std::uint8_t { read, write };
+
+/// Records in RocksDB. Any thread may read; one at a time may write.
+class Database : public StoredHistory {
+ public:
+  Database(const Layout& layout, const rocksdb::DBOptions& options, Access access);
+
+  /// Adds a batch to those that commit() will store together.
+  void stage(const Batch& batch);
+  std::size_t stagedBytes() const { return staged_.GetDataSize(); }
+
+  /// Writes and syncs what is staged. RocksDB shows it to readers only after the sync.
+  void commit();
+
+  void setHmacKey(const std::string& key);
+  std::string hmacKey() const;
+
+  Position end() const override { return end_; }
+  void scanEvents(Position after, std::optional<JobId> job,
+                  const std::function<bool(Event&&)>& visit) const override;
+  std::optional<Snapshot> snapshotAtOrBefore(Position position) const override;
+  std::vector<Position> snapshotPositions() const override;
+  std::optional<Job> archivedJob(JobId id) const override;
+  void scanArchive(JobId after, const std::function<bool(const Job&)>& visit) const override;
+  std::optional<Gang> archivedTask(JobId job, TaskId task) const override;
+  void scanArchivedTasks(const std::function<void(JobId, const Gang&)>& visit) const override;
+  std::optional<JobId> jobOfRequest(const std::string& owner,
+                                    const std::string& key) const override;
+  std::optional<std::string> secret(const std::string& reference) const override;
+  void verifyChecksums() const override;
+
+ private:
+  using Family = std::unique_ptr<rocksdb::ColumnFamilyHandle>;
+
+  Position findEnd() const;
+  void scanLog(Position after, const std::function<bool(Event&&)>& visit) const;
+  void scanJobEvents(Position after, JobId job, const std::function<bool(Event&&)>& visit) const;
+  std::unique_ptr<rocksdb::Iterator> seek(const std::string& key) const;
+  void put(const Family& family, const std::string& key, const std::string& value);
+
+  template <typename... Parts>
+  std::optional<std::string> get(const Family& family, const std::string& key,
+                                 const Parts&... otherwise) const;
+
+  SnapshotFiles snapshots_;
+  std::unique_ptr<rocksdb::DB> db_;
+  Family log_;
+  Family secrets_;
+  std::atomic<Position> end_ = 0;
+
+  rocksdb::WriteBatch staged_;
+  Position stagedEnd_ = 0;
+  std::set<std::string> stagedSecrets_;
+};
+
+}  // namespace rota::store

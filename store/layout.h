@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+
+namespace rota::store {
+
+/// Raise it when an older Rota would misread what this one writes.
+inline constexpr unsigned kFormatVersion = 1;
+
+/// The files of a store. docs/storage.md describes them.
+struct Layout {
+  static Layout ofHome(const std::filesystem::path& home) { return {home / "store"}; }
+
+  std::filesystem::path format() const { return root / "FORMAT"; }
+  std::filesystem::path database() const { return root / "db"; }
+  std::filesystem::path snapshots() const { return root / "snapshots"; }
+  std::filesystem::path syncMark() const { return root / "synced"; }
+  std::filesystem::path ballast() const { return root / "ballast"; }
+
+  std::filesystem::path root;
+};
+
+void writeFormat(const Layout& layout);
+
+/// Throws unless this build can read the store.
+void checkFormat(const Layout& layout);
+
+}  // namespace rota::store

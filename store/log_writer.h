@@ -1,0 +1,35 @@
+#pragma once
+
+#include "store/database.h"
+#include "store/disk_space.h"
+#include "store/store.h"
+#include "store/sync_mark.h"
+#include "store/worker.h"
+
+namespace rota::store {
+
+/// Group commit: the batches that arrive during one sync share the next.
+class LogWriter {
+ public:
+  /// The references must outlive it.
+  LogWriter(const Layout& layout, Database& database, DiskSpace& space,
+            const Store::Callbacks& callbacks);
+
+  /// Syncs what was appended.
+  ~LogWriter();
+
+  void append(Batch batch) { worker_->add(std::move(batch)); }
+
+ private:
+  void write(std::vector<Batch> batches);
+  void commit();
+
+  Database& database_;
+  DiskSpace& space_;
+  const Store::Callbacks& callbacks_;
+  SyncMarkWriter mark_;
+  bool failed_ = false;
+  std::unique_ptr<Worker<Batch>> worker_;
+};
+
+}  // namespace rota::store

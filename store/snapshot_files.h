@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/job_table.h"
+
+namespace rota::store {
+
+/// A folder with one RocksDB table file for each snapshot. They are kept out of the database, where
+/// they would fill its memtables, stall its writes, and be rewritten by every compaction.
+class SnapshotFiles {
+ public:
+  explicit SnapshotFiles(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// Of the complete ones, oldest first.
+  std::vector<Position> positions() const;
+
+  /// Throws Corruption if it is damaged.
+  Snapshot read(Position position) const;
+
+  /// Throws, and leaves nothing behind, if a write fails or `hasRoom` turns false.
+  void write(const Snapshot& snapshot, const std::function<bool()>& hasRoom) const;
+
+  /// Deletes the unfinished ones, and those past the log's end, which a copied home may hold.
+  void clean(Position end) const;
+
+ private:
+  std::filesystem::path pathOf(Position position) const;
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace rota::store

@@ -1,0 +1,155 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
+#include "core/wording.h"
+#include "store/keys.h"
+#include "store/log_writer.h"
+#include "store/options.h"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+using store::Layout;
+
+constexpr int kHmacKeySize = 32;
+constexpr std::size_t kReferenceSize = 16;
+
+// What opening may write: the memtables that it recovers, as table files.
+constexpr std::uintmax_t kRecoveryBytes = 4U << 20U;
+
+std::string randomKey() {
+  std::array<unsigned char, kHmacKeySize> key{};
+  if (RAND_bytes(key.data(), kHmacKeySize) != 1) {
+    throw std::runtime_error("cannot draw a random key for the store");
+  }
+  return {key.begin(), key.end()};
+}
+
+// Under another name until it is whole, so that a store that lacks a part is always damage.
+void createStore(const fs::path& home) {
+  const Layout layout{home / "store.new"};
+  fs::remove_all(layout.root);
+  fs::create_directories(layout.root);
+  fs::permissions(layout.root, fs::perms::owner_all);
+  store::writeFormat(layout);
+  store::SyncMarkWriter(layout).close(0);
+
+  rocksdb::DBOptions options = store::databaseOptions();
+  options.create_if_missing = true;
+  options.create_missing_column_families = true;
+  store::Database(layout, options, store::Access::write).setHmacKey(randomKey());
+
+  store::File(layout.root, O_RDONLY).sync();
+  fs::rename(layout.root, Layout::ofHome(home).root);
+}
+
+// Opening for writing drops whatever follows a bad record, so the log is first checked by reading.
+Layout checkedStore(const fs::path& home) {
+  Layout layout = Layout::ofHome(home);
+  if (fs::exists(layout.root)) {
+    openHistory(home);
+  } else {
+    createStore(home);
+  }
+  fs::permissions(layout.root, fs::perms::owner_all);  // A copy may have lost its mode.
+  store::File(home, O_RDONLY).sync();
+  return layout;
+}
+
+store::Database openForWriting(const Layout& layout, store::DiskSpace& space,
+                               const store::Note& note, rocksdb::Env* env) {
+  space.prepareToWrite(kRecoveryBytes);
+  rocksdb::DBOptions options = store::databaseOptions(note);
+  if (env != nullptr) {
+    options.env = env;
+  }
+  return {layout, options, store::Access::write};
+}
+
+}  // namespace
+
+struct Store::Parts {
+  Parts(const Layout& layout, Callbacks given, rocksdb::Env* env)
+      : callbacks(std::move(given)),
+        space(layout, callbacks.note),
+        database(openForWriting(layout, space, callbacks.note, env)),
+        hmacKey(database.hmacKey()),
+        snapshots(layout.snapshots()),
+        snapshotWriter([this](const std::vector<Snapshot>& newest) { save(newest.back()); }),
+        logWriter(layout, database, space, callbacks) {
+    snapshots.clean(database.end());
+  }
+
+  void save(const Snapshot& snapshot) {
+    try {
+      snapshots.write(snapshot, [this] { return space.hasRoom(); });
+    } catch (const std::exception& error) {
+      callbacks.note(concat("dropped the snapshot at position ", snapshot.cluster.position, ": ",
+                            error.what()));
+    }
+  }
+
+  Callbacks callbacks;
+  store::DiskSpace space;
+  store::Database database;
+  std::string hmacKey;
+  store::SnapshotFiles snapshots;
+  store::Worker<Snapshot> snapshotWriter;
+  store::LogWriter logWriter;
+};
+
+Store::Store(const fs::path& home, Callbacks callbacks, rocksdb::Env* env)
+    : parts_(std::make_unique<Parts>(checkedStore(home), std::move(callbacks), env)) {}
+
+Store::~Store() = default;
+
+std::optional<Snapshot> Store::snapshotAtOrBefore(Position position) const {
+  return parts_->database.snapshotAtOrBefore(position);
+}
+
+void Store::scanEvents(Position after, std::optional<JobId> job,
+                       const std::function<bool(Event&&)>& visit) const {
+  parts_->database.scanEvents(after, job, visit);
+}
+
+std::optional<Job> Store::archivedJob(JobId id) const { return parts_->database.archivedJob(id); }
+
+void Store::scanArchive(JobId after, const std::function<bool(const Job&)>& visit) const {
+  parts_->database.scanArchive(after, visit);
+}
+
+std::optional<Gang> Store::archivedTask(JobId job, TaskId task) const {
+  return parts_->database.archivedTask(job, task);
+}
+
+void Store::append(Batch batch) { parts_->logWriter.append(std::move(batch)); }
+
+void Store::saveSnapshot(Snapshot snapshot) { parts_->snapshotWriter.replace(std::move(snapshot)); }
+
+bool Store::hasRoom() { return parts_->space.hasRoom(); }
+
+std::optional<JobId> Store::jobOfRequest(const std::string& owner, const std::string& key) const {
+  return parts_->database.jobOfRequest(owner, key);
+}
+
+std::string Store::secretReference(const std::string& owner, std::string_view content) const {
+  const std::string message = store::ownedBy(owner, content);
+  std::array<unsigned char, EVP_MAX_MD_SIZE> code{};
+  if (HMAC(EVP_sha256(), parts_->hmacKey.data(), static_cast<int>(parts_->hmacKey.size()),
+           reinterpret_cast<const unsigned char*>(message.data()), message.size(), code.data(),
+           nullptr) == nullptr) {
+    throw std::runtime_error("cannot compute a secret's reference");
+  }
+  return rocksdb::Slice(reinterpret_cast<const char*>(code.data()), kReferenceSize)
+      .ToString(/*hex=*/true);
+}
+
+std::optional<std::string> Store::secret(const std::string& reference) const {
+  return parts_->database.secret(reference);
+}
+
+}  // namespace rota
