@@ -40,7 +40,7 @@ if(ROTA_TESTS)
 endif()
 
 foreach(folder core store rpc plugins/local plugins/formats tools/common tools/rota tools/rotad tools/replay
-    test/support test/unit/core test/unit/store test/unit/rpc test/unit/local test/unit/formats test/unit/tools test/sim test/scenario test/e2e test/bench)
+    test/support test/unit/core test/unit/store test/unit/rpc test/unit/local test/unit/formats test/unit/tools test/unit/replay test/sim test/scenario test/e2e test/bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

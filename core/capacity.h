@@ -9,6 +9,14 @@ namespace rota {
 
 /// Adds `times` × `amount`, which may be negative.
 void add(Resources& total, const Resources& amount, std::int64_t times);
+
+/// How many times `need` fits into `free`, counted up to `limit`.
+std::int64_t timesFitting(const Resources& free, const Resources& need, std::int64_t limit);
+
+inline bool holds(const Resources& free, const Resources& need) {
+  return timesFitting(free, need, 1) == 1;
+}
+
 std::int64_t customCount(const Resources& resources, const std::string& name);
 
 /// What is left of one node. It is negative where the node came back smaller than its bookings.

@@ -27,7 +27,21 @@ inline bool holdsBookings(const Gang& gang) {
 
 inline bool isRunning(const Gang& gang) { return holdsBookings(gang) && gang.unstartedPods == 0; }
 
+/// The state of a job that is neither held nor ended.
+inline JobState activeStateOf(const Job& job) {
+  if (job.runningGangs > 0) {
+    return JobState::running;
+  }
+  return job.placedGangs > 0 ? JobState::scheduling : JobState::queued;
+}
+
+inline bool isAtParallelLimit(const Job& job) {
+  const auto& array = specOf(job).array;
+  return array && array->parallel && job.placedGangs >= *array->parallel;
+}
+
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod);
+Failure failureOf(JobId job, const Gang& gang, std::uint32_t rank);
 const Gang* findGang(const Job& job, TaskId task);
 
 /// Throws Corruption if there is none.

@@ -22,6 +22,9 @@ std::optional<SpecProblem> resolve(JobSpec& spec);
 /// The same checks for what a job inherits.
 std::optional<SpecProblem> check(const Inherited& inherited);
 
+/// Nothing if a custom resource may be called so.
+std::optional<std::string> problemWithResourceName(const std::string& name);
+
 /// The names that `stop.signal` may have.
 inline constexpr std::array<std::string_view, 10> kStopSignals{
     "TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "KILL", "ALRM", "ABRT", "XCPU"};

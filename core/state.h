@@ -15,9 +15,9 @@ using ClientId = std::pair<std::string, std::string>;
 struct Indexes {
   Capacity capacity;
   Waiting waiting;
-  std::set<std::tuple<Micros, JobId, TaskId>> backoffs;     // By the log clock at which they end.
-  std::set<std::pair<Micros, std::string>> unreachable;     // Nodes, by the log clock since when.
-  std::set<std::pair<JobId, JobId>> dependents;             // A job, and one that waits for it.
+  std::set<std::tuple<Micros, JobId, TaskId>> backoffs;  // By the log clock at which they end.
+  std::set<std::pair<Micros, std::string>> unreachable;  // Nodes, by the log clock since when.
+  std::set<std::pair<JobId, JobId>> dependents;          // A job, and one that waits for it.
   std::map<ClientId, std::set<JobId>> attached;
   std::array<std::uint64_t, kAllJobStates.size()> jobsByState{};
   bool operator==(const Indexes&) const = default;
@@ -34,6 +34,9 @@ struct State {
   /// Throw Corruption if there is none.
   const Job& job(JobId id) const;
   const Node& node(const std::string& name) const;
+
+  /// Null unless that very attempt is starting or running.
+  const Pod* livePod(const AttemptKey& key) const;
 
   /// Enters a whole job in the indexes, or takes out one that has no live pod.
   void indexJob(const Job& job);

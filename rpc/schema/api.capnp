@@ -6,7 +6,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using R = import "/core/schema/annotations.capnp";
-using Spec = import "/core/schema/spec.capnp";
+using C = import "/core/schema/commands.capnp";
 using L = import "/core/schema/launch.capnp";
 using Events = import "/core/schema/events.capnp";
 using S = import "/core/schema/status.capnp";
@@ -22,11 +22,11 @@ interface Gateway {
 interface User {
   status @0 (request :StatusRequest) -> (reply :ControllerStatus);
 
-  submit @1 (request :SubmitRequest) -> (reply :SubmitReply);
+  submit @1 (request :C.SubmitRequest) -> (reply :SubmitReply);
   # Returns once the jobs are durable. After a disconnect the outcome is unknown: resend the same
   # keys and specs to get the original jobs.
 
-  control @2 (request :ControlRequest) -> (reply :ControlReply);
+  control @2 (request :C.ControlRequest) -> (reply :ControlReply);
   # For a job's owner and admins. After a disconnect the outcome is unknown: look before resending.
 
   attach @3 (request :AttachRequest) -> ();
@@ -68,43 +68,12 @@ struct ControllerStatus {
   admin @7 :Bool;
 }
 
-struct JobToSubmit {
-  spec @0 :Spec.JobSpec;
-  requestKey @1 :Text;                             # The caller's own; may be empty.
-}
-
-struct SubmitRequest {
-  jobs @0 :List(JobToSubmit);                      # Up to 10,000, each accepted or refused alone.
-  directory @1 :Text;                              # The submitter's; absolute.
-  inherited @2 :Spec.Inherited;
-  attached @3 :Bool;                               # To the client named by `attach`.
-}
-
-struct JobResult {
-  id @0 :UInt64;
-  refusal @1 :S.Refusal $R.optional;
-}
-
 struct SubmitReply {
-  results @0 :List(JobResult);                     # In the request's order.
-}
-
-enum JobAction {
-  kill @0;
-  pause @1;
-  resume @2;
-  retry @3;
-  setPriority @4;
-}
-
-struct ControlRequest {
-  action @0 :JobAction;
-  jobs @1 :List(UInt64);                           # Up to 10,000, each accepted or refused alone.
-  priority @2 :UInt32;
+  results @0 :List(C.JobResult);                   # In the request's order.
 }
 
 struct ControlReply {
-  results @0 :List(JobResult);
+  results @0 :List(C.JobResult);
 }
 
 struct AttachRequest {

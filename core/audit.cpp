@@ -1,0 +1,91 @@
+#include "core/audit.h"
+
+#include "core/invariant.h"
+#include "core/job.h"
+#include "core/spec.h"
+#include "core/task_ranges.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+void auditGang(const Job& job, const Gang& gang) {
+  const JobSpec& spec = specOf(job);
+  std::uint32_t live = 0;
+  std::uint32_t unstarted = 0;
+  std::uint32_t unfinished = 0;
+  for (const Pod& pod : gang.pods) {
+    live += isLive(pod) ? 1 : 0;
+    unstarted += pod.startedAt ? 0 : 1;
+    unfinished += pod.state == PodState::finished || roleNamed(spec, pod.role).daemon ? 0 : 1;
+  }
+  invariant(gang.pods.size() == podCount(spec), "a gang lacks pods");
+  invariant(
+      live == gang.livePods && unstarted == gang.unstartedPods && unfinished == gang.unfinishedPods,
+      "a gang miscounts its pods");
+  invariant(holdsBookings(gang) == (live > 0), "a gang's phase disagrees with its pods");
+  invariant(gang.phase != GangPhase::placed || (!isHeld(job.state) && unfinished > 0),
+            "a gang goes on that should be stopping");
+  invariant((gang.phase == GangPhase::waiting) == contains(job.waitingTasks, gang.task),
+            "a gang's phase disagrees with the waiting tasks");
+  invariant(gang.retriesSpent <= spec.retries, "a gang spent more retries than it has");
+  invariant(gang.attempt <= job.highestAttempt, "an attempt's number could be used again");
+}
+
+void auditJob(const Job& job) {
+  std::uint32_t placed = 0;
+  std::uint32_t running = 0;
+  std::uint32_t restarting = 0;
+  std::uint64_t tasks =
+      countOf(job.waitingTasks) + countOf(job.finishedTasks) + countOf(job.failedTasks);
+  for (const auto& [task, gang] : job.gangs) {
+    auditGang(job, gang);
+    placed += holdsBookings(gang) ? 1 : 0;
+    running += isRunning(gang) ? 1 : 0;
+    restarting += gang.restarting ? 1 : 0;
+    tasks += holdsBookings(gang) || gang.phase == GangPhase::backoff ? 1 : 0;
+  }
+  invariant(
+      placed == job.placedGangs && running == job.runningGangs && restarting == job.restartingGangs,
+      "it miscounts its gangs");
+
+  const std::uint64_t total = countOf(tasksOf(specOf(job)));
+  const bool killed = job.state == JobState::killing || job.state == JobState::killed;
+  invariant(killed ? tasks <= total : tasks == total, "a task is lost or doubled");
+  invariant(hasEnded(job.state) || hasTasksLeft(job),
+            "it has nothing left to do, and has not ended");
+  if (job.state == JobState::pausing || job.state == JobState::killing) {
+    invariant(placed > 0, "it waits for pods that are gone");
+  } else if (job.state == JobState::paused || hasEnded(job.state)) {
+    invariant(placed == 0, "it still has pods");
+  } else {
+    invariant(job.state == activeStateOf(job), "its state disagrees with its gangs");
+  }
+}
+
+}  // namespace
+
+void audit(const Job& job) {
+  try {
+    auditJob(job);
+  } catch (const Corruption& cause) {
+    throw Corruption(concat("job ", job.id, ": ", cause.what()));
+  }
+}
+
+void audit(const State& state) {
+  state.jobs.scan(0, [&state](const Job& job) {
+    audit(job);
+    for (const JobId dependency : job.waitingFor) {
+      invariant(state.jobs.find(dependency) != nullptr, "a job waits for one that has ended");
+    }
+    return true;
+  });
+  invariant(State(state.snapshot()).index == state.index, "the indexes disagree with the jobs");
+  for (const auto& [name, node] : state.cluster.nodes) {
+    invariant(node.state != NodeState::lost || state.index.capacity.room(name).attempts.empty(),
+              "a lost node still holds bookings");
+  }
+}
+
+}  // namespace rota

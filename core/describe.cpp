@@ -1,0 +1,116 @@
+#include "core/describe.h"
+
+#include "core/explain.h"
+#include "core/job.h"
+#include "core/pod_status.h"
+#include "core/task_ranges.h"
+
+namespace rota {
+namespace {
+
+TaskCounts countTasks(const Job& job) {
+  const auto count = [](const TaskRanges& tasks) {
+    return static_cast<std::uint32_t>(countOf(tasks));
+  };
+  TaskCounts counts{.total = count(tasksOf(specOf(job))),
+                    .scheduling = job.placedGangs - job.runningGangs,
+                    .running = job.runningGangs,
+                    .finished = count(job.finishedTasks),
+                    .failed = count(job.failedTasks),
+                    .failedTasks = formatTasks(job.failedTasks)};
+  const std::uint32_t rest = counts.total - job.placedGangs - counts.finished - counts.failed;
+  if (job.state == JobState::killing || job.state == JobState::killed) {
+    counts.killed = rest;
+  } else if (job.state == JobState::failed) {
+    counts.failed += rest;
+  } else if (isHeld(job.state)) {
+    counts.paused = rest;
+  } else {
+    counts.queued = rest;
+  }
+  return counts;
+}
+
+ConditionStatus statusOf(const Condition& condition) {
+  const std::string what = whatHappened(condition.reason, {});
+  return {std::string(nameOf(condition.type)), condition.status, reasonName(condition.reason),
+          what.empty() ? "" : "the job " + what, condition.time};
+}
+
+}  // namespace
+
+JobSummary summaryOf(const Job& job) {
+  return {.id = job.id,
+          .name = specOf(job).name,
+          .owner = job.submission->owner,
+          .queue = specOf(job).queue,
+          .state = std::string(nameOf(job.state)),
+          .priority = job.priority,
+          .exitCode = job.exitCode,
+          .submittedAt = job.submittedAt,
+          .startedAt = job.startedAt,
+          .endedAt = job.endedAt};
+}
+
+JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
+  Explanation verdict = explainBriefly(state, job);
+  JobStatus status{.summary = summaryOf(job),
+                   .reason = std::move(verdict.reason),
+                   .message = std::move(verdict.message),
+                   .retriesSpent = job.retriesSpent,
+                   .attached = !job.client.empty(),
+                   .directory = job.submission->directory,
+                   .spec = specOf(job)};
+  for (const ConditionType type : kAllConditionTypes) {
+    ConditionStatus& condition = status.conditions.emplace_back(statusOf(conditionOf(job, type)));
+    if (condition.status && type == ConditionType::failed) {
+      condition.message = status.message;
+    }
+  }
+  if (gang != nullptr) {
+    for (const Pod& pod : gang->pods) {
+      status.pods.push_back(statusOf(job.id, *gang, pod));
+    }
+  }
+  if (specOf(job).array) {
+    status.tasks = countTasks(job);
+  }
+  return status;
+}
+
+JobStatus statusOf(const State& state, const Job& job) {
+  return statusOf(state, job, specOf(job).array ? nullptr : findGang(job, 0));
+}
+
+std::vector<NodeStatus> nodesOf(const State& state) {
+  std::vector<NodeStatus> nodes;
+  for (const auto& [name, node] : state.cluster.nodes) {
+    const Room& room = state.index.capacity.room(name);
+    Resources free = room.free;
+    free.custom = node.info.capacity.custom;
+    for (Amount& amount : free.custom) {
+      amount.count = customCount(room.free, amount.name);
+    }
+    nodes.push_back({name, std::string(nameOf(node.state)), node.info.capacity, free,
+                     node.info.gpus, static_cast<std::uint32_t>(room.attempts.size()),
+                     node.info.limits, node.info.limitsProblem});
+  }
+  return nodes;
+}
+
+StateStatus statusOf(const State& state) {
+  StateStatus status{.position = state.cluster.position,
+                     .time = state.cluster.time,
+                     .digest = digestOf(state.snapshot()),
+                     .nodes = nodesOf(state)};
+  for (const auto& [name, queue] : state.cluster.queues) {
+    status.queues.push_back(queue);
+  }
+  state.jobs.scan(0, [&](const Job& job) {
+    status.jobs.push_back(statusOf(state, job));
+    return true;
+  });
+  return status;
+}
+
+}  // namespace rota

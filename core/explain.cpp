@@ -1,0 +1,232 @@
+#include "core/explain.h"
+
+#include "core/explain_wait.h"
+#include "core/job.h"
+#include "core/pod_status.h"
+#include "core/retry_policy.h"
+#include "core/task_ranges.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t kMostListed = 10;
+
+Explanation verdict(Reason reason, std::string message, std::string hint = "") {
+  return {.reason = reasonName(reason), .message = std::move(message), .hint = std::move(hint)};
+}
+
+std::string describe(const Job& job, const Failure& failure) {
+  const JobSpec& spec = specOf(job);
+  std::string text = concat("pod ", podName(failure.key.role, failure.key.index),
+                            spec.array ? concat(" of task ", failure.key.task) : "", " ",
+                            whatHappened(failure.reason, failure.exit));
+  if (failure.reason == Reason::timeLimit && spec.timeLimit) {
+    text += " of " + formatDuration(*spec.timeLimit);
+  }
+  return text;
+}
+
+std::optional<Failure> firstFailure(const Job& job, const Gang& gang) {
+  const auto rank = culpritOf(specOf(job), gang);
+  return rank ? std::optional(failureOf(job.id, gang, *rank)) : std::nullopt;
+}
+
+std::string hintAfter(const Job& job, Reason reason) {
+  switch (reason) {
+    case Reason::outOfMemory:
+      return "Ask for more with --memory.";
+    case Reason::timeLimit:
+      return "Ask for more with --time-limit.";
+    case Reason::tasksFailed:
+      return concat("`rota retry ", job.id, "` runs the failed tasks again.");
+    default:
+      return concat("`rota logs ", job.id, "` has all output, and `rota retry ", job.id,
+                    "` runs it again.");
+  }
+}
+
+Explanation explainFailed(const Job& job) {
+  if (job.failedDependency) {
+    return verdict(job.reason,
+                   concat("it waited for job ", *job.failedDependency, ", which did not finish"),
+                   concat("See `rota why ", *job.failedDependency, "`."));
+  }
+  std::string message = job.failure ? describe(job, *job.failure) : "";
+  if (specOf(job).array) {
+    message =
+        concat(countOf(job.failedTasks), " of ", counted(countOf(tasksOf(specOf(job))), "task"),
+               " failed (", formatTasks(job.failedTasks), "); first, ", message);
+  }
+  return verdict(job.reason, message, hintAfter(job, job.reason));
+}
+
+Explanation explainHeld(const Job& job) {
+  std::string message =
+      concat(job.reason == Reason::paused ? "paused" : "killed", " by ", job.actor);
+  if (job.reason == Reason::submitted) {
+    message = "it was submitted suspended";
+  } else if (job.reason == Reason::clientGone) {
+    message = "killed because the client that ran it ended";
+  }
+  if (job.placedGangs > 0) {
+    const StopPolicy& stop = specOf(job).stop;
+    message += concat("; its pods have ", formatDuration(stop.grace), " from SIG", stop.signal,
+                      " to exit");
+  }
+  const bool paused = job.state == JobState::pausing || job.state == JobState::paused;
+  return verdict(paused ? Reason::paused : job.reason, message,
+                 paused ? concat("`rota resume ", job.id, "` queues it.") : "");
+}
+
+Explanation explainDependencies(const Job& job) {
+  std::string ids;
+  for (std::size_t i = 0; i < job.waitingFor.size() && i <= kMostListed; ++i) {
+    ids += concat(i == 0 ? "" : ", ", i == kMostListed ? "..." : concat(job.waitingFor[i]));
+  }
+  return {.reason = "Dependency",
+          .message = concat("it waits for job", job.waitingFor.size() > 1 ? "s " : " ", ids,
+                            " to finish")};
+}
+
+class Explainer {
+ public:
+  Explainer(const State& state, const Job& job, std::optional<Micros> now)
+      : state_(state), job_(job), now_(now) {}
+
+  Explanation ofJob() const {
+    if (job_.state == JobState::finished) {
+      return verdict(Reason::completed,
+                     specOf(job_).array ? "every task finished" : "it exited with code 0");
+    }
+    if (job_.state == JobState::failed) {
+      return explainFailed(job_);
+    }
+    if (isHeld(job_.state) || job_.state == JobState::killed) {
+      return explainHeld(job_);
+    }
+    if (!job_.waitingFor.empty()) {
+      return explainDependencies(job_);
+    }
+    if (specOf(job_).array && job_.placedGangs > 0) {
+      return ofRunningArray();
+    }
+    return job_.placedGangs == 0 && !job_.waitingTasks.empty() ? ofWaiting()
+                                                               : ofGang(job_.gangs.begin()->second);
+  }
+
+  Explanation ofGang(const Gang& gang) const {
+    const auto failure = firstFailure(job_, gang);
+    const std::string cause = failure ? describe(job_, *failure) : "";
+    if (gang.phase == GangPhase::ended && gang.outcome == JobState::finished) {
+      return verdict(Reason::completed, "it exited with code 0");
+    }
+    if (gang.phase == GangPhase::ended && gang.outcome == JobState::failed && failure) {
+      return verdict(failure->reason, cause, hintAfter(job_, failure->reason));
+    }
+    if (isHeld(job_.state) || hasEnded(job_.state)) {
+      return ofJob();
+    }
+    switch (gang.phase) {
+      case GangPhase::backoff:
+        return {.reason = "Backoff", .message = concat(cause, "; it runs again ", delayOf(gang))};
+      case GangPhase::stopping:
+        return verdict(gang.stopReason, concat(failure ? cause + "; " : "", "it waits for ",
+                                               counted(gang.livePods, "pod"), " to stop"));
+      case GangPhase::placed:
+        return ofPlaced(gang);
+      default:
+        return ofWaiting();
+    }
+  }
+
+ private:
+  std::string delayOf(const Gang& gang) const {
+    if (!now_) {
+      return "after a backoff";
+    }
+    const Micros left = std::max<Micros>(gang.readyClock - *now_, 0);
+    return "in " + formatDuration((left + kSecond - 1) / kSecond * kSecond);
+  }
+
+  Explanation ofWaiting() const {
+    if (isAtParallelLimit(job_)) {
+      return {
+          .reason = "ParallelLimit",
+          .message = concat("the array runs ", counted(job_.placedGangs, "task"), " at a time")};
+    }
+    return explainNoRoom(state_, job_, now_.has_value());
+  }
+
+  Explanation ofPlaced(const Gang& gang) const {
+    for (const Pod& pod : gang.pods) {
+      if (isLive(pod) && state_.node(pod.booking.node).state == NodeState::unreachable) {
+        return {.reason = "NodeUnreachable",
+                .message = concat("node ", pod.booking.node, " of pod ",
+                                  podName(pod.role, pod.index), " does not answer")};
+      }
+    }
+    if (gang.unstartedPods > 0) {
+      return {.reason = "Starting",
+              .message = counted(gang.unstartedPods, "pod is", "pods are") + " being started"};
+    }
+    return verdict(Reason::started, concat(counted(gang.livePods, "pod is", "pods are"),
+                                           " running, in attempt ", gang.attempt));
+  }
+
+  Explanation ofRunningArray() const {
+    Explanation why = verdict(
+        Reason::started, concat(counted(job_.placedGangs, "task is", "tasks are"), " running"));
+    if (now_ && !job_.waitingTasks.empty()) {
+      const Explanation rest = ofWaiting();
+      why.details.push_back(concat(counted(countOf(job_.waitingTasks), "task waits", "tasks wait"),
+                                   ": ", rest.message));
+    }
+    return why;
+  }
+
+  const State& state_;
+  const Job& job_;
+  std::optional<Micros> now_;  // Absent when only a sentence is wanted.
+};
+
+std::string stateOf(const Job& job, const Gang* task) {
+  if (task != nullptr && task->phase == GangPhase::ended) {
+    return std::string(nameOf(task->outcome));
+  }
+  if (task == nullptr || isHeld(job.state) || hasEnded(job.state)) {
+    return std::string(nameOf(job.state));
+  }
+  const JobState placed = isRunning(*task) ? JobState::running : JobState::scheduling;
+  return std::string(nameOf(holdsBookings(*task) ? placed : JobState::queued));
+}
+
+}  // namespace
+
+Explanation explainBriefly(const State& state, const Job& job) {
+  return Explainer(state, job, std::nullopt).ofJob();
+}
+
+Explanation explain(const State& state, const Job& job, const Gang* gang, Micros now) {
+  const Explainer explainer(state, job, now);
+  Explanation why = gang == nullptr ? explainer.ofJob() : explainer.ofGang(*gang);
+  why.id = job.id;
+  why.state = stateOf(job, gang);
+
+  const Gang* shown = specOf(job).array ? gang : findGang(job, 0);
+  auto failure = shown == nullptr ? std::nullopt : firstFailure(job, *shown);
+  if (!failure && job.failure && (gang == nullptr || gang->task == job.failure->key.task)) {
+    failure = *job.failure;
+  }
+  if (failure) {
+    why.failure = statusOf(*failure);
+  }
+  const std::uint32_t spent = shown == nullptr ? job.retriesSpent : shown->retriesSpent;
+  if (spent > 0) {
+    why.details.push_back(concat("retries spent: ", spent,
+                                 shown == nullptr ? "" : concat(" of ", specOf(job).retries)));
+  }
+  return why;
+}
+
+}  // namespace rota

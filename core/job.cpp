@@ -1,0 +1,80 @@
+#include "core/job.h"
+
+#include <algorithm>
+
+#include "core/invariant.h"
+#include "core/spec.h"
+
+namespace rota {
+namespace {
+
+template <typename Enum, std::size_t size>
+std::optional<Enum> named(const std::array<Enum, size>& values, std::string_view name) {
+  for (const Enum value : values) {
+    if (nameOf(value) == name) {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
+  return {gang.epoch, job, gang.task, pod.role, pod.index, gang.attempt};
+}
+
+Failure failureOf(JobId job, const Gang& gang, std::uint32_t rank) {
+  invariant(rank < gang.pods.size(), "the gang has no such pod");
+  const Pod& pod = gang.pods[rank];
+  return {keyOf(job, gang, pod), pod.booking.node, pod.reason, pod.exit.value_or(Exit())};
+}
+
+const Gang* findGang(const Job& job, TaskId task) {
+  const auto found = job.gangs.find(task);
+  return found == job.gangs.end() ? nullptr : &found->second;
+}
+
+const Gang& gangOf(const Job& job, TaskId task) {
+  const Gang* gang = findGang(job, task);
+  invariant(gang != nullptr, "the task has no gang");
+  return *gang;
+}
+
+const Pod* findLivePod(const Job& job, const AttemptKey& key) {
+  const Gang* gang = findGang(job, key.task);
+  const auto rank = rankOf(specOf(job), key.role, key.index);
+  if (gang == nullptr || !rank || gang->epoch != key.epoch || gang->attempt != key.attempt) {
+    return nullptr;
+  }
+  const Pod& pod = gang->pods.at(*rank);
+  return isLive(pod) ? &pod : nullptr;
+}
+
+std::uint32_t nextAttempt(const Job& job, TaskId task) {
+  const Gang* gang = findGang(job, task);
+  return (gang == nullptr ? job.attemptBase : gang->attempt) + 1;
+}
+
+bool hasTasksLeft(const Job& job) {
+  // Only a plain job keeps a gang that has ended, and it has no other.
+  return !job.waitingTasks.empty() ||
+         (!job.gangs.empty() && job.gangs.begin()->second.phase != GangPhase::ended);
+}
+
+Condition conditionOf(const Job& job, ConditionType type) {
+  const auto changed = std::ranges::find(job.conditions, type, &Condition::type);
+  if (changed != job.conditions.end()) {
+    return *changed;
+  }
+  const bool created = type == ConditionType::created;
+  return {type, created, created ? Reason::submitted : Reason::none, job.submittedAt};
+}
+
+std::optional<JobState> jobStateNamed(std::string_view name) { return named(kAllJobStates, name); }
+
+std::optional<ConditionType> conditionNamed(std::string_view name) {
+  return named(kAllConditionTypes, name);
+}
+
+}  // namespace rota

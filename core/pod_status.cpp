@@ -1,0 +1,97 @@
+#include "core/pod_status.h"
+
+#include "core/job.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+PodStatus endedStatus(const AttemptKey& key, PodState state, Reason reason, const Exit& exit) {
+  return {.name = podName(key.role, key.index),
+          .key = key,
+          .state = std::string(nameOf(state)),
+          .reason = reasonName(reason),
+          .message = whatHappened(reason, exit),
+          .exitCode = exit.code,
+          .startedAt = exit.startedAt,
+          .endedAt = exit.endedAt,
+          .outputCut = exit.outputCut};
+}
+
+}  // namespace
+
+std::string reasonName(Reason reason) {
+  return reason == Reason::none ? "" : std::string(nameOf(reason));
+}
+
+std::string whatHappened(Reason reason, const Exit& exit) {
+  const std::string detail = exit.message.empty() ? "" : ": " + exit.message;
+  switch (reason) {
+    case Reason::none:
+      return "";
+    case Reason::completed:
+      return "exited with code 0";
+    case Reason::nonZeroExit:
+      return exit.code ? concat("exited with code ", *exit.code) : "exited with an error";
+    case Reason::signaled:
+      return concat("was ended by ", exit.signal.empty() ? "a signal" : "SIG" + exit.signal,
+                    " that Rota did not send");
+    case Reason::outOfMemory:
+      return "ran out of memory, and was killed by the kernel";
+    case Reason::timeLimit:
+      return "reached its time limit";
+    case Reason::startFailed:
+      return "could not start" + detail;
+    case Reason::killed:
+      return "was killed on request";
+    case Reason::clientGone:
+      return "was killed because the client that ran it ended";
+    case Reason::paused:
+      return "was paused";
+    case Reason::peerFailed:
+      return "was stopped because another pod failed or was lost";
+    case Reason::peersFinished:
+      return "was stopped because the other pods had finished";
+    case Reason::supervisorLost:
+      return "was lost with its supervisor" + detail;
+    case Reason::nodeRebooted:
+      return "was lost when its node rebooted";
+    case Reason::nodeLost:
+      return "was lost with its node";
+    case Reason::dependencyFailed:
+      return "waited for a job that did not finish";
+    case Reason::tasksFailed:
+      return "has tasks that failed";
+    case Reason::submitted:
+      return "was submitted";
+    case Reason::started:
+      return "started";
+    case Reason::resumed:
+      return "was resumed";
+    case Reason::retried:
+      return "was retried on request";
+  }
+  return "";
+}
+
+PodStatus statusOf(JobId job, const Gang& gang, const Pod& pod) {
+  PodStatus status =
+      endedStatus(keyOf(job, gang, pod), pod.state, pod.reason, pod.exit.value_or(Exit()));
+  status.node = pod.booking.node;
+  status.gpus = pod.booking.gpus;
+  status.startedAt = pod.startedAt;
+  if (isLive(pod) && gang.phase == GangPhase::stopping) {
+    status.state = "stopping";
+    status.reason = reasonName(gang.stopReason);
+  }
+  return status;
+}
+
+PodStatus statusOf(const Failure& failure) {
+  const PodState state = failure.exit.cause == ExitCause::lost ? PodState::lost : PodState::failed;
+  PodStatus status = endedStatus(failure.key, state, failure.reason, failure.exit);
+  status.node = failure.node;
+  return status;
+}
+
+}  // namespace rota

@@ -1,0 +1,60 @@
+#pragma once
+
+// The parts of apply(), for apply*.cpp alone.
+
+#include "core/apply.h"
+
+namespace rota {
+
+/// Applies one event.
+class Projection {
+ public:
+  Projection(State& state, const Event& event, Departures& departures)
+      : state_(state), event_(event), departures_(departures) {}
+
+  void operator()(const std::monostate& unknown);
+
+  // apply.cpp
+  void operator()(const ControllerStarted& started);
+  void operator()(const QueueConfigured& configured);
+  void operator()(const NodeJoined& joined);
+  void operator()(const NodeUnreachable& unreachable);
+  void operator()(const NodeLost& lost);
+
+  // apply_job.cpp
+  void operator()(const JobSubmitted& submitted);
+  void operator()(const DependencyFinished& finished);
+  void operator()(const PriorityChanged& changed);
+  void operator()(const JobPausing& pausing);
+  void operator()(const JobPaused& paused);
+  void operator()(const JobResumed& resumed);
+  void operator()(const JobKilling& killing);
+  void operator()(const JobEnded& ended);
+  void operator()(const JobRetried& retried);
+
+  // apply_gang.cpp
+  void operator()(const GangPlaced& placed);
+  void operator()(const AttemptStarted& started);
+  void operator()(const AttemptEnded& ended);
+  void operator()(const GangStopping& stopping);
+  void operator()(const GangRequeued& requeued);
+  void operator()(const BackoffEnded& ended);
+  void operator()(const GangEnded& ended);
+
+ private:
+  void setNodeState(const std::string& name, NodeState state);
+  JobId jobId() const { return event_.job.value_or(0); }
+
+  /// Changes the event's job, then all that follows: its state, conditions and turn. `cause` is the
+  /// reason of any condition that changes.
+  void editJob(Reason cause, const std::function<void(Job&)>& change);
+
+  /// The same for one gang, and the job's counts of gangs.
+  void editGang(TaskId task, Reason cause, const std::function<void(Job&, Gang&)>& change);
+
+  State& state_;
+  const Event& event_;
+  Departures& departures_;
+};
+
+}  // namespace rota

@@ -1,0 +1,19 @@
+#pragma once
+
+// What becomes of a gang once all its pods have ended.
+
+#include "core/schema/events.h"
+
+namespace rota {
+
+/// Whether this pod's end brings its gang down.
+bool bringsGangDown(const JobSpec& spec, const Pod& pod);
+
+/// The rank of the pod to blame: a lost one, or else the one that failed first. Nothing if the gang
+/// finished or was stopped on request, since pods then fail through each other.
+std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang);
+
+/// A GangEnded or a GangRequeued, at the log clock `now`.
+Event::Body fateOf(const Job& job, const Gang& gang, Micros now);
+
+}  // namespace rota

@@ -1,0 +1,39 @@
+@0xe49457bb2858b65e;
+# What users ask the engine to change.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "annotations.capnp";
+using Spec = import "spec.capnp";
+using S = import "status.capnp";
+$Cxx.namespace("rota::wire");
+
+struct JobToSubmit {
+  spec @0 :Spec.JobSpec;
+  requestKey @1 :Text;                             # The caller's own; may be empty.
+}
+
+struct SubmitRequest {
+  jobs @0 :List(JobToSubmit);                      # Up to 10,000, each accepted or refused alone.
+  directory @1 :Text;                              # The submitter's; absolute.
+  inherited @2 :Spec.Inherited;
+  attached @3 :Bool;                               # To the client named by `attach`.
+}
+
+enum JobAction {
+  kill @0;
+  pause @1;
+  resume @2;
+  retry @3;
+  setPriority @4;
+}
+
+struct ControlRequest {
+  action @0 :JobAction;
+  jobs @1 :List(UInt64);                           # Up to 10,000, each accepted or refused alone.
+  priority @2 :UInt32;
+}
+
+struct JobResult {
+  id @0 :UInt64;
+  refusal @1 :S.Refusal $R.optional;
+}
