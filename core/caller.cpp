@@ -1,0 +1,21 @@
+#include "core/caller.h"
+
+#include "core/wording.h"
+
+namespace rota {
+
+std::optional<Refusal> refuseStranger(const Caller& caller, const Job& job, std::string_view deed) {
+  const std::string& owner = job.submission->owner;
+  if (caller.admin || caller.user == owner) {
+    return std::nullopt;
+  }
+  return Refusal{RefusalKind::forbidden, concat("job ", job.id, " belongs to ", owner,
+                                                ": only its owner or an admin may ", deed)};
+}
+
+Refusal noSuchJob(JobId id) {
+  return {RefusalKind::notFound, concat("there is no job ", id),
+          "`rota list --all` shows every job."};
+}
+
+}  // namespace rota

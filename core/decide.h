@@ -1,0 +1,43 @@
+#pragma once
+
+// From commands to events. Nothing here reads anything but its arguments.
+
+#include "core/caller.h"
+#include "core/schema/commands.h"
+#include "core/transaction.h"
+
+namespace rota {
+
+/// The state of each job in `after` that exists, as the engine looked it up.
+using Dependencies = std::map<JobId, JobState>;
+
+// decide_user.cpp. After a refusal nothing has changed.
+
+JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submission,
+                       const std::string& client, const Dependencies& dependencies);
+
+/// Every action but retry. `job` is in the state, or else from the archive.
+std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, const Job& job,
+                                     const ControlRequest& request);
+
+std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const Job& job,
+                                   const Dependencies& dependencies);
+
+void decideClientGone(Transaction& txn, const ClientId& client);
+
+// decide_node.cpp. Reports that are stale or repeated emit nothing.
+
+void decideControllerStarted(Transaction& txn, ControllerStarted started);
+void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros startedAt);
+void decideAttemptEnded(Transaction& txn, const AttemptKey& key, const Exit& exit);
+void decideNodeUnreachable(Transaction& txn, const std::string& node);
+
+/// Returns the attempts that run there without a booking. While there are any, the node does not
+/// join, since they may be using what it would offer.
+std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report);
+
+/// Ends the backoffs and node timeouts that are due.
+void decideDeadlines(Transaction& txn);
+std::optional<Micros> nextDeadline(const State& state);
+
+}  // namespace rota

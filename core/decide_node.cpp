@@ -1,0 +1,132 @@
+#include "core/decide.h"
+#include "core/job.h"
+#include "core/lifecycle.h"
+
+namespace rota {
+namespace {
+
+std::pair<PodState, Reason> classify(const Exit& exit, const Gang& gang) {
+  switch (exit.cause) {
+    case ExitCause::exited:
+      return exit.code == 0 ? std::pair(PodState::finished, Reason::completed)
+                            : std::pair(PodState::failed, Reason::nonZeroExit);
+    case ExitCause::signaled:
+      return {PodState::failed, Reason::signaled};
+    case ExitCause::outOfMemory:
+      return {PodState::failed, Reason::outOfMemory};
+    case ExitCause::timeLimit:
+      return {PodState::failed, Reason::timeLimit};
+    case ExitCause::startFailed:
+      return {PodState::failed, Reason::startFailed};
+    case ExitCause::stopped:
+      if (gang.phase == GangPhase::stopping) {
+        return {PodState::stopped, gang.stopReason};
+      }
+      break;
+    case ExitCause::lost:
+      break;
+  }
+  return {PodState::lost, Reason::supervisorLost};
+}
+
+/// Loses the node's attempts, except those of the boot to keep.
+void loseAttempts(Transaction& txn, const std::string& node, Reason reason,
+                  std::optional<std::string_view> keptBoot) {
+  const std::set<AttemptKey> attempts = txn.state().index.capacity.room(node).attempts;
+  for (const AttemptKey& key : attempts) {
+    if (txn.state().livePod(key)->booking.boot != keptBoot) {
+      endAttempt(txn, key, PodState::lost, reason, {.cause = ExitCause::lost});
+    }
+  }
+}
+
+}  // namespace
+
+void decideControllerStarted(Transaction& txn, ControllerStarted started) {
+  txn.emit({}, std::move(started));
+  if (txn.state().cluster.queues.empty()) {
+    txn.emit({}, QueueConfigured{{JobSpec().queue}});
+  }
+}
+
+void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros startedAt) {
+  const Pod* pod = txn.state().livePod(key);
+  if (pod != nullptr && pod->state == PodState::starting) {
+    txn.emit(key.job, AttemptStarted{key.task, key.role, key.index, key.attempt, startedAt});
+  }
+}
+
+void decideAttemptEnded(Transaction& txn, const AttemptKey& key, const Exit& exit) {
+  if (txn.state().livePod(key) == nullptr) {
+    return;
+  }
+  if (exit.startedAt) {
+    decideAttemptStarted(txn, key, *exit.startedAt);
+  }
+  const auto [state, reason] = classify(exit, gangOf(txn.state().job(key.job), key.task));
+  endAttempt(txn, key, state, reason, exit);
+}
+
+void decideNodeUnreachable(Transaction& txn, const std::string& node) {
+  const auto& nodes = txn.state().cluster.nodes;
+  if (nodes.contains(node) && nodes.at(node).state == NodeState::ready) {
+    txn.emit({}, NodeUnreachable{node});
+  }
+}
+
+std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report) {
+  const std::string& name = report.node.name;
+  std::set<AttemptKey> strays;
+  for (const FoundAttempt& found : report.attempts) {
+    if (found.startedAt) {
+      decideAttemptStarted(txn, found.key, *found.startedAt);
+    }
+    if (!found.exit && txn.state().livePod(found.key) == nullptr) {
+      strays.insert(found.key);
+    }
+  }
+  for (const FoundAttempt& found : report.attempts) {
+    if (found.exit) {
+      decideAttemptEnded(txn, found.key, *found.exit);
+    }
+  }
+  const bool known = txn.state().cluster.nodes.contains(name);
+  if (known) {
+    loseAttempts(txn, name, Reason::nodeRebooted, report.node.boot);
+  }
+  if (!strays.empty()) {
+    decideNodeUnreachable(txn, name);
+  } else if (!known || txn.state().node(name).state != NodeState::ready ||
+             txn.state().node(name).info != report.node) {
+    txn.emit({}, NodeJoined{name, report.node});
+  }
+  return strays;
+}
+
+void decideDeadlines(Transaction& txn) {
+  const Indexes& index = txn.state().index;
+  while (!index.unreachable.empty() &&
+         index.unreachable.begin()->first + txn.state().cluster.nodeTimeout <= txn.clock()) {
+    const std::string node = index.unreachable.begin()->second;
+    txn.emit({}, NodeLost{node});
+    loseAttempts(txn, node, Reason::nodeLost, std::nullopt);
+  }
+  while (!index.backoffs.empty() && std::get<0>(*index.backoffs.begin()) <= txn.clock()) {
+    const auto [clock, job, task] = *index.backoffs.begin();
+    txn.emit(job, BackoffEnded{task});
+  }
+}
+
+std::optional<Micros> nextDeadline(const State& state) {
+  std::optional<Micros> next;
+  if (!state.index.unreachable.empty()) {
+    next = state.index.unreachable.begin()->first + state.cluster.nodeTimeout;
+  }
+  if (!state.index.backoffs.empty()) {
+    const Micros ready = std::get<0>(*state.index.backoffs.begin());
+    next = std::min(next.value_or(ready), ready);
+  }
+  return next;
+}
+
+}  // namespace rota

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/launcher.h"
+#include "core/log.h"
+#include "core/state.h"
+
+namespace rota {
+
+/// Makes the launcher calls that follow from the state.
+///
+/// The engine calls it only once the decision is synced. By then the state may be further on, so
+/// each call looks again, and leaves out what a later decision has made needless.
+class Dispatcher {
+ public:
+  /// One run of one gang.
+  struct Run {
+    JobId job = 0;
+    TaskId task = 0;
+    std::uint32_t attempt = 0;
+    auto operator<=>(const Run&) const = default;
+  };
+
+  Dispatcher(const State& state, const Log& log) : state_(state), log_(log) {}
+
+  void connect(const std::string& node, Launcher& launcher) { launchers_[node] = &launcher; }
+  void disconnect(const std::string& node) { launchers_.erase(node); }
+
+  /// Null while the node cannot be reached.
+  Launcher* launcherOf(const std::string& node) const;
+
+  /// These act on the run's pods on `node`, or on all of them if it is empty.
+  void start(const Run& run, const std::string& node = "") const;
+  void stop(const Run& run, const std::string& node = "") const;
+
+ private:
+  const Gang* gangIn(const Run& run, GangPhase phase) const;
+  Launcher* launcherOf(const Pod& pod, const std::string& node) const;
+
+  const State& state_;
+  const Log& log_;
+  std::map<std::string, Launcher*> launchers_;
+};
+
+}  // namespace rota

@@ -1,0 +1,223 @@
+#include "core/engine.h"
+
+#include "core/decide.h"
+#include "core/intake.h"
+#include "core/job.h"
+#include "core/replay.h"
+#include "core/schedule.h"
+
+namespace rota {
+
+Engine::Engine(Log& log, Clock& clock, const Options& options)
+    : log_(log), clock_(clock), snapshotEvery_(options.snapshotEvery) {
+  Replayed replayed = replay(log_);
+  state_ = std::move(replayed.state);
+  lastSnapshot_ = replayed.snapshotPosition;
+  const Cluster& cluster = state_.cluster;
+  synced_ = cluster.position;
+  clockOffset_ = cluster.clock - clock_.steady();
+  if (!state_.index.attached.empty()) {
+    clientsDueBack_ = cluster.clock + kClientGrace;
+  }
+  run([&](Transaction& txn) {
+    const bool isNew = cluster.position == 0;
+    decideControllerStarted(txn, {options.version, isNew ? options.newHomeId : cluster.home,
+                                  isNew ? 1 : cluster.epoch, options.nodeTimeout});
+  });
+}
+
+void Engine::run(const std::function<void(Transaction&)>& decide) {
+  Transaction txn(state_, clock_.wall(), logClock(), std::bind_front(&Engine::applied, this));
+  decide(txn);
+  if (!txn.events().empty()) {
+    schedule(txn);
+    log_.append(std::move(txn).finish());
+    snapshotIfDue();
+  }
+  setAlarm();
+}
+
+void Engine::applied(const Event& event, const Departures& departures) {
+  archive_.add(event.position, departures);
+  const Job* job = event.job ? state_.jobs.find(*event.job) : nullptr;
+  if (job != nullptr) {
+    if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
+      afterSync([this, run = Dispatcher::Run{job->id, placed->task, placed->attempt}] {
+        dispatcher_.start(run);
+      });
+    } else if (const auto* stopping = std::get_if<GangStopping>(&event.body)) {
+      const std::uint32_t attempt = gangOf(*job, stopping->task).attempt;
+      afterSync([this, run = Dispatcher::Run{job->id, stopping->task, attempt}] {
+        dispatcher_.stop(run);
+      });
+    }
+  } else if (!departures.jobs.empty()) {
+    job = &*departures.jobs.front();
+  }
+  for (const Observer& observer : observers_) {
+    observer(event, job);
+  }
+}
+
+void Engine::snapshotIfDue() {
+  // A snapshot must cost less than the replay that it saves.
+  const Position due = lastSnapshot_ + std::max<Position>(snapshotEvery_, 2 * state_.jobs.size());
+  if (state_.cluster.position >= due) {
+    lastSnapshot_ = state_.cluster.position;
+    afterSync(
+        [this, snapshot = state_.snapshot()]() mutable { log_.saveSnapshot(std::move(snapshot)); });
+  }
+}
+
+void Engine::setAlarm() {
+  std::optional<Micros> next = nextDeadline(state_);
+  if (clientsDueBack_) {
+    next = std::min(next.value_or(*clientsDueBack_), *clientsDueBack_);
+  }
+  clock_.wakeAt(next ? std::optional(*next - clockOffset_) : std::nullopt);
+}
+
+void Engine::afterSync(std::function<void()> action) {
+  if (synced_ == state_.cluster.position && afterSync_.empty()) {
+    action();
+  } else {
+    afterSync_.emplace_back(state_.cluster.position, std::move(action));
+  }
+}
+
+void Engine::synced(Position position) {
+  synced_ = std::max(synced_, position);
+  archive_.synced(synced_);
+  while (!afterSync_.empty() && afterSync_.front().first <= synced_) {
+    const auto action = std::move(afterSync_.front().second);
+    afterSync_.pop_front();
+    action();
+  }
+}
+
+void Engine::wake() {
+  run([this](Transaction& txn) {
+    if (clientsDueBack_ && *clientsDueBack_ <= txn.clock()) {
+      clientsDueBack_.reset();
+      for (const auto& [client, jobs] : std::map(state_.index.attached)) {
+        if (!connections_.contains(client)) {
+          decideClientGone(txn, client);
+        }
+      }
+    }
+    decideDeadlines(txn);
+  });
+}
+
+std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
+                                      const std::string& client) {
+  std::vector<JobResult> results;
+  run([&](Transaction& txn) {
+    results = Intake(txn, log_, archive_, caller).submit(std::move(request), client);
+  });
+  return results;
+}
+
+std::vector<JobResult> Engine::control(const Caller& caller, const ControlRequest& request) {
+  std::vector<JobResult> results;
+  run([&](Transaction& txn) { results = Intake(txn, log_, archive_, caller).control(request); });
+  return results;
+}
+
+void Engine::attach(const ClientId& client) { ++connections_[client]; }
+
+void Engine::detach(const ClientId& client) {
+  if (--connections_.at(client) == 0) {
+    connections_.erase(client);
+    run([&](Transaction& txn) { decideClientGone(txn, client); });
+  }
+}
+
+void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
+  const std::string& node = report.node.name;
+  dispatcher_.connect(node, launcher);
+  std::set<AttemptKey> strays;
+  run([&](Transaction& txn) { strays = decideNodeFound(txn, report); });
+
+  std::vector<AttemptKey> ended;
+  for (const FoundAttempt& found : report.attempts) {
+    if (found.exit) {
+      ended.push_back(found.key);
+    }
+  }
+  strays_.erase(node);
+  if (!strays.empty()) {
+    strays_[node] = strays;
+  }
+  afterSync([&launcher, ended = std::move(ended), strays = std::move(strays)] {
+    for (const AttemptKey& key : ended) {
+      launcher.forget(key);
+    }
+    for (const AttemptKey& key : strays) {
+      launcher.stop(key, Reason::nodeLost);
+    }
+  });
+  if (state_.cluster.nodes.contains(node)) {
+    closeDifference(report);
+  }
+}
+
+void Engine::closeDifference(const NodeReport& report) {
+  const std::string& node = report.node.name;
+  std::set<AttemptKey> found;
+  for (const FoundAttempt& attempt : report.attempts) {
+    found.insert(attempt.key);
+  }
+  std::set<Dispatcher::Run> starts;
+  std::set<Dispatcher::Run> stops;
+  std::vector<AttemptKey> vanished;
+  for (const AttemptKey& key : state_.index.capacity.room(node).attempts) {
+    const Dispatcher::Run run{key.job, key.task, key.attempt};
+    const Gang& gang = gangOf(state_.job(key.job), key.task);
+    if (gang.phase == GangPhase::stopping) {
+      stops.insert(run);
+    } else if (found.contains(key)) {
+      continue;
+    } else if (state_.livePod(key)->state == PodState::starting) {
+      starts.insert(run);
+    } else {
+      // It ran, so it must not start again. Stopping it makes the launcher report its end.
+      vanished.push_back(key);
+    }
+  }
+  afterSync([this, node, starts, stops, vanished] {
+    for (const auto& run : stops) {
+      dispatcher_.stop(run, node);
+    }
+    for (const auto& run : starts) {
+      dispatcher_.start(run, node);
+    }
+    if (Launcher* launcher = launcherOf(node)) {
+      for (const AttemptKey& key : vanished) {
+        launcher->stop(key, Reason::supervisorLost);
+      }
+    }
+  });
+}
+
+void Engine::nodeUnreachable(const std::string& node) {
+  dispatcher_.disconnect(node);
+  strays_.erase(node);
+  run([&](Transaction& txn) { decideNodeUnreachable(txn, node); });
+}
+
+void Engine::attemptStarted(const AttemptKey& key, Micros startedAt) {
+  run([&](Transaction& txn) { decideAttemptStarted(txn, key, startedAt); });
+}
+
+void Engine::attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) {
+  run([&](Transaction& txn) { decideAttemptEnded(txn, key, exit); });
+  afterSync([&launcher, key] { launcher.forget(key); });
+  for (auto& [node, strays] : strays_) {
+    if (strays.erase(key) > 0 && strays.empty()) {
+      afterSync([&launcher] { launcher.recover(); });
+    }
+  }
+}
+
+}  // namespace rota

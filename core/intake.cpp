@@ -1,0 +1,163 @@
+#include "core/intake.h"
+
+#include "core/job.h"
+#include "core/spec.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t kMaxRequestKey = 256;
+constexpr std::size_t kMaxDirectory = 4095;
+
+Refusal invalid(const SpecProblem& problem) {
+  std::string path;
+  for (const std::string& field : problem.field) {
+    path += concat(path.empty() ? "" : ".", field);
+  }
+  return {RefusalKind::invalid, concat(path, ": ", problem.message)};
+}
+
+Refusal diskFull() {
+  return {RefusalKind::unavailable,
+          "the controller's disk is nearly full, so it takes no new work; running jobs go on",
+          "Free some space on the disk of its home directory, and try again."};
+}
+
+std::optional<Refusal> refuseRequest(const SubmitRequest& request) {
+  const std::string& directory = request.directory;
+  if (!directory.starts_with('/') || directory.size() > kMaxDirectory ||
+      directory.find('\0') != std::string::npos) {
+    return invalid({{"the submitter's directory"}, "must be an absolute path"});
+  }
+  const auto problem = check(request.inherited);
+  return problem ? std::optional(invalid(*problem)) : std::nullopt;
+}
+
+/// Moves the variables out of the spec.
+GivenEnvironment takeEnvironment(JobSpec& spec) {
+  GivenEnvironment given{std::exchange(spec.env, {})};
+  for (Role& role : spec.roles) {
+    if (!role.env.empty()) {
+      given.roles.push_back({role.name, std::exchange(role.env, {})});
+    }
+  }
+  return given;
+}
+
+std::string directoryOf(const JobSpec& spec, const std::string& submitters) {
+  if (spec.directory.empty()) {
+    return submitters;
+  }
+  return spec.directory.starts_with('/')
+             ? spec.directory
+             : concat(submitters, submitters.ends_with('/') ? "" : "/", spec.directory);
+}
+
+}  // namespace
+
+std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client) {
+  if (const auto refusal = refuseRequest(request)) {
+    return {request.jobs.size(), JobResult{0, refusal}};
+  }
+  const Secret inherited = secretOf(request.inherited.pack());
+  std::vector<JobResult> results;
+  results.reserve(request.jobs.size());
+  for (JobToSubmit& job : request.jobs) {
+    results.push_back(submitOne(std::move(job), request.directory, inherited, client));
+  }
+  return results;
+}
+
+JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
+                            const std::string& client) {
+  if (const auto problem = resolve(job.spec)) {
+    return {0, invalid(*problem)};
+  }
+  if (job.requestKey.size() > kMaxRequestKey) {
+    return {0, invalid({{"the request key"}, concat("is longer than ", kMaxRequestKey, " bytes")})};
+  }
+  const GivenEnvironment environment = takeEnvironment(job.spec);
+  const Secret given = environment == GivenEnvironment() ? Secret() : secretOf(environment.pack());
+  Submission submission{.owner = caller_.user,
+                        .directory = directoryOf(job.spec, directory),
+                        .requestKey = job.requestKey,
+                        .inheritedSecret = inherited.reference,
+                        .givenSecret = given.reference};
+  submission.spec = std::move(job.spec);
+
+  if (!job.requestKey.empty()) {
+    if (const auto earlier = archive_.jobOfRequest(caller_.user, job.requestKey)) {
+      return resubmit(*earlier, submission);
+    }
+  }
+  if (!log_.hasRoom()) {
+    return {0, diskFull()};
+  }
+  const Dependencies dependencies = dependenciesOf(submission.spec);
+  JobResult result = decideSubmit(txn_, caller_, std::move(submission), client, dependencies);
+  if (!result.refusal) {
+    store(inherited);
+    store(given);
+    if (!job.requestKey.empty()) {
+      RequestKey key{caller_.user, std::move(job.requestKey), result.id};
+      archive_.add(txn_.state().cluster.position, key);
+      txn_.store(std::move(key));
+    }
+  }
+  return result;
+}
+
+JobResult Intake::resubmit(JobId id, const Submission& submission) const {
+  const FoundJob earlier(txn_.state(), archive_, id);
+  if (earlier && (specOf(*earlier) != submission.spec ||
+                  earlier->submission->givenSecret != submission.givenSecret)) {
+    return {0, Refusal{RefusalKind::wrongState,
+                       concat("that request key belongs to job ", id, ", which is a different job"),
+                       "Use a new key for a new job."}};
+  }
+  return {id};
+}
+
+std::vector<JobResult> Intake::control(const ControlRequest& request) {
+  std::vector<JobResult> results;
+  results.reserve(request.jobs.size());
+  for (const JobId id : request.jobs) {
+    results.push_back({id, controlOne(id, request)});
+  }
+  return results;
+}
+
+std::optional<Refusal> Intake::controlOne(JobId id, const ControlRequest& request) {
+  const FoundJob job(txn_.state(), archive_, id);
+  if (!job) {
+    return noSuchJob(id);
+  }
+  if (request.action != JobAction::retry) {
+    return decideControl(txn_, caller_, *job, request);
+  }
+  return log_.hasRoom() ? decideRetry(txn_, caller_, *job, dependenciesOf(specOf(*job)))
+                        : diskFull();
+}
+
+Secret Intake::secretOf(std::string content) const {
+  return {log_.secretReference(caller_.user, content), std::move(content)};
+}
+
+void Intake::store(const Secret& secret) {
+  if (!secret.reference.empty() && storedSecrets_.insert(secret.reference).second) {
+    txn_.store(secret);
+  }
+}
+
+Dependencies Intake::dependenciesOf(const JobSpec& spec) const {
+  Dependencies dependencies;
+  for (const JobId id : spec.after) {
+    if (const FoundJob job{txn_.state(), archive_, id}) {
+      dependencies[id] = job->state;
+    }
+  }
+  return dependencies;
+}
+
+}  // namespace rota

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/archive.h"
+#include "core/decide.h"
+
+namespace rota {
+
+/// The most jobs in one request.
+inline constexpr std::size_t kMaxBatch = 10'000;
+
+/// Turns one user's request into commands: checks it, parts its secrets from what is logged, and
+/// looks up what the decisions need from storage.
+class Intake {
+ public:
+  Intake(Transaction& txn, Log& log, Archive& archive, const Caller& caller)
+      : txn_(txn), log_(log), archive_(archive), caller_(caller) {}
+
+  /// `client` is empty unless the jobs are attached.
+  std::vector<JobResult> submit(SubmitRequest request, const std::string& client);
+  std::vector<JobResult> control(const ControlRequest& request);
+
+ private:
+  JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
+                      const std::string& client);
+  JobResult resubmit(JobId id, const Submission& submission) const;
+  std::optional<Refusal> controlOne(JobId id, const ControlRequest& request);
+  Secret secretOf(std::string content) const;
+  void store(const Secret& secret);
+  Dependencies dependenciesOf(const JobSpec& spec) const;
+
+  Transaction& txn_;
+  Log& log_;
+  Archive& archive_;
+  const Caller& caller_;
+  std::set<std::string> storedSecrets_;
+};
+
+}  // namespace rota

@@ -1,0 +1,100 @@
+#include "core/lifecycle.h"
+
+#include "core/job.h"
+#include "core/retry_policy.h"
+#include "core/spec.h"
+#include "core/task_ranges.h"
+
+namespace rota {
+namespace {
+
+JobEnded killedEnd(const Job& job) {
+  JobEnded ended{JobState::killed, job.reason};
+  const Gang* gang = specOf(job).array ? nullptr : findGang(job, 0);
+  if (gang != nullptr && gang->phase == GangPhase::ended) {
+    for (const Pod& pod : gang->pods) {
+      if (!ended.exitCode && pod.exit && pod.state != PodState::finished) {
+        ended.exitCode = pod.exit->code;
+      }
+    }
+  }
+  return ended;
+}
+
+/// Ends or pauses the job, if it was only waiting for its last gang.
+void settleJob(Transaction& txn, JobId id) {
+  const Job& job = txn.state().job(id);
+  if (job.placedGangs > 0) {
+    return;
+  }
+  const bool tasksLeft = hasTasksLeft(job);
+  if (!tasksLeft && job.finishedTasks == tasksOf(specOf(job))) {
+    endJob(txn, id, {JobState::finished, Reason::completed, 0});
+  } else if (job.state == JobState::killing) {
+    endJob(txn, id, killedEnd(job));
+  } else if (!tasksLeft) {
+    endJob(txn, id,
+           {JobState::failed, specOf(job).array ? Reason::tasksFailed : job.failure->reason,
+            job.failure->exit.code});
+  } else if (job.state == JobState::pausing) {
+    txn.emit(id, JobPaused{});
+  }
+}
+
+}  // namespace
+
+void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason reason,
+                const Exit& exit) {
+  txn.emit(key.job,
+           AttemptEnded{key.task, key.role, key.index, key.attempt, state, reason, Shared(exit)});
+  const Job& job = txn.state().job(key.job);
+  const Gang& gang = gangOf(job, key.task);
+  if (gang.livePods == 0) {
+    txn.emit(key.job, fateOf(job, gang, txn.clock()));
+    settleJob(txn, key.job);
+  } else if (gang.phase == GangPhase::placed) {
+    const Pod& pod = gang.pods.at(rankOf(specOf(job), key.role, key.index).value_or(0));
+    if (gang.unfinishedPods == 0) {
+      txn.emit(key.job, GangStopping{key.task, Reason::peersFinished});
+    } else if (bringsGangDown(specOf(job), pod)) {
+      txn.emit(key.job, GangStopping{key.task, Reason::peerFailed});
+    }
+  }
+}
+
+void stopJob(Transaction& txn, JobId id) {
+  const Job& job = txn.state().job(id);
+  std::vector<GangStopping> stops;
+  for (const auto& [task, gang] : job.gangs) {
+    if (gang.phase == GangPhase::placed) {
+      stops.push_back({task, job.reason});
+    }
+  }
+  for (const GangStopping& stop : stops) {
+    txn.emit(id, stop);
+  }
+  settleJob(txn, id);
+}
+
+void endJob(Transaction& txn, JobId id, const JobEnded& ended) {
+  txn.emit(id, ended);
+  // A list and no recursion, since a chain of dependencies may be very long.
+  std::vector<JobId> gone{id};
+  const auto& dependents = txn.state().index.dependents;
+  while (!gone.empty()) {
+    const auto next = dependents.lower_bound({gone.back(), 0});
+    if (next == dependents.end() || next->first != gone.back()) {
+      gone.pop_back();
+      continue;
+    }
+    const auto [dependency, dependent] = *next;
+    if (ended.state == JobState::finished) {
+      txn.emit(dependent, DependencyFinished{dependency});
+    } else {
+      txn.emit(dependent, JobEnded{JobState::failed, Reason::dependencyFailed, {}, dependency});
+      gone.push_back(dependent);
+    }
+  }
+}
+
+}  // namespace rota
