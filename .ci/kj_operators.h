@@ -1,0 +1,12 @@
+#pragma once
+
+// capnp/blob.h of Cap'n Proto 0.9 uses these, kj/string.h leaves them out in C++20, and Clang does
+// not find the reversed member in their place. Only clang-tidy reads this file.
+
+namespace kj {
+
+class StringPtr;
+bool operator==(const char* a, const StringPtr& b);
+bool operator!=(const char* a, const StringPtr& b);
+
+}  // namespace kj
