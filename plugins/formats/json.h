@@ -1,0 +1,38 @@
+#pragma once
+
+// JSON for any generated record, driven by its schema and the marks in annotations.capnp.
+// Bytes that are not UTF-8 become U+FFFD. No result ends in a newline.
+
+#include "core/record.h"
+
+namespace rota {
+
+enum class JsonLayout : std::uint8_t { oneLine, indented };
+
+using SchemaGetter = capnp::StructSchema (*)();
+
+std::string packedToJson(SchemaGetter schema, std::string_view record, JsonLayout layout);
+std::string packedToJson(SchemaGetter schema, const std::vector<std::string>& records,
+                         JsonLayout layout);
+
+template <typename Record>
+std::string toJson(const Record& record, JsonLayout layout = JsonLayout::oneLine) {
+  return packedToJson(&Record::schema, record.pack(), layout);
+}
+
+template <typename Record>
+std::string toJson(const std::vector<Record>& records, JsonLayout layout = JsonLayout::oneLine) {
+  std::vector<std::string> packed;
+  packed.reserve(records.size());
+  for (const Record& record : records) {
+    packed.push_back(record.pack());
+  }
+  return packedToJson(&Record::schema, packed, layout);
+}
+
+bool isJson(std::string_view text);
+
+/// 2026-03-01T09:30:00.000000Z
+std::string formatRfc3339(Micros time);
+
+}  // namespace rota

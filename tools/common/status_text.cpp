@@ -1,0 +1,225 @@
+#include "tools/common/status_text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <ctime>
+
+#include "core/wording.h"
+#include "plugins/formats/text.h"
+
+namespace rota {
+namespace {
+
+Colour colourOf(const std::string& state) {
+  if (state == "finished" || state == "ready") {
+    return Colour::green;
+  }
+  if (state == "failed" || state == "killed" || state == "lost") {
+    return Colour::red;
+  }
+  return state == "running" ? Colour::cyan : Colour::yellow;
+}
+
+Cell stateCell(const std::string& state) { return {state, colourOf(state)}; }
+std::string orDash(const std::string& text) { return text.empty() ? "-" : text; }
+std::string codeText(const std::optional<int>& code) { return code ? concat(*code) : "-"; }
+
+std::string elapsedText(Micros start, Micros end) {
+  const Micros elapsed = std::max<Micros>(end - start, 0);
+  return formatDuration(elapsed - elapsed % (elapsed < kSecond ? 1000 : kSecond));
+}
+
+std::string shellWord(const std::string& word) {
+  const auto isPlain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c > 0x7f ||
+           std::string_view("_-+=/.,:@%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, isPlain)) {
+    return word;
+  }
+  std::string text = "'";
+  for (const char c : word) {
+    text += c == '\'' ? "'\\''" : std::string(1, c);
+  }
+  return text + "'";
+}
+
+std::string taskCountsText(const TaskCounts& tasks) {
+  std::vector<std::string> parts;
+  for (const auto& [count, state] : {std::pair{tasks.queued, " queued"},
+                                     {tasks.scheduling, " scheduling"},
+                                     {tasks.running, " running"},
+                                     {tasks.paused, " paused"},
+                                     {tasks.finished, " finished"},
+                                     {tasks.failed, " failed"},
+                                     {tasks.killed, " killed"}}) {
+    if (count > 0) {
+      parts.push_back(concat(count, state));
+    }
+  }
+  return concat(tasks.total, ": ", joined(parts, ", "));
+}
+
+Table factsOf(const JobStatus& job) {
+  const JobSummary& summary = job.summary;
+  Table facts;
+  const auto add = [&facts](const char* label, const std::string& value) {
+    if (!value.empty()) {
+      facts.add({label, value});
+    }
+  };
+  add("Job", concat(summary.id, job.attached ? " (attached)" : ""));
+  add("Name", summary.name);
+  facts.add({"State", stateCell(summary.state)});
+  add("Reason", job.message.empty() ? job.reason : job.reason + ": " + job.message);
+  add("Exit code", summary.exitCode ? concat(*summary.exitCode) : "");
+  add("Owner", summary.owner);
+  add("Queue", summary.queue);
+  add("Priority", concat(summary.priority));
+  add("Directory", job.directory);
+  add("After", numbersText(job.spec.after));
+  add("Tasks", job.tasks ? taskCountsText(*job.tasks) : "");
+  add("Failed tasks", job.tasks ? job.tasks->failedTasks : "");
+  add("Retries", concat(job.retriesSpent, " spent, ", job.spec.retries, " allowed",
+                        job.tasks ? " for each task" : ""));
+  add("Time limit", job.spec.timeLimit ? formatDuration(*job.spec.timeLimit) : "");
+  add("Submitted", timeText(summary.submittedAt));
+  add("Started", summary.startedAt ? timeText(*summary.startedAt) : "");
+  add("Ended", summary.endedAt ? timeText(*summary.endedAt) : "");
+  std::vector<std::string> conditions;
+  for (const ConditionStatus& condition : job.conditions) {
+    if (condition.status) {
+      conditions.push_back(condition.type);
+    }
+  }
+  add("Conditions", joined(conditions, ", "));
+  return facts;
+}
+
+Table rolesOf(const JobSpec& spec) {
+  Table roles({"ROLE", "PODS", "EACH", "COMMAND"});
+  for (const Role& role : spec.roles) {
+    roles.add({role.name + (role.daemon ? " (daemon)" : ""), concat(role.replicas),
+               formatResources(role.resources.value_or(Resources{.cpu = kWhole})) +
+                   (role.gpuType.empty() ? "" : " (" + role.gpuType + ")"),
+               commandText(role.command)});
+  }
+  return roles;
+}
+
+Table podsOf(const std::vector<PodStatus>& pods) {
+  Table table({"POD", "ATTEMPT", "NODE", "GPUS", "STATE", "EXIT", "REASON"});
+  for (const PodStatus& pod : pods) {
+    table.add({pod.name, concat(pod.key.attempt), orDash(pod.node), orDash(numbersText(pod.gpus)),
+               stateCell(pod.state), codeText(pod.exitCode),
+               concat(orDash(pod.reason), pod.message.empty() ? "" : ": " + pod.message,
+                      pod.outputCut ? " (output cut)" : "")});
+  }
+  return table;
+}
+
+std::string customText(const NodeStatus& node) {
+  std::vector<std::string> parts;
+  for (const Amount& amount : node.capacity.custom) {
+    const auto free = std::ranges::find(node.free.custom, amount.name, &Amount::name);
+    parts.push_back(concat(amount.name, " ", free == node.free.custom.end() ? 0 : free->count, "/",
+                           amount.count));
+  }
+  return orDash(joined(parts, ", "));
+}
+
+std::string gpuTypesText(const NodeStatus& node) {
+  std::vector<std::string> types;
+  for (const Gpu& gpu : node.gpus) {
+    if (!gpu.type.empty() && std::ranges::find(types, gpu.type) == types.end()) {
+      types.push_back(gpu.type);
+    }
+  }
+  return types.empty() ? "" : " " + joined(types, ", ");
+}
+
+}  // namespace
+
+std::string timeText(Micros time) {
+  const std::time_t seconds = time / kSecond;
+  std::tm parts{};
+  localtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
+}
+
+std::string commandText(const std::vector<std::string>& command) {
+  std::vector<std::string> words(command.size());
+  std::ranges::transform(command, words.begin(), shellWord);
+  return printable(joined(words, " "));
+}
+
+Table jobTable() {
+  return Table({"ID", "NAME", "OWNER", "QUEUE", "PRIORITY", "STATE", "EXIT", "SUBMITTED", "TIME"});
+}
+
+std::vector<Cell> jobRow(const JobSummary& job, Micros now) {
+  return {concat(job.id),
+          job.name,
+          job.owner,
+          job.queue,
+          concat(job.priority),
+          stateCell(job.state),
+          codeText(job.exitCode),
+          timeText(job.submittedAt),
+          job.startedAt ? elapsedText(*job.startedAt, job.endedAt.value_or(now)) : "-"};
+}
+
+std::string jobText(const JobStatus& job, const Palette& palette) {
+  return factsOf(job).text(palette) + "\n" + rolesOf(job.spec).text(palette) +
+         (job.pods.empty() ? "" : "\n" + podsOf(job.pods).text(palette));
+}
+
+std::string explanationText(const Explanation& why, const Palette& palette) {
+  std::string text =
+      concat("job ", why.id, " ", palette.paint(printable(why.state), colourOf(why.state)),
+             why.reason.empty() ? "" : " (" + printable(why.reason) + ")",
+             why.message.empty() ? "" : ": " + printable(why.message), "\n");
+  for (const std::string& detail : why.details) {
+    text += "  " + printable(detail) + "\n";
+  }
+  if (why.failure && !why.lastLines.empty()) {
+    text += concat("  Last lines of ", printable(why.failure->name), ", attempt ",
+                   why.failure->key.attempt, ":\n");
+    for (const std::string& line : why.lastLines) {
+      text += "  | " + printable(line) + "\n";
+    }
+  }
+  return why.hint.empty() ? text : text + "  " + printable(why.hint) + "\n";
+}
+
+std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette) {
+  Table table({"NAME", "STATE", "PODS", "FREE CPU", "FREE MEMORY", "FREE GPU", "OTHER", "LIMITS"});
+  std::string problems;
+  for (const NodeStatus& node : nodes) {
+    table.add({node.name, stateCell(node.state), concat(node.pods),
+               formatThousandths(node.free.cpu) + "/" + formatThousandths(node.capacity.cpu),
+               formatBytes(node.free.memory) + "/" + formatBytes(node.capacity.memory),
+               concat(formatThousandths(node.free.gpu), "/", formatThousandths(node.capacity.gpu),
+                      gpuTypesText(node)),
+               customText(node), node.limits.empty() ? "none" : node.limits});
+    if (!node.limitsProblem.empty()) {
+      problems += printable(node.name + ": " + node.limitsProblem) + "\n";
+    }
+  }
+  return table.text(palette) + (problems.empty() ? "" : "\n" + problems);
+}
+
+std::string stateText(const StateStatus& state, const Palette& palette) {
+  Table facts;
+  facts.add({"Position", concat(state.position)});
+  facts.add({"Time", timeText(state.time)});
+  facts.add({"Digest", state.digest});
+  Table jobs = jobTable();
+  for (const JobStatus& job : state.jobs) {
+    jobs.add(jobRow(job.summary, state.time));
+  }
+  return facts.text(palette) + "\n" + nodesText(state.nodes, palette) + "\n" + jobs.text(palette);
+}
+
+}  // namespace rota

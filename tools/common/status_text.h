@@ -1,0 +1,35 @@
+#pragma once
+
+// Status records as printable text. Functions that take a Palette return whole lines.
+
+#include "core/schema/status.h"
+#include "tools/common/terminal.h"
+
+namespace rota {
+
+/// Local time, to the second.
+std::string timeText(Micros time);
+
+/// 0,1,4
+template <typename Number>
+std::string numbersText(const std::vector<Number>& numbers) {
+  std::string text;
+  for (const Number number : numbers) {
+    text += (text.empty() ? "" : ",") + std::to_string(number);
+  }
+  return text;
+}
+
+/// As a shell would take it.
+std::string commandText(const std::vector<std::string>& command);
+
+/// An empty table for jobRow().
+Table jobTable();
+std::vector<Cell> jobRow(const JobSummary& job, Micros now);
+
+std::string jobText(const JobStatus& job, const Palette& palette);
+std::string explanationText(const Explanation& why, const Palette& palette);
+std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette);
+std::string stateText(const StateStatus& state, const Palette& palette);
+
+}  // namespace rota
