@@ -84,10 +84,24 @@ Position Database::findEnd() const {
   const std::unique_ptr<rocksdb::Iterator> record(db_->NewIterator({}, log_.get()));
   record->SeekForPrev(eventKey(std::numeric_limits<Position>::max()));
   if (record->status().IsCorruption()) {
-    scanLog(0, [](Event&&) { return true; });  // Throws with the position.
+    scanLog(0, [](const Event&) { return true; });  // Throws with the position.
   }
   require(record->status(), "cannot find the end of the log");
   return isWithin(*record, kEvents) ? numberAfter(kEvents, *record) : 0;
+}
+
+void Database::requireNoRecoveredGap() const {
+  rocksdb::ReadOptions memtableOnly;
+  memtableOnly.read_tier = rocksdb::kMemtableTier;
+  const std::unique_ptr<rocksdb::Iterator> record(db_->NewIterator(memtableOnly, log_.get()));
+  Position previous = 0;
+  for (record->Seek(kEvents); isWithin(*record, kEvents); record->Next()) {
+    const Position before = numberAfter(kEvents, *record) - 1;
+    if (before != previous && !get(log_, eventKey(before), kLogDamaged, before)) {
+      scanLog(previous, [](const Event&) { return true; });  // Throws with the position.
+    }
+    previous = before + 1;
+  }
 }
 
 void Database::stage(const Batch& batch) {

@@ -25,6 +25,10 @@ class Database : public StoredHistory {
   /// Writes and syncs what is staged. RocksDB shows it to readers only after the sync.
   void commit();
 
+  /// Throws Corruption at a gap in the events that were recovered from the write-ahead log.
+  /// RocksDB notices none where a whole file or record is missing.
+  void requireNoRecoveredGap() const;
+
   void setHmacKey(const std::string& key);
   std::string hmacKey() const;
 

@@ -40,7 +40,7 @@ void DiskSpace::prepareToWrite(std::uintmax_t bytes) {
     std::filesystem::remove(layout_.ballast());
     hasBallast_ = false;
     note_(concat("the disk is full; deleted ", layout_.ballast().string(),
-                 " to go on recording exits. Free some space soon."));
+                 " to go on recording exits"));
   } else if (!hasBallast_ && disk.available > bytes + kBallastSize + reserveOf(disk)) {
     takeBallast();
   }

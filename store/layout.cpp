@@ -35,8 +35,7 @@ void checkFormat(const Layout& layout) {
   if (found > kFormatVersion) {
     throw std::runtime_error(concat(layout.root.string(), " has format version ", found,
                                     ", and Rota ", version(), " reads only up to version ",
-                                    kFormatVersion,
-                                    "\n  Nothing was changed. Use the newer Rota that wrote it."));
+                                    kFormatVersion, "; use the newer Rota that wrote it"));
   }
 }
 

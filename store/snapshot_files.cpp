@@ -88,8 +88,8 @@ Snapshot SnapshotFiles::read(Position position) const {
     return snapshot;
   } catch (const Corruption& damage) {
     throw Corruption(concat("the snapshot at position ", position, " is damaged: ", damage.what(),
-                            "\n  The log holds all that it did. Delete ", pathOf(position).string(),
-                            " and try again."));
+                            "; the log holds the same, so delete ", pathOf(position).string(),
+                            " and try again"));
   }
 }
 

@@ -45,6 +45,7 @@ std::unique_ptr<Database> openWhole(const Layout& layout) {
       std::max(mark ? mark->position : 0, snapshots.empty() ? 0 : snapshots.back());
 
   auto database = std::make_unique<Database>(layout, store::databaseOptions(), store::Access::read);
+  database->requireNoRecoveredGap();
   const Position end = database->end();
   if (mark && end >= synced) {
     return database;
@@ -55,8 +56,7 @@ std::unique_ptr<Database> openWhole(const Layout& layout) {
   }
   throw Corruption(concat("the log is damaged at position ", end + 1, ": it cannot be read further",
                           end < synced ? concat(", and was synced up to position ", synced) : "",
-                          "\n  Nothing was changed. Restore ", layout.root.string(),
-                          " from a copy."));
+                          "; restore ", layout.root.string(), " from a copy"));
 }
 
 // The last batch may be one that a controller has written and not yet synced.
@@ -98,7 +98,7 @@ std::unique_ptr<StoredHistory> openHistory(const std::filesystem::path& home) {
     }
   }
   throw std::runtime_error(concat(layout.root.string(), " changes too fast to be read",
-                                  "\n  Try again when the controller is less busy."));
+                                  "; try again when the controller is less busy"));
 }
 
 }  // namespace rota

@@ -1,0 +1,1 @@
+rota_suite(store-test LABEL unit LIBRARIES rota_store PkgConfig::RocksDb)

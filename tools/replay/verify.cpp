@@ -1,0 +1,231 @@
+#include "tools/replay/verify.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/apply.h"
+#include "core/audit.h"
+#include "core/invariant.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+// An audit costs as much as its subject is large, so a large one is audited less often: after one
+// event for every so many pods or jobs. That keeps the total linear in the log.
+constexpr std::size_t kPodsPerEvent = 64;
+constexpr std::size_t kJobsPerEvent = 4;
+
+std::size_t weightOf(const Job& job) {
+  std::size_t weight = job.waitingFor.size() + job.waitingTasks.size() + job.finishedTasks.size() +
+                       job.failedTasks.size();
+  for (const auto& [task, gang] : job.gangs) {
+    weight += gang.pods.size();
+  }
+  return weight;
+}
+
+/// Audits jobs and the whole state as they become due.
+class Auditor {
+ public:
+  void saw(const Event& event) {
+    if (event.job) {
+      changed_.push_back(*event.job);
+    }
+  }
+
+  void afterCommand(const State& state) {
+    for (const JobId id : std::exchange(changed_, {})) {
+      auditIfDue(id, state.jobs.find(id));
+    }
+    if (state.cluster.position >= stateDue_) {
+      audit(state);
+      std::size_t weight = state.cluster.nodes.size();
+      state.jobs.scan(0, [&](const Job& job) {
+        weight += 1 + weightOf(job);
+        return true;
+      });
+      stateDue_ = state.cluster.position + weight / kJobsPerEvent;
+    }
+  }
+
+ private:
+  void auditIfDue(JobId id, const Job* job) {
+    const auto pause = eventsUntilDue_.find(id);
+    if (pause != eventsUntilDue_.end()) {
+      if (job == nullptr || --pause->second == 0) {
+        eventsUntilDue_.erase(pause);
+      }
+    } else if (job != nullptr) {
+      audit(*job);
+      if (const std::size_t events = weightOf(*job) / kPodsPerEvent; events > 0) {
+        eventsUntilDue_[id] = events;
+      }
+    }
+  }
+
+  std::vector<JobId> changed_;
+  std::map<JobId, std::size_t> eventsUntilDue_;
+  Position stateDue_ = 0;
+};
+
+/// What the archive must hold of jobs, or of tasks. A hash stands for each record, to save memory.
+class ExpectedArchive {
+ public:
+  using Key = std::pair<JobId, std::optional<TaskId>>;
+
+  void add(Key key, Position position, const std::string& record) {
+    entries_.push_back({key, position, std::hash<std::string>()(record)});
+  }
+
+  /// After the last add(). A job that was retried has ended more than once.
+  void keepLatest() {
+    std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
+      return std::tie(a.key, b.position) < std::tie(b.key, a.position);
+    });
+    entries_.erase(std::ranges::unique(entries_, {}, &Entry::key).begin(), entries_.end());
+  }
+
+  /// For each stored record, in order.
+  void match(Key key, const std::string& record) {
+    if (matched_ == entries_.size() || key < entries_[matched_].key) {
+      throw Corruption(concat("the archive holds ", nameOf(key), ", which the log never ends"));
+    }
+    const Entry& entry = entries_[matched_++];
+    if (entry.key != key) {
+      fail("lacks ", entry);
+    }
+    if (entry.hash != std::hash<std::string>()(record)) {
+      fail("disagrees with the log about ", entry);
+    }
+  }
+
+  /// Returns the number of records.
+  std::size_t requireAllMatched() const {
+    if (matched_ < entries_.size()) {
+      fail("lacks ", entries_[matched_]);
+    }
+    return matched_;
+  }
+
+ private:
+  struct Entry {
+    Key key;
+    Position position;
+    std::size_t hash;
+  };
+
+  static std::string nameOf(const Key& key) {
+    return concat(key.second ? concat("task ", *key.second, " of ") : "", "job ", key.first);
+  }
+
+  [[noreturn]] static void fail(const char* fault, const Entry& entry) {
+    throw Corruption(concat("the archive ", fault, nameOf(entry.key), ", which ended at position ",
+                            entry.position));
+  }
+
+  std::vector<Entry> entries_;
+  std::size_t matched_ = 0;
+};
+
+class Verifier {
+ public:
+  explicit Verifier(const StoredHistory& history)
+      : history_(history), snapshots_(history.snapshotPositions()) {}
+
+  Verified run() {
+    history_.scanEvents(0, std::nullopt, [this](const Event& event) {
+      step(event);
+      return true;
+    });
+    checkAt(history_.end(), [this] {
+      invariant(!midCommand_, "the log ends in the middle of a command");
+      audit(state_);
+    });
+    compareArchive();
+    history_.verifyChecksums();
+    return {.events = state_.cluster.position,
+            .snapshots = snapshots_.size(),
+            .archivedJobs = jobs_.requireAllMatched(),
+            .archivedTasks = tasks_.requireAllMatched(),
+            .digest = digestOf(state_.snapshot())};
+  }
+
+ private:
+  static void checkAt(Position position, const auto& check) {
+    try {
+      check();
+    } catch (const Corruption& cause) {
+      throw Corruption(concat("at position ", position, ": ", cause.what()));
+    }
+  }
+
+  void step(const Event& event) {
+    Departures departures;
+    apply(state_, event, departures);
+    midCommand_ = event.continued;
+    auditor_.saw(event);
+    checkAt(event.position, [&] {
+      if (const auto* submitted = std::get_if<JobSubmitted>(&event.body)) {
+        checkSubmission(*event.job, *submitted->submission);
+      }
+      for (const Shared<Job>& job : departures.jobs) {
+        audit(*job);
+        jobs_.add({job->id, std::nullopt}, event.position, job->pack());
+      }
+      for (const auto& [job, gang] : departures.tasks) {
+        tasks_.add({job, gang.task}, event.position, gang.pack());
+      }
+      if (!event.continued) {
+        auditor_.afterCommand(state_);
+      }
+    });
+    if (std::ranges::binary_search(snapshots_, event.position)) {
+      compareSnapshot(event.position);
+    }
+  }
+
+  void checkSubmission(JobId job, const Submission& submission) {
+    invariant(submission.requestKey.empty() ||
+                  history_.jobOfRequest(submission.owner, submission.requestKey) == job,
+              "the job's request key is not stored");
+    for (const std::string& reference : {submission.inheritedSecret, submission.givenSecret}) {
+      if (!reference.empty() && secrets_.insert(reference).second) {
+        invariant(history_.secret(reference).has_value(), "the job's environment is not stored");
+      }
+    }
+  }
+
+  void compareSnapshot(Position position) const {
+    const auto stored = history_.snapshotAtOrBefore(position);
+    if (!stored || digestOf(*stored) != digestOf(state_.snapshot())) {
+      throw Corruption(concat("the snapshot at position ", position, " disagrees with the log"));
+    }
+  }
+
+  void compareArchive() {
+    jobs_.keepLatest();
+    history_.scanArchive(0, [this](const Job& job) {
+      jobs_.match({job.id, std::nullopt}, job.pack());
+      return true;
+    });
+    tasks_.keepLatest();
+    history_.scanArchivedTasks(
+        [this](JobId job, const Gang& gang) { tasks_.match({job, gang.task}, gang.pack()); });
+  }
+
+  const StoredHistory& history_;
+  std::vector<Position> snapshots_;
+  State state_;
+  bool midCommand_ = false;
+  Auditor auditor_;
+  ExpectedArchive jobs_;
+  ExpectedArchive tasks_;
+  std::set<std::string> secrets_;
+};
+
+}  // namespace
+
+Verified verify(const StoredHistory& history) { return Verifier(history).run(); }
+
+}  // namespace rota
