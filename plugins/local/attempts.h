@@ -1,0 +1,78 @@
+#pragma once
+
+#include <random>
+
+#include "core/launcher.h"
+#include "plugins/local/hostfiles.h"
+#include "plugins/local/sweeper.h"
+#include "plugins/local/write_watcher.h"
+#include "plugins/local/zygote_link.h"
+
+namespace rota::local {
+
+/// The attempts of this node that are not forgotten.
+///
+/// Their records are the truth. Whatever happens, to an attempt of this launcher or of an earlier
+/// one, the record is read again and acted on.
+class Attempts {
+ public:
+  struct Settings {
+    Layout layout;
+    Path shim;
+    std::string boot;
+    std::vector<CgroupPlace> cgroups;
+    std::int64_t outputLimit;
+  };
+
+  /// Called at once, also from within the methods below, and possibly again.
+  struct Listener {
+    std::function<void(const AttemptKey&, Micros)> started;
+    std::function<void(const AttemptKey&, const Exit&)> ended;
+  };
+
+  Attempts(uv_loop_s* loop, Settings settings, Listener listener);
+
+  // As in Launcher.
+  void start(const Launch& launch);
+  void stop(const AttemptKey& key, Reason reason);
+  void forget(const AttemptKey& key);
+
+  /// Takes on every record on disk.
+  void adoptAll();
+
+  std::vector<FoundAttempt> list() const;
+
+ private:
+  struct Attempt {
+    AttemptRecord record;
+    std::string whyUnrecorded{};                  // Set if it has no file, and so can never start.
+    std::optional<ZygoteLink::Ticket> request{};  // Until it is claimed or has ended.
+    Fd shim{};
+    std::unique_ptr<Poll> shimEnd{};
+  };
+
+  Attempt* find(const std::string& name);
+  Attempt& findOrOffer(const AttemptKey& key);
+  void requestShim(Attempt& attempt, const Launch& launch);
+  void refresh(Attempt& attempt);
+  void followShim(Attempt& attempt);
+  void loseShim(Attempt& attempt);
+  void withdraw(Attempt& attempt, const Exit& exit);
+  void finishSwept(Attempt& attempt);
+  void end(Attempt& attempt, const Exit& exit);
+  bool retire(const AttemptKey& key) const;
+  std::optional<RecordFile> fileOf(const Attempt& attempt) const;
+
+  uv_loop_s* loop_;
+  Settings settings_;
+  Listener listener_;
+  std::map<std::string, Attempt> attempts_;  // By name.
+  std::set<AttemptKey> unmarked_;            // Forgotten, with no room for a tombstone.
+  std::mt19937_64 tags_;
+  Hostfiles hostfiles_;
+  Sweeper sweeper_;
+  WriteWatcher watcher_;
+  ZygoteLink zygote_;
+};
+
+}  // namespace rota::local

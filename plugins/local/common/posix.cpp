@@ -1,0 +1,119 @@
+#include "plugins/local/common/posix.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <system_error>
+
+namespace rota::local {
+
+void Fd::reset() {
+  if (fd_ >= 0) {
+    const int error = errno;
+    close(std::exchange(fd_, -1));
+    errno = error;
+  }
+}
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throwErrno("make a pipe");
+  }
+  reader = Fd(ends[0]);
+  writer = Fd(ends[1]);
+}
+
+void throwErrno(std::string_view action, const Path& subject) {
+  const int error = errno;
+  std::string what = "cannot " + std::string(action);
+  if (!subject.empty()) {
+    what += " " + subject.string();
+  }
+  throw std::system_error(error, std::generic_category(), what);
+}
+
+std::string describeErrno(int error) { return std::generic_category().message(error); }
+
+Fd openFile(const Path& path, int flags, mode_t mode) {
+  return Fd(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, mode));
+}
+
+std::string readAll(const Fd& file) {
+  std::string bytes;
+  std::array<char, 2048> buffer{};
+  while (true) {
+    const ssize_t count =
+        pread(file.get(), buffer.data(), buffer.size(), static_cast<off_t>(bytes.size()));
+    if (count <= 0) {
+      return bytes;
+    }
+    bytes.append(buffer.data(), count);
+  }
+}
+
+std::optional<std::string> readFile(const Path& path) {
+  const Fd file = openFile(path, O_RDONLY);
+  return file ? std::optional(readAll(file)) : std::nullopt;
+}
+
+bool writeAll(const Fd& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count < 0) {
+      return false;
+    }
+    bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+bool writeExisting(const Path& path, std::string_view bytes) {
+  const Fd file = openFile(path, O_WRONLY);
+  return file && writeAll(file, bytes);
+}
+
+bool publishFile(const Path& path, std::string_view bytes, uid_t owner) {
+  const Path draft = path.string() + ".new";
+  const Fd file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  return file && writeAll(file, bytes) && fchown(file.get(), owner, -1) == 0 &&
+         rename(draft.c_str(), path.c_str()) == 0;
+}
+
+void makeDirectory(const Path& path, mode_t mode) {
+  if (mkdir(path.c_str(), mode) == 0 ? chmod(path.c_str(), mode) != 0 : errno != EEXIST) {
+    throwErrno("make", path);
+  }
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find(separator), text.size());
+    if (length > 0) {
+      pieces.push_back(text.substr(0, length));
+    }
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::optional<std::int64_t> leadingNumber(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  std::int64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::int64_t wallMicros() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
+}  // namespace rota::local

@@ -1,0 +1,105 @@
+#include "plugins/local/common/record_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/wording.h"
+
+namespace rota::local {
+namespace {
+
+constexpr std::string_view kMagic = "rota-attempt ";
+constexpr std::int64_t kVersion = 1;
+constexpr off_t kRoom = 4096;
+
+/// The size in decimal, a newline, and the packed note.
+std::string frame(const AttemptNote& note) {
+  const std::string packed = note.pack();
+  return concat(packed.size(), "\n", packed);
+}
+
+std::optional<std::int64_t> takeNumberLine(std::string_view& bytes) {
+  const std::size_t end = bytes.find('\n');
+  if (end == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const auto number = leadingNumber(bytes.substr(0, end));
+  bytes.remove_prefix(end + 1);
+  return number;
+}
+
+std::optional<AttemptNote> takeNote(std::string_view& bytes) {
+  const auto size = takeNumberLine(bytes);
+  if (!size || *size <= 0 || std::cmp_greater(*size, bytes.size())) {
+    return std::nullopt;
+  }
+  const std::string_view packed = bytes.substr(0, *size);
+  bytes.remove_prefix(*size);
+  try {
+    return AttemptNote::unpack(packed);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+void add(AttemptRecord& record, const AttemptNote& note) {
+  if (!record.shim) {
+    record.shim = note.claim;
+    record.exit = note.withdrawal;
+  } else if (note.startedAt) {
+    record.startedAt = note.startedAt;
+  } else {
+    record.exit = note.exit;
+  }
+}
+
+}  // namespace
+
+void RecordFile::create(const Path& path, const AttemptOffer& offer) {
+  const Fd file = openFile(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (!file) {
+    throwErrno("create", path);
+  }
+  const bool hasRoom =
+      fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, kRoom) == 0 || errno == EOPNOTSUPP;
+  if (!hasRoom || !writeAll(file, concat(kMagic, kVersion, "\n", frame({.offer = offer})))) {
+    throwErrno("write", path);
+  }
+}
+
+std::optional<RecordFile> RecordFile::open(const Path& path) {
+  Fd file = openFile(path, O_RDWR | O_APPEND);
+  if (file) {
+    return RecordFile(std::move(file), path);
+  }
+  if (errno != ENOENT) {
+    throwErrno("open", path);
+  }
+  return std::nullopt;
+}
+
+std::optional<AttemptRecord> RecordFile::read() const {
+  const std::string content = readAll(file_);
+  std::string_view bytes = content;
+  if (!bytes.starts_with(kMagic)) {
+    return std::nullopt;
+  }
+  bytes.remove_prefix(kMagic.size());
+  if (const auto version = takeNumberLine(bytes); version && *version != kVersion) {
+    throw UnknownFormat(concat(path_, " has format ", *version, ", and this Rota reads format ",
+                               kVersion, ". Run the Rota that wrote it, or a newer one."));
+  }
+  const auto first = takeNote(bytes);
+  if (!first || !first->offer) {
+    return std::nullopt;
+  }
+  AttemptRecord record{.offer = *first->offer};
+  for (auto note = takeNote(bytes); note && !record.exit; note = takeNote(bytes)) {
+    add(record, *note);
+  }
+  return record;
+}
+
+bool RecordFile::append(const AttemptNote& note) const { return writeAll(file_, frame(note)); }
+
+}  // namespace rota::local

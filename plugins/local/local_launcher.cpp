@@ -1,0 +1,79 @@
+#include "plugins/local/local_launcher.h"
+
+#include <sys/resource.h>
+
+#include "plugins/local/attempts.h"
+#include "plugins/local/node.h"
+#include "plugins/local/output_files.h"
+
+namespace rota {
+namespace {
+
+void raiseOpenFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+struct LocalLauncher::Parts {
+  Parts(Launcher& launcher, uv_loop_s* loop, Options options, ReportSink& reportSink)
+      : sink(reportSink),
+        node(local::prepareNode(options)),
+        reports(loop),
+        output(std::make_shared<local::OutputFiles>(loop, node.layout)),
+        attempts(loop,
+                 {node.layout, std::filesystem::absolute(options.shim), node.info.boot,
+                  node.cgroups, options.outputLimit},
+                 deferredListener(launcher)) {}
+
+  local::Attempts::Listener deferredListener(Launcher& launcher) {
+    return {
+        [this](const AttemptKey& key, Micros at) {
+          reports.post([this, key, at] { sink.attemptStarted(key, at); });
+        },
+        [this, &launcher](const AttemptKey& key, const Exit& exit) {
+          reports.post([this, &launcher, key, exit] { sink.attemptEnded(launcher, key, exit); });
+        }};
+  }
+
+  ReportSink& sink;
+  local::PreparedNode node;
+  local::Deferred reports;
+  std::shared_ptr<local::OutputFiles> output;
+  local::Attempts attempts;
+};
+
+LocalLauncher::LocalLauncher(uv_loop_s* loop, Options options, ReportSink& sink)
+    : parts_(std::make_unique<Parts>(*this, loop, std::move(options), sink)) {
+  raiseOpenFileLimit();
+}
+
+LocalLauncher::~LocalLauncher() = default;
+
+void LocalLauncher::start(const Launch& launch) { parts_->attempts.start(launch); }
+
+void LocalLauncher::stop(const AttemptKey& key, Reason reason) {
+  parts_->attempts.stop(key, reason);
+}
+
+void LocalLauncher::forget(const AttemptKey& key) { parts_->attempts.forget(key); }
+
+void LocalLauncher::recover() {
+  parts_->attempts.adoptAll();
+  parts_->reports.post(
+      [this] { parts_->sink.nodeFound(*this, {parts_->node.info, parts_->attempts.list()}); });
+}
+
+void LocalLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
+                               std::function<void(OutputChunk)> done) {
+  done(parts_->output->read(cursor, limit));
+}
+
+Subscription LocalLauncher::watchOutput(const AttemptKey& key, std::function<void()> changed) {
+  return parts_->output->watch(key, std::move(changed));
+}
+
+}  // namespace rota

@@ -1,0 +1,121 @@
+// The zygote: a small process that forks a shim for each request, so that the controller never
+// forks. It keeps every signal blocked, and so its shims begin that way.
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <map>
+
+#include "plugins/local/common/protocol.h"
+#include "plugins/local/shim/shim.h"
+
+namespace rota::local {
+namespace {
+
+class Zygote {
+ public:
+  explicit Zygote(Layout layout) : layout_(std::move(layout)) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    signals_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC));
+    if (!signals_) {
+      throwErrno("make a signalfd");
+    }
+  }
+
+  /// Until the launcher is gone and its requests are served, or SIGTERM.
+  void run() {
+    std::array sources{pollfd{signals_.get(), POLLIN, 0}, pollfd{socket_.get(), POLLIN, 0}};
+    while (poll(sources.data(), sources.size(), -1) >= 0 || errno == EINTR) {
+      if ((sources[0].revents != 0 && !takeSignal()) ||
+          (sources[1].revents != 0 && !takeRequest())) {
+        return;
+      }
+    }
+  }
+
+ private:
+  bool takeSignal() {
+    signalfd_siginfo signal{};
+    if (read(signals_.get(), &signal, sizeof signal) < 0 || signal.ssi_signo == SIGTERM) {
+      return false;
+    }
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (const auto shim = serials_.extract(pid); shim && status != 0) {
+        reportFailure(shim.mapped());
+      }
+    }
+    return true;
+  }
+
+  bool takeRequest() {
+    RequestHeader header{};
+    if (!receive(&header, sizeof header)) {
+      return false;
+    }
+    std::string request(header.size, '\0');
+    if (!receive(request.data(), request.size())) {
+      return false;
+    }
+    const pid_t shim = fork();
+    if (shim == 0) {
+      socket_.reset();
+      signals_.reset();
+      _exit(runShim(layout_, std::move(request)));
+    }
+    if (shim < 0) {
+      reportFailure(header.serial);
+    } else {
+      serials_[shim] = header.serial;
+    }
+    return true;
+  }
+
+  bool receive(void* into, std::size_t size) const {
+    for (std::size_t done = 0; done < size;) {
+      const ssize_t count = recv(socket_.get(), static_cast<char*>(into) + done, size - done, 0);
+      if (count <= 0) {
+        return false;
+      }
+      done += count;
+    }
+    return true;
+  }
+
+  void reportFailure(std::uint64_t serial) const {
+    send(socket_.get(), &serial, sizeof serial, MSG_NOSIGNAL);
+  }
+
+  Layout layout_;
+  Fd socket_{kZygoteSocket};
+  Fd signals_;
+  std::map<pid_t, std::uint64_t> serials_;
+};
+
+}  // namespace
+}  // namespace rota::local
+
+int main(int argc, char** argv) {
+  using namespace rota::local;
+  if (argc != 3 || std::string_view(argv[1]) != kZygoteProtocol) {
+    std::fputs("rota-shim is started by the rotad of its own version, and not by hand.\n", stderr);
+    return 2;
+  }
+  prctl(PR_SET_NAME, "rota-zygote");
+  umask(022);
+  try {
+    Zygote(Layout(argv[2])).run();
+  } catch (const std::exception&) {
+    return 1;
+  }
+  return 0;
+}
