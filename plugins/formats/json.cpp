@@ -170,6 +170,8 @@ std::string packedToJson(SchemaGetter schema, const std::vector<std::string>& re
   return dump(items, layout);
 }
 
+std::string jsonString(std::string_view text) { return dump(text, JsonLayout::oneLine); }
+
 bool isJson(std::string_view text) { return Json::accept(text); }
 
 std::string formatRfc3339(Micros time) {

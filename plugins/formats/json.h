@@ -30,6 +30,7 @@ std::string toJson(const std::vector<Record>& records, JsonLayout layout = JsonL
   return packedToJson(&Record::schema, packed, layout);
 }
 
+std::string jsonString(std::string_view text);
 bool isJson(std::string_view text);
 
 /// 2026-03-01T09:30:00.000000Z

@@ -1,0 +1,276 @@
+#include "plugins/formats/yaml.h"
+
+#include <kj/encoding.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "core/wording.h"
+#include "plugins/formats/text.h"
+#include "plugins/formats/yaml_source.h"
+
+namespace rota {
+namespace {
+
+using Kind = Item::Kind;
+
+const char* const kQuotingHint =
+    "Put text in quotes if it contains \": \" or \" #\", or begins with a symbol. Indent with "
+    "spaces.";
+
+class PastLimit : public DocumentError {
+ public:
+  using DocumentError::DocumentError;
+};
+
+Origin originOf(const YAML::Mark& mark) { return {.line = mark.line + 1}; }
+
+// An item, and its measures with aliases expanded.
+struct Built {
+  ItemPtr item;
+  std::size_t bytes = 1;
+  std::size_t depth = 0;
+  bool isMergeKey = false;
+};
+
+// A list or mapping whose end has not come yet.
+struct Open {
+  Item item;
+  YAML::anchor_t anchor;
+  std::size_t bytes = 1;
+  std::size_t depth = 1;
+  std::optional<Built> key{};
+  std::map<std::string, int> keyLines{};
+  std::vector<ItemPtr> merges{};
+};
+
+// Builds the tree from the parser's events. yaml-cpp's own tree accepts duplicate keys, ignores
+// merges and has no limits.
+class TreeBuilder : public YAML::EventHandler {
+ public:
+  TreeBuilder(std::string_view source, std::size_t bytes) : source_(source), bytes_(bytes) {}
+
+  ItemPtr root() const { return root_; }
+
+  FieldPath path() const {
+    FieldPath path;
+    for (const Open& open : open_) {
+      if (open.key) {
+        path.push_back(open.key->item->text);
+      }
+    }
+    return path;
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma the parser finds empty documents for ever.
+    if (mark.pos == documentStart_) {
+      throw YAML::ParserException(mark, "unexpected character");
+    }
+    documentStart_ = mark.pos;
+    anchors_.clear();
+  }
+
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const std::string text(nullSpellingAt(source_, mark.pos));
+    add({std::make_shared<Item>(Item{.origin = originOf(mark), .text = text})}, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto target = anchors_.find(anchor);
+    if (target == anchors_.end()) {
+      throw DocumentError(originOf(mark), path(), "an alias refers to the value that it is in");
+    }
+    checkDepth(mark, target->second.depth);
+    bytes_ += target->second.bytes;
+    if (bytes_ > kMaxDocumentBytes) {
+      throw PastLimit(originOf(mark), path(),
+                      "with its aliases expanded, the file is larger than the limit of 4 MiB");
+    }
+    add(target->second, YAML::NullAnchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    checkTag(mark, tag);
+    if (kj::encodeUtf32(kj::arrayPtr(value.data(), value.size())).hadErrors) {
+      throw DocumentError(originOf(mark), path(), inQuotes(value) + " is not UTF-8",
+                          "Save the file as UTF-8.");
+    }
+    add({scalarItem(value, originOf(mark)), value.size() + 1, 0, tag == "?" && value == "<<"},
+        anchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    begin(Kind::list, mark, tag, anchor);
+  }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    begin(Kind::mapping, mark, tag, anchor);
+  }
+
+  void OnSequenceEnd() override { end(); }
+  void OnMapEnd() override { end(); }
+
+ private:
+  void checkDepth(const YAML::Mark& mark, std::size_t more) const {
+    if (open_.size() + more > kMaxDocumentDepth) {
+      FieldPath top = path();
+      top.resize(std::min<std::size_t>(top.size(), 1));
+      throw PastLimit(originOf(mark), top,
+                      concat("nested deeper than the limit of ", kMaxDocumentDepth, " levels"));
+    }
+  }
+
+  // Dropping a tag such as !include would silently change what the file says.
+  void checkTag(const YAML::Mark& mark, const std::string& tag) const {
+    const bool standard = tag.starts_with("tag:yaml.org,2002:") && !tag.ends_with(":binary");
+    if (tag.size() > 1 && !standard) {
+      throw DocumentError(originOf(mark), path(), "unknown tag " + inQuotes(tag), kQuotingHint);
+    }
+  }
+
+  void begin(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+    checkTag(mark, tag);
+    checkDepth(mark, 1);
+    open_.push_back({{.kind = kind, .origin = originOf(mark)}, anchor});
+  }
+
+  void end() {
+    Open open = std::move(open_.back());
+    open_.pop_back();
+    for (const ItemPtr& merged : open.merges) {
+      for (const Entry& entry : merged->entries) {
+        if (open.keyLines.emplace(entry.key, entry.origin.line).second) {
+          open.item.entries.push_back(entry);
+        }
+      }
+    }
+    add({std::make_shared<Item>(std::move(open.item)), open.bytes, open.depth}, open.anchor);
+  }
+
+  void add(const Built& built, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      anchors_[anchor] = built;
+    }
+    if (open_.empty()) {
+      setRoot(built.item);
+      return;
+    }
+    Open& parent = open_.back();
+    parent.bytes += built.bytes;
+    parent.depth = std::max(parent.depth, built.depth + 1);
+    if (parent.item.kind == Kind::list) {
+      parent.item.items.push_back(built.item);
+    } else if (!parent.key) {
+      addKey(parent, built);
+    } else {
+      addValue(parent, *parent.key, built.item);
+      parent.key.reset();
+    }
+  }
+
+  void setRoot(const ItemPtr& item) {
+    if (root_->kind == Kind::null) {
+      root_ = item;
+    } else if (item->kind != Kind::null) {
+      throw DocumentError(item->origin, {}, "a second document begins here",
+                          "A file holds one job.");
+    }
+  }
+
+  void addKey(Open& parent, const Built& key) {
+    const Item& name = *key.item;
+    if (name.text.empty()) {
+      throw DocumentError(name.origin, path(), "a field's name is missing or is not text",
+                          kQuotingHint);
+    }
+    parent.key = key;
+    const auto [first, added] = parent.keyLines.emplace(name.text, name.origin.line);
+    if (!added) {
+      throw DocumentError(name.origin, path(),
+                          concat("duplicate key; it is also on line ", first->second));
+    }
+  }
+
+  void addValue(Open& parent, const Built& key, const ItemPtr& value) const {
+    if (!key.isMergeKey) {
+      parent.item.entries.push_back({key.item->text, key.item->origin, value});
+      return;
+    }
+    parent.merges = value->kind == Kind::list ? value->items : std::vector{value};
+    for (const ItemPtr& merged : parent.merges) {
+      if (merged->kind != Kind::mapping) {
+        throw DocumentError(key.item->origin, path(), "only mappings can be merged");
+      }
+    }
+  }
+
+  std::string_view source_;
+  std::size_t bytes_;
+  int documentStart_ = -1;
+  ItemPtr root_ = std::make_shared<Item>();
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Built> anchors_;
+};
+
+ItemPtr build(const std::string& source, std::string_view written) {
+  std::istringstream stream(source);
+  TreeBuilder builder(source, written.size());
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    const std::string_view lines = written.substr(0, written.find_last_not_of("\r\n"));
+    const auto lastLine = static_cast<int>(std::ranges::count(lines, '\n'));
+    const bool openQuote = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
+    throw DocumentError({.line = std::min(error.mark.line, lastLine) + 1}, builder.path(),
+                        "not valid YAML: " + (openQuote ? "a quote is never closed" : error.msg),
+                        openQuote ? "" : kQuotingHint);
+  }
+  return builder.root();
+}
+
+// The parser reads a whole run of brackets, at great cost, before it reports the first of them.
+void refuseDeepBracketsEarly(const std::string& source, std::string_view written) {
+  std::size_t depth = 0;
+  std::size_t size = 0;
+  for (; size < source.size() && depth < kMaxDocumentDepth * 16; ++size) {
+    if (source[size] == '[' || source[size] == '{') {
+      ++depth;
+    } else if (depth > 0 && (source[size] == ']' || source[size] == '}')) {
+      --depth;
+    }
+  }
+  try {
+    if (size < source.size()) {
+      build(source.substr(0, size), written);
+    }
+  } catch (const PastLimit&) {
+    throw;
+  } catch (const DocumentError&) {
+    return;  // The brackets were text, and the cut may be the cause.
+  }
+}
+
+}  // namespace
+
+ItemPtr parseYaml(std::string_view text) {
+  if (text.size() > kMaxDocumentBytes) {
+    throw DocumentError({}, {}, "the file is larger than the limit of 4 MiB");
+  }
+  const std::string source = sourceForParser(text);
+  refuseDeepBracketsEarly(source, text);
+  return build(source, text);
+}
+
+}  // namespace rota

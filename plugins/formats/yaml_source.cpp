@@ -1,0 +1,66 @@
+#include "plugins/formats/yaml_source.h"
+
+#include <kj/encoding.h>
+
+#include <algorithm>
+#include <array>
+
+#include "plugins/formats/json.h"
+
+namespace rota {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::size_t kEscapeSize = 6;  // \ud83d
+
+char16_t codeUnitAt(std::string_view json, std::size_t offset) {
+  return json.substr(offset).starts_with("\\u")
+             ? static_cast<char16_t>(
+                   std::stoi(std::string(json.substr(offset + 2, 4)), nullptr, 16))
+             : u'\0';
+}
+
+// JSON escapes a character past U+FFFF as two halves, which yaml-cpp refuses.
+std::string withSurrogatesJoined(std::string_view json) {
+  std::string text;
+  for (std::size_t i = 0; i < json.size();) {
+    const char16_t unit = codeUnitAt(json, i);
+    if (unit >= 0xd800 && unit < 0xdc00) {
+      const std::array pair{unit, codeUnitAt(json, i + kEscapeSize)};
+      text += kj::decodeUtf16(kj::arrayPtr(pair.data(), pair.size())).cStr();
+      i += 2 * kEscapeSize;
+    } else {
+      const std::size_t size = json[i] == '\\' ? 2 : 1;
+      text += json.substr(i, size);
+      i += size;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string sourceForParser(std::string_view text) {
+  // The parser's offsets do not count it.
+  if (text.starts_with(kByteOrderMark)) {
+    text.remove_prefix(kByteOrderMark.size());
+  }
+  if (isJson(text)) {
+    return withSurrogatesJoined(text);
+  }
+  // yaml-cpp accepts a quote that is never closed if the last line is blank, so add a comment.
+  const std::string_view lastSpace = text.substr(text.find_last_not_of(" \t\r\n") + 1);
+  if (lastSpace.find('\n') == std::string_view::npos) {
+    return std::string(text);
+  }
+  return std::string(text) + (text.ends_with('\n') ? "#" : "\n#");
+}
+
+std::string_view nullSpellingAt(std::string_view source, std::size_t offset) {
+  source.remove_prefix(std::min(offset, source.size()));
+  const std::string_view word = source.substr(0, source.substr(0, 5).find_first_of(" \t\r\n,]}"));
+  // A value that is left out has the offset of the next key, whose word ends in a colon.
+  return word == "~" || word == "null" || word == "Null" || word == "NULL" ? word : "";
+}
+
+}  // namespace rota

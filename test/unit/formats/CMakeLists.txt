@@ -1,0 +1,1 @@
+rota_suite(formats-test LABEL unit LIBRARIES rota_formats)
