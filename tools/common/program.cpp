@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 
 #include "plugins/formats/text.h"
@@ -26,9 +27,7 @@ void report(const std::string& label, Colour colour, const std::string& message,
 int runProgram(int argc, char** argv, const std::function<int(const Arguments&)>& body) {
   try {
     const int exitCode = body(Arguments(argv + 1, argv + argc));
-    if (!std::cout.flush()) {
-      throw std::runtime_error("cannot write to standard output");
-    }
+    checkOutput();
     return exitCode;
   } catch (const ProgramError& error) {
     printError(error.what(), error.hint);
@@ -37,6 +36,16 @@ int runProgram(int argc, char** argv, const std::function<int(const Arguments&)>
     printError(error.what());
     return kExitFailed;
   }
+}
+
+void checkOutput() {
+  if (std::cout.flush()) {
+    return;
+  }
+  if (errno == EPIPE) {
+    std::_Exit(128 + SIGPIPE);
+  }
+  throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
 }
 
 void printError(const std::string& message, const std::string& hint) {

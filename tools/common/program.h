@@ -31,6 +31,10 @@ using Arguments = std::vector<std::string>;
 /// what it throws, and output that could not be written; only a ProgramError chooses its code.
 int runProgram(int argc, char** argv, const std::function<int(const Arguments&)>& body);
 
+/// Flushes standard output, and throws if that fails. If its reader has gone, ends the process
+/// quietly, as SIGPIPE does where it is not ignored.
+void checkOutput();
+
 /// To stderr, escaped for a terminal, with the lines of `hint` indented below.
 void printError(const std::string& message, const std::string& hint = "");
 void printWarning(const std::string& message, const std::string& hint = "");

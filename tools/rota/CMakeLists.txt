@@ -1,0 +1,8 @@
+# All but main() is a library, for the unit tests.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(rota_commands STATIC ${sources})
+target_link_libraries(rota_commands PUBLIC rota_tools_common rota_client Threads::Threads)
+
+add_executable(rota main.cpp)
+target_link_libraries(rota PRIVATE rota_commands)

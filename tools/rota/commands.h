@@ -1,0 +1,37 @@
+#pragma once
+
+// Each command owns the options that its flags fill, through its `run`.
+
+#include "tools/common/command_line.h"
+
+namespace rota {
+
+/// The whole program.
+Command rotaCommand();
+
+// controller_commands.cpp
+Command upCommand();
+Command downCommand();
+Command statusCommand();
+Command nodesCommand();
+
+// submit_commands.cpp
+Command submitCommand();
+Command runJobCommand();
+
+// read_commands.cpp
+Command listCommand();
+Command showCommand();
+Command whyCommand();
+Command eventsCommand();
+Command logsCommand();
+
+// control_commands.cpp
+Command waitCommand();
+Command killCommand();
+Command pauseCommand();
+Command resumeCommand();
+Command retryCommand();
+Command priorityCommand();
+
+}  // namespace rota

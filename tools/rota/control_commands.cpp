@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <iostream>
+
+#include "core/wording.h"
+#include "plugins/formats/json.h"
+#include "plugins/formats/quantity.h"
+#include "tools/common/terminal.h"
+#include "tools/rota/commands.h"
+#include "tools/rota/connection.h"
+
+namespace rota {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::ptrdiff_t kJobsPerCall = 10'000;
+
+struct ControlOptions : CommonOptions {
+  ControlRequest request;
+};
+
+int control(const ControlOptions& options) {
+  Client client(briefly(options));
+  const std::vector<JobId>& jobs = options.request.jobs;
+  ControlRequest request = options.request;
+  int exitCode = kExitDone;
+  for (auto first = jobs.begin(); first != jobs.end(); first += std::ssize(request.jobs)) {
+    request.jobs.assign(first, first + std::min(kJobsPerCall, jobs.end() - first));
+    for (const JobResult& result : client.control(request).results) {
+      if (result.refusal) {
+        exitCode = std::max(exitCode, reportRefusal(*result.refusal));
+      }
+    }
+  }
+  return exitCode;
+}
+
+Operand jobsOperand(std::vector<JobId>& jobs, Occurs occurs = Occurs::atLeastOnce) {
+  return {"JOB", "A job's id", appendTo(jobs, parseJobId), occurs};
+}
+
+Command controlCommand(JobAction action, Command command) {
+  const auto options = std::make_shared<ControlOptions>();
+  ControlRequest& request = options->request;
+  request.action = action;
+  command.flags = {homeFlag(*options)};
+  command.operands = {jobsOperand(request.jobs)};
+  if (action == JobAction::setPriority) {
+    command.operands = {jobsOperand(request.jobs, Occurs::once),
+                        {"N", "From 1 to 200, or to 1000 for an admin; higher goes first",
+                         into(request.priority, parseCount32)}};
+  }
+  command.run = [options] { return control(*options); };
+  return command;
+}
+
+struct WaitOptions : CommonOptions {
+  std::vector<JobId> jobs;
+  std::string until = WaitRequest().until;
+  std::optional<Micros> timeout;
+};
+
+int wait(const WaitOptions& options) {
+  const auto deadline = Clock::now() + std::chrono::microseconds(options.timeout.value_or(0));
+  Client client(patiently(options));
+  for (const JobId job : options.jobs) {
+    const auto left =
+        std::max(std::chrono::ceil<Client::Duration>(deadline - Clock::now()), Client::Duration());
+    const auto reply = client.wait({.job = job, .until = options.until},
+                                   options.timeout ? std::optional(left) : std::nullopt);
+    const std::string hint = concat("`rota why ", job, "` says more.");
+    if (!reply) {
+      throw ProgramError(kExitTimeout,
+                         concat("timed out after ", formatDuration(options.timeout.value_or(0)),
+                                ": job ", job, " has not reached ", options.until),
+                         hint);
+    }
+    if (options.json) {
+      std::cout << printable(toJson(reply->job)) << '\n' << std::flush;
+    }
+    if (!reply->reached) {
+      throw ProgramError(kExitFailed,
+                         concat("job ", job, " ended as ", reply->job.state, " and will not reach ",
+                                options.until),
+                         hint);
+    }
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+Command waitCommand() {
+  const auto options = std::make_shared<WaitOptions>();
+  std::vector<std::string> targets = stateNames();
+  for (const ConditionType condition : kAllConditionTypes) {
+    targets.emplace_back(nameOf(condition));
+  }
+  return {.name = "wait",
+          .summary = "Wait until jobs finish, or reach another state or condition",
+          .details = "Exits 0 once all have, 1 if one no longer can, and 124 on timeout.",
+          .flags = {{"--for", "STATE",
+                     "A state (default finished), or a condition such as Running or Failed",
+                     into(options->until), targets},
+                    {"--timeout", "DURATION", "Give up after this long, such as 90s or 1h30m",
+                     into(options->timeout, parseDuration)},
+                    jsonFlag(*options),
+                    homeFlag(*options)},
+          .operands = {jobsOperand(options->jobs)},
+          .examples = {"rota wait 12 13", "rota wait 12 --for running --timeout 5m"},
+          .run = [options] { return wait(*options); }};
+}
+
+Command killCommand() {
+  return controlCommand(
+      JobAction::kill,
+      {.name = "kill",
+       .summary = "End jobs",
+       .details =
+           "Pods get the job's stop signal, and SIGKILL after its grace. Does not wait for that.",
+       .examples = {"rota kill 12 13", "rota kill 12 && rota wait 12 --for killed"}});
+}
+
+Command pauseCommand() {
+  return controlCommand(
+      JobAction::pause,
+      {.name = "pause",
+       .summary = "Stop jobs' pods and free their resources, until `rota resume`",
+       .details = "The pods start afresh on resume, as a new attempt that spends no retry.",
+       .examples = {"rota pause 12"}});
+}
+
+Command resumeCommand() {
+  return controlCommand(JobAction::resume, {.name = "resume",
+                                            .summary = "Queue paused or suspended jobs again",
+                                            .examples = {"rota resume 12"}});
+}
+
+Command retryCommand() {
+  return controlCommand(JobAction::retry,
+                        {.name = "retry",
+                         .summary = "Run failed or killed jobs again, under the same ids",
+                         .details = "Of an array, only the tasks that did not finish run again.",
+                         .examples = {"rota retry 12"}});
+}
+
+Command priorityCommand() {
+  return controlCommand(JobAction::setPriority, {.name = "priority",
+                                                 .summary = "Change a job's priority",
+                                                 .examples = {"rota priority 12 150"}});
+}
+
+}  // namespace rota

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "plugins/formats/job_file.h"
+#include "tools/common/command_line.h"
+
+namespace rota {
+
+/// The flags that mirror the job file. Each adds an override to `source`.
+std::vector<Flag> jobFlags(JobSource& source);
+
+/// Loads the file that `source` names, if any, and reads the job. Throws ProgramError.
+JobSpec jobFrom(JobSource source);
+
+}  // namespace rota

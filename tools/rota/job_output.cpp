@@ -1,0 +1,280 @@
+#include "tools/rota/job_output.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <list>
+#include <span>
+#include <thread>
+
+#include "core/spec.h"
+#include "core/wording.h"
+#include "plugins/formats/text.h"
+#include "tools/common/program.h"
+#include "tools/rota/output_printer.h"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t kCursorsPerCall = 256;
+
+// Only where one call cannot wait for everything: more pods than cursors, or an unreadable one.
+constexpr std::chrono::milliseconds kPollInterval{200};
+
+struct Attempt {
+  OutputCursor cursor;
+  OutputPrinter printer;
+  bool ended = false;  // Its AttemptEnded has been seen, and with it `cut`.
+  bool cut = false;
+  bool done = false;
+  std::string problem{};
+};
+
+using PodId = std::tuple<TaskId, std::string, std::uint32_t>;
+
+bool selects(const std::string& pod, const std::string& role, std::uint32_t index) {
+  return pod.empty() || pod == role || pod == podName(role, index);
+}
+
+std::uint32_t countSelectedPods(const JobSpec& spec, const OutputSelection& selection) {
+  std::uint32_t count = 0;
+  std::vector<std::string> pods;
+  for (const Role& role : spec.roles) {
+    for (std::uint32_t index = 0; index < role.replicas; ++index) {
+      count += selects(selection.pod, role.name, index) ? 1 : 0;
+    }
+    pods.push_back(podName(role.name, 0) +
+                   (role.replicas > 1 ? " to " + podName(role.name, role.replicas - 1) : ""));
+  }
+  if (count == 0) {
+    throw ProgramError(kExitFailed,
+                       concat("job ", selection.job, " has no pod ", inQuotes(selection.pod)),
+                       "It has " + joined(pods, ", ") + ".");
+  }
+  return count;
+}
+
+class OutputReader {
+ public:
+  OutputReader(Client& client, const OutputSelection& selection)
+      : client_(client), selection_(selection) {
+    const JobSpec spec = client.show({.job = selection.job, .task = selection.task}).job.spec;
+    severalPods_ = countSelectedPods(spec, selection) > 1;
+    severalTasks_ = spec.array && !selection.task;
+  }
+
+  bool print() {
+    catchUp();
+    if (selection_.follow) {
+      follow();
+    } else {
+      printWhatIsThere();
+    }
+    if (selection_.attempt && !placed_) {
+      throw ProgramError(kExitFailed,
+                         concat("job ", selection_.job, " has no attempt ", *selection_.attempt),
+                         concat("`rota events ", selection_.job, "` shows its attempts."));
+    }
+    if (!placed_ && !selection_.follow) {
+      aside(concat("job ", selection_.job, " has not started; `rota why` says why"));
+    }
+    return whole_;
+  }
+
+ private:
+  void printWhatIsThere() {
+    std::vector<Attempt*> all;
+    for (auto& [pod, attempts] : unread_) {
+      for (Attempt& attempt : attempts) {
+        all.push_back(&attempt);
+      }
+    }
+    forEachBatch(all, [this](std::span<Attempt*> batch) {
+      const OutputReply reply = read(batch, false);
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        OutputChunk chunk = reply.outputs.at(i).chunk;
+        while (take(*batch[i], chunk) && chunk.more) {
+          chunk = read(batch.subspan(i, 1), false).outputs.at(0).chunk;
+        }
+        finish(*batch[i]);
+      }
+    });
+  }
+
+  void follow() {
+    while (!unread_.empty() || !isOver()) {
+      if (unread_.empty()) {
+        takeEvents(true);
+        catchUp();
+      } else if (followOnce()) {
+        catchUp();
+      }
+    }
+  }
+
+  // Reads the earliest unread attempt of each pod. Returns whether the job has new events.
+  bool followOnce() {
+    std::vector<Attempt*> current;
+    for (auto& [pod, attempts] : unread_) {
+      current.push_back(&attempts.front());
+    }
+    bool mustPoll = current.size() > kCursorsPerCall;
+    bool progressed = false;
+    bool jobChanged = mustPoll;
+    forEachBatch(current, [&](std::span<Attempt*> batch) {
+      const OutputReply reply = read(batch, current.size() <= kCursorsPerCall);
+      jobChanged |= reply.jobChanged;
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        Attempt& attempt = *batch[i];
+        const AttemptOutput& output = reply.outputs.at(i);
+        progressed |= take(attempt, output.chunk) || output.complete;
+        mustPoll |= !attempt.problem.empty();
+        jobChanged |= output.complete && !attempt.ended;
+        if (output.complete && attempt.ended) {
+          finish(attempt);
+        }
+      }
+    });
+    for (auto pod = unread_.begin(); pod != unread_.end();) {
+      pod->second.remove_if([](const Attempt& attempt) { return attempt.done; });
+      pod = pod->second.empty() ? unread_.erase(pod) : std::next(pod);
+    }
+    if (mustPoll && !progressed) {
+      std::this_thread::sleep_for(kPollInterval);
+    }
+    return jobChanged;
+  }
+
+  bool isOver() const { return ended_ || (selection_.attempt && placed_ && !severalTasks_); }
+
+  template <typename Visit>
+  static void forEachBatch(std::span<Attempt*> attempts, Visit visit) {
+    for (std::size_t i = 0; i < attempts.size(); i += kCursorsPerCall) {
+      visit(attempts.subspan(i, std::min(kCursorsPerCall, attempts.size() - i)));
+    }
+  }
+
+  OutputReply read(std::span<Attempt*> attempts, bool wait) {
+    OutputRequest request{.job = selection_.job};
+    for (const Attempt* attempt : attempts) {
+      request.cursors.push_back(attempt->cursor);
+    }
+    if (wait) {
+      request.waitAfter = position_;
+    }
+    return client_.output(request);
+  }
+
+  // Returns whether the chunk had any output.
+  static bool take(Attempt& attempt, const OutputChunk& chunk) {
+    attempt.problem = chunk.problem;
+    attempt.printer.print(chunk);
+    checkOutput();
+    attempt.cursor.outOffset += std::ssize(chunk.out);
+    attempt.cursor.errOffset += std::ssize(chunk.err);
+    return !chunk.out.empty() || !chunk.err.empty();
+  }
+
+  void finish(Attempt& attempt) {
+    attempt.printer.finish();
+    attempt.done = true;
+    const AttemptKey& key = attempt.cursor.key;
+    const std::string name = concat(severalTasks_ ? concat("task ", key.task, ", ") : "",
+                                    podName(key.role, key.index), ", attempt ", key.attempt);
+    if (!attempt.problem.empty()) {
+      printWarning(concat("cannot read the output of ", name, ": ", attempt.problem));
+      whole_ = false;
+    }
+    if (attempt.cut) {
+      printWarning(concat("the output of ", name, " was cut at the node's limit"),
+                   "Write large output to a file, or raise rotad's --output-limit.");
+    }
+    if (&attempt != &unread_.at({key.task, key.role, key.index}).back() && !severalPods_) {
+      aside("end of " + name);
+    }
+  }
+
+  // For people only: in a file or a pipe, stderr stays the job's own.
+  static void aside(const std::string& message) {
+    if (isatty(STDERR_FILENO) == 1) {
+      printNote(message);
+    }
+  }
+
+  void catchUp() {
+    while (takeEvents(false)) {
+    }
+  }
+
+  bool takeEvents(bool wait) {
+    const WatchReply reply =
+        client_.watch({.after = position_, .job = selection_.job, .wait = wait});
+    position_ = reply.position;
+    for (const Event& event : reply.events) {
+      std::visit([this](const auto& body) { on(body); }, event.body);
+    }
+    return !reply.events.empty();
+  }
+
+  void on(const auto& /*other*/) {}
+  void on(const JobEnded& /*event*/) { ended_ = true; }
+  void on(const JobRetried& /*event*/) { ended_ = false; }
+  void on(const GangEnded& event) { ended_ |= event.task == selection_.task; }
+
+  void on(const GangPlaced& event) {
+    if (selection_.task.value_or(event.task) != event.task ||
+        selection_.attempt.value_or(event.attempt) != event.attempt) {
+      return;
+    }
+    placed_ = true;
+    for (const Placement& pod : event.pods) {
+      if (selects(selection_.pod, pod.role, pod.index)) {
+        const AttemptKey key{event.epoch, selection_.job, event.task,
+                             pod.role,    pod.index,      event.attempt};
+        unread_[{key.task, key.role, key.index}].push_back(
+            {{.key = key, .node = pod.booking.node},
+             {key, labelOf(key), style(), std::cout, std::cerr}});
+      }
+    }
+  }
+
+  void on(const AttemptEnded& event) {
+    const auto pod = unread_.find({event.task, event.role, event.index});
+    if (pod != unread_.end() && pod->second.back().cursor.key.attempt == event.attempt) {
+      pod->second.back().ended = true;
+      pod->second.back().cut = event.exit && event.exit->outputCut;
+    }
+  }
+
+  OutputStyle style() const {
+    if (selection_.json) {
+      return OutputStyle::json;
+    }
+    return severalPods_ || severalTasks_ ? OutputStyle::prefixed : OutputStyle::raw;
+  }
+
+  std::string labelOf(const AttemptKey& key) const {
+    return concat(severalTasks_ ? concat("task ", key.task) : "",
+                  severalTasks_ && severalPods_ ? " " : "",
+                  severalPods_ ? podName(key.role, key.index) : "");
+  }
+
+  Client& client_;
+  const OutputSelection& selection_;
+  bool severalPods_ = false;
+  bool severalTasks_ = false;
+  Position position_ = 0;
+  std::map<PodId, std::list<Attempt>> unread_;
+  bool placed_ = false;
+  bool ended_ = false;
+  bool whole_ = true;
+};
+
+}  // namespace
+
+bool printOutput(Client& client, const OutputSelection& selection) {
+  return OutputReader(client, selection).print();
+}
+
+}  // namespace rota

@@ -1,0 +1,165 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "core/spec.h"
+#include "core/wording.h"
+#include "plugins/formats/json.h"
+#include "plugins/formats/text.h"
+#include "tools/common/terminal.h"
+#include "tools/rota/commands.h"
+#include "tools/rota/connection.h"
+#include "tools/rota/interrupt.h"
+#include "tools/rota/job_flags.h"
+#include "tools/rota/job_output.h"
+
+namespace rota {
+namespace {
+
+constexpr int kExitInterrupted = 128 + SIGINT;
+
+struct SubmitOptions : CommonOptions {
+  JobSource source;
+  std::string requestKey;
+  bool dryRun = false;
+};
+
+JobId submitOne(Client& client, const JobSpec& spec, const std::string& key, bool attached) {
+  SubmitRequest request = Client::requestFor(spec, key);
+  request.attached = attached;
+  const JobResult result = client.submit(std::move(request)).results.at(0);
+  if (result.refusal) {
+    throw Refused(*result.refusal);
+  }
+  return result.id;
+}
+
+std::string detailsOf(const Explanation& why) {
+  std::vector<std::string> lines = why.details;
+  if (!why.hint.empty()) {
+    lines.push_back(why.hint);
+  }
+  return joined(lines, "\n");
+}
+
+void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
+  const Explanation why = client.why({.job = job}).explanation;
+  const std::string message = concat("job ", job, " is ", why.state, ": ", why.message);
+  if (why.reason == "Infeasible") {
+    printWarning(message, detailsOf(why));
+  } else if (evenIfOrdinary && (why.state == "queued" || why.state == "paused")) {
+    printNote(message);
+  }
+}
+
+int printSpec(const JobSpec& spec) {
+  const std::string json = toJson(spec, JsonLayout::indented);
+  for (const std::string_view line : split(json, '\n')) {
+    std::cout << printable(line) << '\n';
+  }
+  return kExitDone;
+}
+
+int submit(const SubmitOptions& options) {
+  const JobSpec spec = jobFrom(options.source);
+  if (options.dryRun) {
+    return printSpec(spec);
+  }
+  JobId job = 0;
+  {
+    Client client(briefly(options));
+    job = submitOne(client, spec, options.requestKey, false);
+  }
+  std::cout << job << '\n' << std::flush;
+  try {
+    Client client(onlyIfThere(options));
+    explainWait(client, job, false);
+  } catch (const std::runtime_error&) {
+    return kExitDone;  // The job is safe, and only the advice is lost.
+  }
+  return kExitDone;
+}
+
+void killOnInterrupt(const CommonOptions& options, JobId job) {
+  printNote(concat("killing job ", job, "; press Ctrl-C again to leave without waiting"));
+  try {
+    Client(onlyIfThere(options)).control({.action = JobAction::kill, .jobs = {job}});
+  } catch (const std::runtime_error&) {
+    // The job is attached, so the controller kills it when it finds this client gone.
+    std::_Exit(kExitInterrupted);
+  }
+}
+
+int reportEnd(Client& client, JobId job) {
+  const JobStatus status = client.show({.job = job}).job;
+  if (status.summary.state == "finished") {
+    return kExitDone;
+  }
+  // A lone process that exits by itself has said what it had to say.
+  const bool evident = status.reason == nameOf(Reason::nonZeroExit) && status.pods.size() == 1;
+  if (!evident) {
+    printNote(
+        concat("job ", job, " ", status.summary.state, " (", status.reason, "): ", status.message));
+  }
+  const int exitCode = status.summary.exitCode.value_or(0);
+  return exitCode == 0 ? kExitFailed : exitCode;
+}
+
+int run(const SubmitOptions& options) {
+  const JobSpec spec = jobFrom(options.source);
+  if (options.dryRun) {
+    return printSpec(spec);
+  }
+  Client client(patiently(options));
+  const JobId job = submitOne(client, spec, options.requestKey, true);
+  const OnInterrupt interrupt([&options, job] { killOnInterrupt(options, job); });
+  explainWait(client, job, isatty(STDERR_FILENO) == 1);
+  printOutput(client, {.job = job, .follow = true});
+  return interrupt.happened() ? kExitInterrupted : reportEnd(client, job);
+}
+
+Command withJobArguments(Command command, int (*action)(const SubmitOptions&)) {
+  const auto options = std::make_shared<SubmitOptions>();
+  command.flags = jobFlags(options->source);
+  command.flags.insert(command.flags.end(),
+                       {{"--key", "KEY", "Submit only once: the same key gives the same job again",
+                         into(options->requestKey)},
+                        {"--dry-run", "", "Print the resolved job as JSON; needs no controller",
+                         into(options->dryRun)},
+                        homeFlag(*options)});
+  command.operands = {{"FILE",
+                       "A job file, YAML or JSON, which flags override; - is standard input",
+                       into(options->source.fileName), Occurs::atMostOnce}};
+  command.rest = Rest::afterDashes;
+  command.takeRest = appendTo(options->source.command);
+  command.run = [options, action] { return action(*options); };
+  return command;
+}
+
+}  // namespace
+
+Command submitCommand() {
+  return withJobArguments(
+      {.name = "submit",
+       .summary = "Submit a job and print its id",
+       .details = "The job runs in this directory, with this environment, and outlives this shell.",
+       .examples = {"rota submit train.yaml",
+                    "rota submit --gpus 2 --memory 16Gi --retries 3 -- python3 train.py",
+                    "rota submit --array 0-99%10 -- sh -c './convert part-$ROTA_TASK'",
+                    "rota submit --after \"$(rota submit -- make)\" -- make check"}},
+      submit);
+}
+
+Command runJobCommand() {
+  return withJobArguments(
+      {.name = "run",
+       .summary = "Run a job, stream its output and exit with its code",
+       .details =
+           "The job ends with this command: Ctrl-C kills it. A restart of the controller does not.",
+       .examples = {"rota run -- make -j8", "rota run --gpus 1 --time-limit 10m -- python3 test.py",
+                    "rota run --replicas 4 -- sh -c 'echo rank $ROTA_RANK'"}},
+      run);
+}
+
+}  // namespace rota
