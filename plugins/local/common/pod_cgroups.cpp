@@ -94,8 +94,13 @@ void PodCgroups::makeCgroup(const CgroupPlace& place) const {
       throwErrno("make cgroup", cgroup);
     }
   }
+  if (!place.unified || !(place.cpu || place.memory)) {
+    return;
+  }
+  // Read first, since even a write that changes nothing waits for cgroups that are being removed.
   const Path control = Path(place.path) / "cgroup.subtree_control";
-  if (place.unified && !writeExisting(control, controllersToEnable(place))) {
+  if (readFile(control).value_or("").size() <= 1 &&
+      !writeExisting(control, controllersToEnable(place))) {
     throwErrno("write", control);
   }
 }
