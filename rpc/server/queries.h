@@ -1,0 +1,23 @@
+#pragma once
+
+// The reads that need no waiting. Their answers may be sent once the engine's position is synced.
+
+#include "core/engine.h"
+#include "rpc/schema/api.h"
+
+namespace rota {
+
+ListReply listJobs(const Engine& engine, const ListRequest& request);
+ShowReply showJob(const Engine& engine, const JobRequest& request);
+
+/// Without the failed pod's last lines.
+WhyReply explainJob(const Engine& engine, const JobRequest& request);
+
+/// A page of the events that are synced.
+WatchReply readEvents(const Engine& engine, const WatchRequest& request);
+
+/// Whether a job is in the state, or has the condition, that `name` names. Empty for other names.
+std::function<bool(const Job&)> goalNamed(const std::string& name);
+Refusal noSuchGoal(const std::string& name);
+
+}  // namespace rota

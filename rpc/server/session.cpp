@@ -1,0 +1,260 @@
+#include "rpc/server/session.h"
+
+#include <kj/debug.h>
+#include <unistd.h>
+
+#include "core/describe.h"
+#include "core/intake.h"
+#include "core/job.h"
+#include "core/version.h"
+#include "core/wording.h"
+#include "rpc/schema/api.codec.h"
+#include "rpc/server/job_output.h"
+#include "rpc/server/queries.h"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t kMaxCallsInFlight = 256;
+constexpr std::size_t kMaxWaitsInFlight = 20'000;
+constexpr std::size_t kMaxClientName = 64;
+constexpr std::size_t kMaxRolesInBatch = 100'000;
+
+/// KJ would hand an exception to the client and go on with a half-made change. This ends the
+/// process.
+template <typename Command>
+auto runCommand(Command command) noexcept {  // NOLINT(bugprone-exception-escape)
+  return command();
+}
+
+class UserServer final : public wire::User::Server {
+ public:
+  explicit UserServer(std::shared_ptr<Session> session)
+      : session_(std::move(session)), engine_(session_->engine) {}
+
+ protected:
+  kj::Promise<void> status(StatusContext context) override {
+    auto status = std::make_shared<ControllerStatus>(
+        ControllerStatus{.version = version(),
+                         .pid = static_cast<std::uint32_t>(getpid()),
+                         .position = engine_.state().cluster.position,
+                         .home = session_->options.home,
+                         .http = session_->options.http,
+                         .user = session_->caller.user,
+                         .admin = session_->caller.admin});
+    if (!context.getParams().getRequest().getDigest()) {
+      return answer(context, std::move(*status));
+    }
+    auto [digested, fulfil] = promiseAndCallback<void>();
+    session_->loop.offload(
+        [status, snapshot = engine_.state().snapshot()] { status->digest = digestOf(snapshot); },
+        std::move(fulfil));
+    return answerLater(context, digested.then([this, status] { return whenSynced(*status); }));
+  }
+
+  kj::Promise<void> submit(SubmitContext context) override {
+    const auto jobs = context.getParams().getRequest().getJobs();
+    // Before decoding, since a few bytes can stand for millions of empty records.
+    KJ_REQUIRE(jobs.size() <= kMaxBatch, "a request may have at most 10,000 jobs");
+    std::size_t roles = 0;
+    for (const auto job : jobs) {
+      roles += job.getSpec().getRoles().size();
+    }
+    KJ_REQUIRE(roles <= kMaxRolesInBatch, "a request may have at most 100,000 roles");
+    SubmitRequest request = requestOf(context);
+    KJ_REQUIRE(!request.attached || (!session_->client.empty() && !session_->closed),
+               "attach before an attached submit");
+    if (!session_->maySubmit) {
+      const Refusal refusal{
+          RefusalKind::forbidden,
+          concat("this controller has no root, so it cannot run a job as ", session_->caller.user),
+          "Submit from the account that runs it, or start your own with `rota up`."};
+      return answer(context, SubmitReply{{request.jobs.size(), JobResult{0, refusal}}});
+    }
+    const std::string client = request.attached ? session_->client : "";
+    return answer(context, SubmitReply{runCommand([&] {
+                    return engine_.submit(session_->caller, std::move(request), client);
+                  })});
+  }
+
+  kj::Promise<void> control(ControlContext context) override {
+    KJ_REQUIRE(context.getParams().getRequest().getJobs().size() <= kMaxBatch,
+               "a request may have at most 10,000 jobs");
+    const ControlRequest request = requestOf(context);
+    return answer(
+        context,
+        ControlReply{runCommand([&] { return engine_.control(session_->caller, request); })});
+  }
+
+  kj::Promise<void> attach(AttachContext context) override {
+    const std::string client = requestOf(context).client;
+    KJ_REQUIRE(!client.empty() && client.size() <= kMaxClientName, "a name is 1 to 64 bytes");
+    if (client != session_->client && !session_->closed) {
+      KJ_REQUIRE(session_->client.empty(), "the connection belongs to another client");
+      session_->client = client;
+      engine_.attach({session_->caller.user, client});
+    }
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> list(ListContext context) override {
+    return answer(context, listJobs(engine_, requestOf(context)));
+  }
+
+  kj::Promise<void> show(ShowContext context) override {
+    return answer(context, showJob(engine_, requestOf(context)));
+  }
+
+  kj::Promise<void> nodes(NodesContext context) override {
+    return answer(context, NodesReply{nodesOf(engine_.state())});
+  }
+
+  kj::Promise<void> why(WhyContext context) override {
+    WhyReply reply = explainJob(engine_, requestOf(context));
+    const auto failure = reply.explanation.failure;
+    if (!failure || refuseStranger(session_->caller, *engine_.find(reply.explanation.id), "")) {
+      return answer(context, std::move(reply));
+    }
+    return answerLater(
+        context,
+        lastLinesOf(engine_, *failure).then([this, reply](std::vector<std::string> lines) mutable {
+          reply.explanation.lastLines = std::move(lines);
+          return whenSynced(std::move(reply));
+        }));
+  }
+
+  kj::Promise<void> wait(WaitContext context) override {
+    const WaitRequest request = requestOf(context);
+    const auto goal = goalNamed(request.until);
+    const FoundJob job = engine_.find(request.job);
+    if (!goal || !job) {
+      return answer(
+          context, WaitReply{.refusal = goal ? noSuchJob(request.job) : noSuchGoal(request.until)});
+    }
+    auto reply = std::make_shared<WaitReply>();
+    const auto settles = [goal, reply](const Job* now) {
+      reply->reached = goal(*now);
+      if (!reply->reached && !hasEnded(now->state)) {
+        return false;
+      }
+      reply->job = summaryOf(*now);
+      return true;
+    };
+    if (settles(&*job)) {
+      return answer(context, std::move(*reply));
+    }
+    // Their replies are small, so waits have a limit of their own and hold up no other call.
+    KJ_REQUIRE(session_->waitsInFlight < kMaxWaitsInFlight, "too many waits on one connection");
+    ++session_->waitsInFlight;
+    return send(context, session_->waiters.next(request.job, settles).then([this, reply] {
+             return whenSynced(std::move(*reply));
+           }))
+        .attach(kj::defer([session = session_] { --session->waitsInFlight; }));
+  }
+
+  kj::Promise<void> watch(WatchContext context) override {
+    return answerLater(context, nextEvents(requestOf(context)));
+  }
+
+  kj::Promise<void> output(OutputContext context) override {
+    KJ_REQUIRE(context.getParams().getRequest().getCursors().size() <= kMaxCursors,
+               "a request may have at most 256 cursors");
+    return answerLater(
+        context, readOutput(engine_, session_->waiters, session_->caller, requestOf(context)));
+  }
+
+ private:
+  template <typename Context>
+  static auto requestOf(Context& context) -> decltype(decode(context.getParams().getRequest())) {
+    auto request = decode(context.getParams().getRequest());
+    context.releaseParams();
+    return request;
+  }
+
+  template <typename Reply>
+  kj::Promise<Reply> whenSynced(Reply reply) {
+    return synced(engine_).then([reply = std::move(reply)]() mutable { return std::move(reply); });
+  }
+
+  template <typename Context, typename Reply>
+  static kj::Promise<void> send(Context context, kj::Promise<Reply> reply) {
+    context.allowCancellation();
+    return reply.then([context](const Reply& value) mutable {
+      constexpr capnp::MessageSize kUsualReply{64, 0};
+      encode(value, context.getResults(kUsualReply).initReply());
+    });
+  }
+
+  /// Sends a reply that does its own waiting for the sync.
+  template <typename Context, typename Reply>
+  kj::Promise<void> answerLater(Context context, kj::Promise<Reply> reply) {
+    session_->holdCalls(++session_->callsInFlight >= kMaxCallsInFlight);
+    return send(context, std::move(reply)).attach(kj::defer([session = session_] {
+      session->holdCalls(--session->callsInFlight >= kMaxCallsInFlight);
+    }));
+  }
+
+  template <typename Context, typename Reply>
+  kj::Promise<void> answer(Context context, Reply reply) {
+    return answerLater(context, whenSynced(std::move(reply)));
+  }
+
+  kj::Promise<WatchReply> nextEvents(const WatchRequest& request) {
+    // An event is either synced before the read below, or resolves this.
+    kj::Promise<void> changed = session_->waiters.next(request.job);
+    return synced(engine_).then(
+        [this, request, changed = std::move(changed)]() mutable -> kj::Promise<WatchReply> {
+          WatchReply reply = readEvents(engine_, request);
+          if (!request.wait || reply.refusal || !reply.events.empty()) {
+            return reply;
+          }
+          return changed.then([this, request] { return nextEvents(request); });
+        });
+  }
+
+  std::shared_ptr<Session> session_;
+  Engine& engine_;
+};
+
+class AdminServer final : public wire::Admin::Server {
+ public:
+  explicit AdminServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+ protected:
+  kj::Promise<void> shutdown(ShutdownContext /*context*/) override {
+    // Last, so that this reply leaves first.
+    kj::evalLast([&loop = session_->loop] { loop.stop(); }).detach([](const kj::Exception&) {});
+    return kj::READY_NOW;
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+class GatewayServer final : public wire::Gateway::Server {
+ public:
+  explicit GatewayServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+ protected:
+  kj::Promise<void> user(UserContext context) override {
+    context.getResults().setUser(kj::heap<UserServer>(session_));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> admin(AdminContext context) override {
+    KJ_REQUIRE(session_->caller.admin, "the caller is not an admin");
+    context.getResults().setAdmin(kj::heap<AdminServer>(session_));
+    return kj::READY_NOW;
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+}  // namespace
+
+capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session) {
+  return wire::Gateway::Client(kj::heap<GatewayServer>(session));
+}
+
+}  // namespace rota

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <capnp/capability.h>
+
+#include "rpc/server/promises.h"
+#include "rpc/server/server.h"
+
+namespace rota {
+
+/// What one connection's calls share. They may end some turns after it has closed.
+struct Session {
+  EventLoop& loop;
+  Engine& engine;
+  EventWaiters& waiters;
+  const Server::Options& options;
+
+  Caller caller;
+
+  /// False if this controller cannot run a job as the caller.
+  bool maySubmit = false;
+
+  /// Stops or resumes the reading of further calls.
+  std::function<void(bool)> holdCalls{};
+
+  /// The client that the connection has attached as, if any.
+  std::string client{};
+  bool closed = false;
+  std::size_t callsInFlight = 0;
+  std::size_t waitsInFlight = 0;
+};
+
+/// The connection's bootstrap capability.
+capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session);
+
+}  // namespace rota

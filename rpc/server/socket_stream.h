@@ -1,0 +1,54 @@
+#pragma once
+
+#include <kj/async-io.h>
+#include <kj/io.h>
+
+#include <array>
+
+#include "rpc/server/uv_handle.h"
+
+namespace rota {
+
+/// A connected socket on the loop, for Cap'n Proto.
+///
+/// It reads nothing while a write is stuck or while it is held, so a peer that sends calls and does
+/// not read their replies costs a bounded amount. It notices a hang-up all the same.
+class SocketStream final : public kj::AsyncIoStream {
+ public:
+  /// `fd` must not block.
+  SocketStream(uv_loop_t* loop, kj::AutoCloseFd fd);
+
+  void holdReads(bool held);
+
+  kj::Promise<std::size_t> tryRead(void* buffer, std::size_t minBytes,
+                                   std::size_t maxBytes) override;
+  kj::Promise<void> write(const void* buffer, std::size_t size) override;
+  kj::Promise<void> write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) override;
+  kj::Promise<void> whenWriteDisconnected() override { return kj::NEVER_DONE; }
+  void shutdownWrite() override;
+
+ private:
+  using Waiter = kj::Own<kj::PromiseFulfiller<void>>;
+
+  kj::Promise<std::size_t> readInto(kj::ArrayPtr<kj::byte> space, std::size_t minBytes,
+                                    std::size_t done);
+  kj::Promise<void> writeFrom(kj::Array<iovec> pieces, std::size_t first);
+  kj::Promise<void> waitAs(Waiter& waiter);
+  bool mayRead() const { return hungUp_ || (!held_ && writer_.get() == nullptr); }
+  void updatePoll();
+  void ready(int events);
+
+  kj::AutoCloseFd fd_;
+  UvHandle<uv_poll_t> poll_;
+  int polled_ = 0;
+  Waiter reader_;
+  Waiter writer_;
+  bool held_ = false;
+  bool hungUp_ = false;
+
+  // Cap'n Proto reads a message in three parts, which would be three system calls.
+  std::array<kj::byte, 16384> buffer_;
+  kj::ArrayPtr<kj::byte> buffered_;
+};
+
+}  // namespace rota

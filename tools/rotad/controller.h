@@ -1,0 +1,20 @@
+#pragma once
+
+#include "plugins/local/local_launcher.h"
+
+namespace rota {
+
+struct ControllerOptions {
+  std::filesystem::path home;
+  std::string http = "127.0.0.1:0";
+  Micros nodeTimeout = 60 * kSecond;
+  bool noLocalNode = false;
+
+  /// Without its paths.
+  LocalLauncher::Options node;
+};
+
+/// Serves until it is told to stop, and then ends the process. Throws if it cannot start.
+[[noreturn]] void runController(ControllerOptions options);
+
+}  // namespace rota
