@@ -7,12 +7,28 @@
 #include "core/schedule.h"
 
 namespace rota {
+namespace {
+
+/// A snapshot must cost less than the replay that it saves, so a larger one comes less often.
+Position eventsUntilSnapshot(const State& state, Position fewest) {
+  Position records = state.cluster.nodes.size();
+  state.jobs.scan(0, [&records](const Job& job) {
+    records += job.waitingTasks.size() + job.finishedTasks.size() + job.failedTasks.size();
+    for (const auto& [task, gang] : job.gangs) {
+      records += gang.pods.size();
+    }
+    return true;
+  });
+  return std::max(fewest, 2 * records);
+}
+
+}  // namespace
 
 Engine::Engine(Log& log, Clock& clock, const Options& options)
     : log_(log), clock_(clock), snapshotEvery_(options.snapshotEvery) {
   Replayed replayed = replay(log_);
   state_ = std::move(replayed.state);
-  lastSnapshot_ = replayed.snapshotPosition;
+  nextSnapshot_ = replayed.snapshotPosition + eventsUntilSnapshot(state_, snapshotEvery_);
   const Cluster& cluster = state_.cluster;
   synced_ = cluster.position;
   clockOffset_ = cluster.clock - clock_.steady();
@@ -60,10 +76,8 @@ void Engine::applied(const Event& event, const Departures& departures) {
 }
 
 void Engine::snapshotIfDue() {
-  // A snapshot must cost less than the replay that it saves.
-  const Position due = lastSnapshot_ + std::max<Position>(snapshotEvery_, 2 * state_.jobs.size());
-  if (state_.cluster.position >= due) {
-    lastSnapshot_ = state_.cluster.position;
+  if (state_.cluster.position >= nextSnapshot_) {
+    nextSnapshot_ = state_.cluster.position + eventsUntilSnapshot(state_, snapshotEvery_);
     afterSync(
         [this, snapshot = state_.snapshot()]() mutable { log_.saveSnapshot(std::move(snapshot)); });
   }

@@ -91,7 +91,7 @@ class Engine final : public ReportSink {
   Position synced_ = 0;
   std::deque<std::pair<Position, std::function<void()>>> afterSync_;
   Position snapshotEvery_;
-  Position lastSnapshot_ = 0;
+  Position nextSnapshot_ = 0;
   Micros clockOffset_ = 0;
 
   std::map<ClientId, int> connections_;
