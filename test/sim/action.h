@@ -1,0 +1,38 @@
+#pragma once
+
+#include "test/sim/random.h"
+#include "test/sim/world/world.h"
+
+namespace rota::sim {
+
+/// One thing that can happen in a step.
+struct Action {
+  std::string name;
+  std::uint32_t weight = 1;
+
+  /// False, with nothing changed, if it cannot happen now.
+  std::function<bool()> happen;
+};
+
+using Actions = std::vector<Action>;
+
+/// What makes work advance: syncs, deliveries, time, and processes that end.
+Actions progressActions(World& world, Random& random);
+
+/// What users do.
+Actions workloadActions(World& world, Random& random);
+
+inline const std::string kMend = "a fault ends";
+
+/// What goes wrong, and kMend.
+Actions faultActions(World& world, Random& random);
+
+/// Ends every fault that is in force.
+void repair(World& world);
+
+NodeInfo drawMachine(const std::string& name, Random& random);
+JobSpec drawSpec(Random& random, JobId lastJob);
+
+inline SimNode& drawNode(World& world, Random& random) { return random.pick(world.nodes).second; }
+
+}  // namespace rota::sim

@@ -1,0 +1,106 @@
+#include "core/audit.h"
+#include "core/describe.h"
+#include "core/explain.h"
+#include "core/job.h"
+#include "test/sim/checks/check.h"
+
+namespace rota::sim {
+namespace {
+
+/// `show` and `why` have a whole answer for every job and task, and the conditions fit the state.
+class Answers final : public Check {
+ public:
+  using Check::Check;
+
+  void decided(const Event& event) override {
+    if (event.job) {
+      changed_.insert(*event.job);
+    }
+    if (const auto* gone = as<GangEnded>(event)) {
+      endedTasks_[*event.job].insert(gone->task);
+    }
+  }
+
+  void stepped() override {
+    if (!world_.isUp()) {
+      return;
+    }
+    // What a job is told also changes with the nodes and with other jobs.
+    if (world_.state().cluster.lastJob > 0 && random_.oneIn(4)) {
+      changed_.insert(random_.between(1, world_.state().cluster.lastJob));
+    }
+    for (const JobId id : std::exchange(changed_, {})) {
+      const FoundJob job = world_.engine().find(id);
+      require(static_cast<bool>(job), "promise 2: job ", id, " is lost");
+      audit(*job);
+      requireStatus(*job);
+      requireExplanations(*job);
+    }
+  }
+
+ private:
+  static bool isWhole(const std::string& sentence) {
+    return !sentence.empty() && sentence.front() != ' ' && sentence.front() != ';' &&
+           sentence.back() != ' ' && sentence.find("  ") == std::string::npos;
+  }
+
+  void requireStatus(const Job& job) const {
+    const JobStatus status = statusOf(world_.state(), job);
+    require(!status.reason.empty() && isWhole(status.message), "job ", job.id, " shows \"",
+            status.reason, ": ", status.message, "\"");
+    std::set<std::string> holding;
+    for (const ConditionStatus& condition : status.conditions) {
+      if (condition.status) {
+        holding.insert(condition.type);
+        require(!condition.reason.empty() && isWhole(condition.message), "condition ",
+                condition.type, " of job ", job.id, " has no reason");
+      }
+    }
+    const JobState state = job.state;
+    const bool stopping = state == JobState::pausing || state == JobState::killing;
+    require(
+        holding.contains("Created") &&
+            (stopping || holding.contains("Running") == (state == JobState::running)) &&
+            !(holding.contains("Restarting") && (isHeld(state) || hasEnded(state))) &&
+            holding.contains("Suspended") == (state == JobState::paused) &&
+            holding.contains("Succeeded") == (state == JobState::finished) &&
+            holding.contains("Failed") == (state == JobState::failed || state == JobState::killed),
+        "the conditions of job ", job.id, " do not fit its state, ", nameOf(state));
+  }
+
+  void requireExplanations(const Job& job) {
+    requireExplanation(job, nullptr);
+    if (!specOf(job).array) {
+      return;
+    }
+    for (const auto& [task, gang] : job.gangs) {
+      requireExplanation(job, &gang);
+    }
+    for (const TaskId task : endedTasks_[job.id]) {
+      if (const auto gang = world_.engine().archive().task(job.id, task)) {
+        requireExplanation(job, &*gang);
+      }
+    }
+  }
+
+  void requireExplanation(const Job& job, const Gang* gang) const {
+    const Explanation why = explain(world_.state(), job, gang, world_.engine().logClock());
+    const bool saysKilled = why.reason == "Killed" || why.reason == "ClientGone";
+    require(!why.reason.empty() && isWhole(why.message) &&
+                saysKilled == (why.state == "killed" || why.state == "killing") &&
+                (why.reason == "Completed") == (why.state == "finished"),
+            "job ", job.id, " is explained as \"", why.state, ", ", why.reason, ": ", why.message,
+            "\"");
+  }
+
+  std::set<JobId> changed_;
+  std::map<JobId, std::set<TaskId>> endedTasks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> checkAnswers(const Check::Context& context) {
+  return std::make_unique<Answers>(context);
+}
+
+}  // namespace rota::sim

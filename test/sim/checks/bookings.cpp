@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "core/describe.h"
+#include "core/spec.h"
+#include "test/sim/checks/check.h"
+
+namespace rota::sim {
+namespace {
+
+/// Nothing is booked twice and nothing leaks, judged by the processes that are really there.
+class Bookings final : public Check {
+ public:
+  using Check::Check;
+
+  void spawned(const SimNode& node, const Launch& launch) override {
+    const std::string name = nameOf(launch.key);
+    const Role& role = roleNamed(ledger_.jobs.at(launch.key.job).spec(), launch.key.role);
+    const Booking& booking = launch.booking;
+    require(booking.resources == role.resources &&
+                std::ssize(booking.gpus) * kWhole == booking.resources.gpu,
+            "promise 5: ", name, " does not get what it asked for");
+
+    Resources free = node.info().capacity;
+    std::set<std::uint32_t> busy;
+    for (const auto& [key, process] : node.processes()) {
+      add(free, process.launch.booking.resources, -1);
+      busy.insert(process.launch.booking.gpus.begin(), process.launch.booking.gpus.end());
+    }
+    std::string devices;
+    for (const std::uint32_t gpu : booking.gpus) {
+      require(busy.insert(gpu).second, "promise 5: ", name, " gets GPU ", gpu, ", which is in use");
+      require(node.info().gpus.at(gpu).type.find(role.gpuType) != std::string::npos, name,
+              " gets a GPU of the wrong type");
+      devices += concat(devices.empty() ? "" : ",", gpu);
+    }
+    require(holds(free, booking.resources), "promise 5: ", name, " starts on a full node");
+    require(std::ranges::count(launch.env, Variable{"CUDA_VISIBLE_DEVICES", devices}) == 1,
+            "promise 5: ", name, " sees other GPUs than its own");
+  }
+
+  void stepped() override {
+    if (!world_.isUp()) {
+      return;
+    }
+    for (const auto& [name, logged] : world_.state().cluster.nodes) {
+      for (const auto& [key, process] : world_.nodes.at(name).processes()) {
+        if (logged.state == NodeState::ready && world_.state().livePod(key) == nullptr) {
+          throw Violation(concat("promise 5: ", name, " offers what ", nameOf(key), " still uses"));
+        }
+      }
+    }
+  }
+
+  void settled() override {
+    require(ledger_.booked.empty(), "promise 5: a booking outlasts all processes");
+    const std::vector<NodeStatus> nodes = nodesOf(world_.state());
+    require(nodes.size() == world_.nodes.size(), "a node never joined");
+    for (const NodeStatus& status : nodes) {
+      const SimNode& node = world_.nodes.at(status.name);
+      require(status.state == "ready" && status.free == node.info().capacity,
+              "promise 5: ", status.name, " is idle, and does not offer all it has");
+      require(node.exits().empty(), "promise 5: ", status.name, " keeps an exit for ever");
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Check> checkBookings(const Check::Context& context) {
+  return std::make_unique<Bookings>(context);
+}
+
+}  // namespace rota::sim

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "core/spec.h"
+#include "test/sim/checks/check.h"
+
+namespace rota::sim {
+namespace {
+
+/// The cluster's faults are not the user's, and N retries are N+1 charged attempts.
+class Retries final : public Check {
+ public:
+  using Check::Check;
+
+  void stored(const Event& event) override {
+    if (const auto* requeued = as<GangRequeued>(event)) {
+      requireFate(*event.job, requeued->task, requeued->charged ? "charged" : "requeued free");
+      require(!requeued->charged || requeued->backoff >= ledger_.jobs.at(*event.job).spec().backoff,
+              "job ", *event.job, " is retried without its backoff");
+    } else if (const auto* gone = as<GangEnded>(event)) {
+      requireFate(*event.job, gone->task, nameOf(gone->outcome));
+    } else if (const auto* ready = as<BackoffEnded>(event)) {
+      require(event.clock >= ledger_.jobs.at(*event.job).tasks.at(ready->task).readyClock,
+              "the backoff of job ", *event.job, " ends early");
+    } else if (const auto* ended = as<JobEnded>(event)) {
+      require(hasEarned(ledger_.jobs.at(*event.job), *ended), "promise 6: job ", *event.job,
+              " ends ", nameOf(ended->state), " without cause");
+    }
+  }
+
+ private:
+  /// How the pods of a gang's run ended.
+  struct Run {
+    bool finished = true;
+    bool lost = false;
+    bool failed = false;
+    bool timedOut = false;
+  };
+
+  Run runOf(const Ledger::Entry& job, const Ledger::Task& task) const {
+    Run run;
+    for (const AttemptKey& key : task.pods) {
+      const auto& end = ledger_.attempts.at(key).end;
+      require(end.has_value(), "promise 5: the gang of ", nameOf(key), " ends before it does");
+      const bool decides = !roleNamed(job.spec(), key.role).daemon;
+      run.finished = run.finished && (!decides || end->state == PodState::finished);
+      run.lost = run.lost || end->state == PodState::lost;
+      if (end->state == PodState::failed && (decides || end->reason == Reason::startFailed)) {
+        (end->reason == Reason::timeLimit ? run.timedOut : run.failed) = true;
+      }
+    }
+    return run;
+  }
+
+  bool isFair(const Ledger::Entry& job, const Ledger::Task& task, std::string_view fate) const {
+    const Run run = runOf(job, task);
+    if (run.finished) {
+      return fate == "finished";
+    }
+    if (job.killing) {
+      return fate == "killed";
+    }
+    if (task.stopReason == Reason::paused) {
+      return fate == "requeued free";
+    }
+    if (run.lost) {
+      return fate == (job.spec().retryLost ? "requeued free" : "failed");
+    }
+    // With both, the earlier one decides.
+    return (run.timedOut && fate == "failed") ||
+           (run.failed && fate == (task.charged < job.spec().retries ? "charged" : "failed"));
+  }
+
+  void requireFate(JobId id, TaskId task, std::string_view fate) const {
+    const Ledger::Entry& job = ledger_.jobs.at(id);
+    require(isFair(job, job.tasks.at(task), fate), "promise 6: task ", task, " of job ", id, " is ",
+            fate, " with ", job.tasks.at(task).charged, " of ", job.spec().retries,
+            " retries spent, which its pods' ends do not call for");
+  }
+
+  bool hasEarned(const Ledger::Entry& job, const JobEnded& ended) const {
+    if (!job.placed.empty()) {
+      return false;
+    }
+    if (ended.dependency) {
+      const auto& end = ledger_.jobs.at(*ended.dependency).end;
+      return std::ranges::count(job.spec().after, *ended.dependency) == 1 && end &&
+             end != JobState::finished && ended.state == JobState::failed;
+    }
+    if (ended.state == JobState::killed) {
+      return job.killing;
+    }
+    const bool allFinished = std::ranges::all_of(
+        job.tasks, [&job](const auto& task) { return job.finished.contains(task.first); });
+    return job.waiting.empty() && job.inBackoff.empty() &&
+           (ended.state == JobState::finished ? allFinished : !job.failed.empty());
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Check> checkRetries(const Check::Context& context) {
+  return std::make_unique<Retries>(context);
+}
+
+}  // namespace rota::sim

@@ -1,0 +1,75 @@
+#include "test/sim/action.h"
+
+namespace rota::sim {
+namespace {
+
+bool syncSome(World& world, Random& random) {
+  const std::size_t waiting = world.log.unsyncedBatches();
+  if (waiting > 0) {
+    world.sync(random.between(1, waiting));
+  }
+  return waiting > 0;
+}
+
+bool deliverCalls(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  if (!node.hasCalls()) {
+    return false;
+  }
+  do {
+    node.deliverCall();
+  } while (node.hasCalls() && !random.oneIn(3));
+  return true;
+}
+
+bool deliverOldestReport(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  if (node.deliverableReports() == 0) {
+    return false;
+  }
+  node.deliverReport(0);
+  return true;
+}
+
+Exit drawExit(Random& random) {
+  if (!random.oneIn(3)) {
+    return {.code = 0};
+  }
+  return random.among<Exit>({{.code = 1},
+                             {.code = 137},
+                             {.cause = ExitCause::signaled, .code = 137, .signal = "KILL"},
+                             {.cause = ExitCause::outOfMemory, .code = 137}});
+}
+
+bool endProcess(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  if (node.processes().empty()) {
+    return false;
+  }
+  const auto& [key, process] = random.pick(node.processes());
+  if (process.ending) {
+    return node.heedSignal(key);
+  }
+  node.end(key, drawExit(random));
+  return true;
+}
+
+bool passTime(World& world, Random& random) {
+  const auto due = world.untilDeadline();
+  world.advance(due && random.oneIn(4) ? *due : random.below(2 * kSecond));
+  return true;
+}
+
+}  // namespace
+
+Actions progressActions(World& world, Random& random) {
+  const auto act = [&](auto deed) { return [&, deed] { return deed(world, random); }; };
+  return {{"sync", 50, act(syncSome)},
+          {"calls arrive", 120, act(deliverCalls)},
+          {"report arrives", 160, act(deliverOldestReport)},
+          {"process ends", 40, act(endProcess)},
+          {"time passes", 15, act(passTime)},
+          {"alarm rings", 60, [&world] { return world.wakeIfDue(); }}};
+}
+
+}  // namespace rota::sim

@@ -1,0 +1,65 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "test/sim/random.h"
+#include "test/sim/simulation.h"
+
+namespace rota::sim {
+namespace {
+
+constexpr std::uint64_t kDefaultSeeds = 40;
+constexpr std::uint64_t kSlowSeeds = 3000;
+constexpr std::size_t kTraceBytesShown = 3000;
+
+std::string endOf(const std::string& trace) {
+  return trace.size() <= kTraceBytesShown
+             ? trace
+             : "..." + trace.substr(trace.find('\n', trace.size() - kTraceBytesShown));
+}
+
+void runSeeds(std::uint64_t first, std::uint64_t count) {
+  Coverage coverage;
+  std::uint64_t steps = 0;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    const Outcome outcome = simulate(seed, coverage);
+    ASSERT_TRUE(outcome.violation.empty())
+        << endOf(outcome.trace) << "\nseed " << seed << ": " << outcome.violation
+        << "\nFor the whole trace: ROTA_SIM_SEED=" << seed
+        << " build/dev/test/bin/rota_sim_test --gtest_filter='Simulator.Keeps*'";
+    steps += outcome.steps;
+  }
+  std::cout << count << " seeds, " << steps << " steps\n";
+  EXPECT_EQ(coverage.missed(), std::vector<std::string>()) << "the draws never reach these";
+}
+
+TEST(Simulator, KeepsThePromises) {
+  const char* seed = std::getenv("ROTA_SIM_SEED");
+  if (seed == nullptr) {
+    runSeeds(1, kDefaultSeeds);
+    return;
+  }
+  Coverage coverage;
+  const Outcome outcome = simulate(std::stoull(seed), coverage);
+  std::cout << outcome.trace;
+  EXPECT_EQ(outcome.violation, "");
+}
+
+TEST(Simulator, GivesTheSameRunForTheSameSeed) {
+  Coverage coverage;
+  const std::string trace = simulate(1, coverage).trace;
+  EXPECT_TRUE(trace == simulate(1, coverage).trace);
+  EXPECT_FALSE(trace == simulate(2, coverage).trace);
+}
+
+TEST(Simulator, DrawsTheSameNumbersOnEveryMachine) {
+  Random random(0);
+  EXPECT_EQ(random.next(), 0xe220a8397b1dcdaf);
+  EXPECT_EQ(random.next(), 0x6e789e6aa1b965f4);
+}
+
+TEST(SlowSimulator, KeepsThePromises) { runSeeds(kDefaultSeeds + 1, kSlowSeeds); }
+
+}  // namespace
+}  // namespace rota::sim

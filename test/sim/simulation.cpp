@@ -1,0 +1,135 @@
+#include "test/sim/simulation.h"
+
+#include <algorithm>
+
+#include "core/wording.h"
+#include "test/sim/action.h"
+#include "test/sim/checks/check.h"
+#include "test/sim/world/narrator.h"
+
+namespace rota::sim {
+namespace {
+
+constexpr std::uint64_t kStepsWithFaults = 500;
+constexpr std::uint64_t kMostSteps = 20'000;
+
+class Simulation {
+ public:
+  Simulation(std::uint64_t seed, Coverage& coverage) : random_(seed), coverage_(coverage) {
+    // The checks see each event before the ledger does.
+    world_.witnesses = {&narrator_, &coverage_};
+    for (const auto make : kAllChecks) {
+      checks_.push_back(make({world_, ledger_, random_, coverage_}));
+      world_.witnesses.push_back(checks_.back().get());
+    }
+    world_.witnesses.push_back(&ledger_);
+    world_.options.nodeTimeout = random_.among<Micros>({5, 60}) * kSecond;
+    world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
+    for (std::uint32_t node = random_.between(1, 4); node > 0; --node) {
+      world_.addNode(drawMachine(concat("n", node), random_));
+    }
+  }
+
+  Outcome run() {
+    Outcome outcome;
+    try {
+      world_.start();
+      const Actions actions = drawActions();
+      while (steps_ < kStepsWithFaults) {
+        step(actions);
+      }
+      settle();
+    } catch (const std::exception& violation) {
+      outcome.violation = violation.what();
+    }
+    outcome.trace = narrator_.take();
+    outcome.steps = steps_;
+    return outcome;
+  }
+
+ private:
+  /// Each run leaves some faults out, so that the others get further than they would among all.
+  Actions drawActions() {
+    Actions actions = progressActions(world_, random_);
+    std::ranges::move(workloadActions(world_, random_), std::back_inserter(actions));
+    for (Action& fault : faultActions(world_, random_)) {
+      if (fault.name != kMend) {
+        fault.weight *= random_.among<std::uint32_t>({0, 1, 1, 2});
+      }
+      actions.push_back(std::move(fault));
+    }
+    for (const Action& action : actions) {
+      coverage_.expect(action.name);
+    }
+    return actions;
+  }
+
+  const Action& draw(const Actions& actions) {
+    std::uint32_t total = 0;
+    for (const Action& action : actions) {
+      total += action.weight;
+    }
+    auto action = actions.begin();
+    for (std::uint32_t rest = random_.below(total); rest >= action->weight; ++action) {
+      rest -= action->weight;
+    }
+    return *action;
+  }
+
+  void step(const Actions& actions) {
+    const Action* action = &draw(actions);
+    while (!action->happen()) {
+      action = &draw(actions);
+    }
+    coverage_.count(action->name);
+    narrator_.say(concat("-- step ", ++steps_, " was: ", action->name));
+    for (const auto& check : checks_) {
+      check->stepped();
+    }
+  }
+
+  bool isQuiet() const {
+    return world_.log.unsyncedBatches() == 0 && !world_.clock.alarm() &&
+           std::ranges::all_of(world_.nodes, [](const auto& entry) {
+             const SimNode& node = entry.second;
+             return !node.hasCalls() && node.deliverableReports() == 0 && node.processes().empty();
+           });
+  }
+
+  void settle() {
+    narrator_.say("-- the faults stop");
+    repair(world_);
+    Request resume{.caller = {"root", true}, .control = {.action = JobAction::resume}};
+    world_.state().jobs.scan(0, [&resume](const Job& job) {
+      resume.control.jobs.push_back(job.id);
+      return true;
+    });
+    world_.ask(resume);
+    const Actions actions = progressActions(world_, random_);
+    while (!isQuiet()) {
+      if (steps_ == kMostSteps) {
+        throw Violation("the work does not end, although the faults have");
+      }
+      step(actions);
+    }
+    for (const auto& check : checks_) {
+      check->settled();
+    }
+  }
+
+  Random random_;
+  Coverage& coverage_;
+  World world_;
+  Ledger ledger_;
+  Narrator narrator_;
+  std::vector<std::unique_ptr<Check>> checks_;
+  std::uint64_t steps_ = 0;
+};
+
+}  // namespace
+
+Outcome simulate(std::uint64_t seed, Coverage& coverage) {
+  return Simulation(seed, coverage).run();
+}
+
+}  // namespace rota::sim

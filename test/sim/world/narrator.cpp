@@ -1,0 +1,112 @@
+#include "test/sim/world/narrator.h"
+
+#include "core/wording.h"
+#include "test/sim/world/sim_node.h"
+
+namespace rota::sim {
+namespace {
+
+std::string taskSuffix(TaskId task) { return task == 0 ? "" : concat("[", task, "]"); }
+
+std::string codeOf(std::optional<std::int32_t> code) { return code ? concat(" code=", *code) : ""; }
+
+/// What follows an event's type and job.
+struct Details {
+  template <typename Body>
+  static std::string pod(const Body& body) {
+    return concat(taskSuffix(body.task), "/", podName(body.role, body.index), "#", body.attempt);
+  }
+
+  std::string operator()(const NodeJoined& body) const { return " " + body.node; }
+  std::string operator()(const NodeUnreachable& body) const { return " " + body.node; }
+  std::string operator()(const NodeLost& body) const { return " " + body.node; }
+  std::string operator()(const DependencyFinished& body) const {
+    return concat(" dependency=", body.dependency);
+  }
+  std::string operator()(const PriorityChanged& body) const {
+    return concat(" priority=", body.priority);
+  }
+  std::string operator()(const JobKilling& body) const { return concat(" ", nameOf(body.reason)); }
+  std::string operator()(const JobEnded& body) const {
+    return concat(" ", nameOf(body.state), " ", nameOf(body.reason), codeOf(body.exitCode));
+  }
+  std::string operator()(const GangPlaced& body) const {
+    std::string text = concat(taskSuffix(body.task), "#", body.attempt);
+    for (const auto& [role, index, booking] : body.pods) {
+      text += concat(" ", podName(role, index), "@", booking.node);
+      for (const std::uint32_t gpu : booking.gpus) {
+        text += concat(":gpu", gpu);
+      }
+    }
+    return text;
+  }
+  std::string operator()(const AttemptStarted& body) const { return pod(body); }
+  std::string operator()(const AttemptEnded& body) const {
+    return concat(pod(body), " ", nameOf(body.state), " ", nameOf(body.reason),
+                  codeOf(body.exit->code));
+  }
+  std::string operator()(const GangStopping& body) const {
+    return concat(taskSuffix(body.task), " ", nameOf(body.reason));
+  }
+  std::string operator()(const GangRequeued& body) const {
+    return concat(taskSuffix(body.task), " ", nameOf(body.reason),
+                  body.charged ? " charged" : " free",
+                  body.backoff > 0 ? " backoff=" + formatDuration(body.backoff) : "");
+  }
+  std::string operator()(const BackoffEnded& body) const { return taskSuffix(body.task); }
+  std::string operator()(const GangEnded& body) const {
+    return concat(taskSuffix(body.task), " ", nameOf(body.outcome));
+  }
+  template <typename Other>
+  std::string operator()(const Other& /*body*/) const {
+    return "";
+  }
+};
+
+}  // namespace
+
+std::string nameOf(const AttemptKey& key) { return concat(key.job, Details::pod(key)); }
+
+void Narrator::replied(const Reply& reply) {
+  for (const auto& [id, refusal] : reply.results) {
+    if (!refusal) {
+      say(concat("ok: job ", id));
+      continue;
+    }
+    say(concat("refused (", nameOf(refusal->kind), "): ", refusal->message));
+    if (!refusal->hint.empty()) {
+      say("  " + refusal->hint);
+    }
+  }
+}
+
+void Narrator::stored(const Event& event) {
+  say(concat(event.position, " ", event.type(), event.job ? concat(" ", *event.job) : "",
+             std::visit(Details(), event.body)));
+}
+
+void Narrator::called(const SimNode& node, const Call& call) {
+  const std::string to = concat(node.info().name, node.isCut() ? " (cut off)" : "", " <- ");
+  switch (call.kind) {
+    case Call::Kind::start:
+      say(concat(to, "start ", nameOf(call.key)));
+      break;
+    case Call::Kind::stop:
+      say(concat(to, "stop ", nameOf(call.key), " ", nameOf(call.reason)));
+      break;
+    case Call::Kind::forget:
+      if (detail_ == Detail::full) {
+        say(concat(to, "forget ", nameOf(call.key)));
+      }
+      break;
+    case Call::Kind::recover:
+      say(to + "recover");
+      break;
+  }
+}
+
+void Narrator::crashed(Position lostEvents) {
+  say(lostEvents == 0 ? "crashed" : concat("crashed, and lost ", counted(lostEvents, "event")));
+}
+
+}  // namespace rota::sim

@@ -1,0 +1,258 @@
+#include "test/sim/world/sim_node.h"
+
+#include <algorithm>
+
+#include "core/wording.h"
+
+namespace rota::sim {
+namespace {
+
+constexpr int kCodeAfterTerm = 128 + 15;
+constexpr int kCodeAfterKill = 128 + 9;
+
+}  // namespace
+
+SimNode::SimNode(NodeInfo info, const SimClock& clock, const Witnesses& witnesses)
+    : info_(std::move(info)), clock_(clock), witnesses_(witnesses) {
+  info_.boot = concat("boot-", boots_);
+}
+
+void SimNode::start(const Launch& launch) { send({Call::Kind::start, launch.key, launch}); }
+
+void SimNode::stop(const AttemptKey& key, Reason reason) {
+  send({.kind = Call::Kind::stop, .key = key, .reason = reason});
+}
+
+void SimNode::forget(const AttemptKey& key) { send({Call::Kind::forget, key}); }
+
+void SimNode::recover() { send({Call::Kind::recover}); }
+
+// Simulated programs write nothing.
+void SimNode::readOutput(const OutputCursor& /*cursor*/, std::size_t /*limit*/,
+                         std::function<void(OutputChunk)> done) {
+  done({});
+}
+
+Subscription SimNode::watchOutput(const AttemptKey& /*key*/, std::function<void()> /*changed*/) {
+  return nullptr;
+}
+
+void SimNode::spawn(const Launch& launch) {
+  if (exits_.contains(launch.key) || !markers_.insert(launch.key).second) {
+    return;
+  }
+  if (launch.booking.boot != info_.boot) {
+    record(launch.key, {.cause = ExitCause::lost, .message = "it was booked in another boot"});
+  } else if (launch.command.front() == kMissingProgram) {
+    record(launch.key, {.cause = ExitCause::startFailed,
+                        .code = 127,
+                        .message = kMissingProgram + ": No such file or directory",
+                        .endedAt = clock_.wall()});
+  } else {
+    tell(witnesses_, &Witness::spawned, *this, launch);
+    Process& process = processes_[launch.key] = {launch, clock_.wall()};
+    if (launch.timeLimit) {
+      process.limitAt = clock_.steady() + *launch.timeLimit;
+    }
+    report({Report::Kind::started, {launch.key, process.startedAt}});
+  }
+}
+
+void SimNode::signal(Process& process, ExitCause cause) {
+  if (!process.ending) {
+    process.ending = Exit{.cause = cause, .code = kCodeAfterKill, .signal = "KILL"};
+    process.killAt = clock_.steady() + process.launch.stop.grace;
+  }
+}
+
+void SimNode::record(const AttemptKey& key, const Exit& exit) {
+  exits_[key] = exit;
+  tell(witnesses_, &Witness::exited, key, exit);
+  report({Report::Kind::ended, {key, exit.startedAt, exit}});
+}
+
+void SimNode::end(AttemptKey key, Exit exit) {  // NOLINT(performance-unnecessary-value-param)
+  const Process& process = processes_.at(key);
+  if (process.ending) {
+    exit.cause = process.ending->cause;
+  }
+  exit.startedAt = process.startedAt;
+  exit.endedAt = clock_.wall();
+  processes_.erase(key);
+  record(key, exit);
+}
+
+bool SimNode::heedSignal(const AttemptKey& key) {
+  const Process& process = processes_.at(key);
+  if (!process.ending || process.ending->cause == ExitCause::lost ||
+      process.launch.command.front() == kStubbornProgram) {
+    return false;
+  }
+  end(key, {.code = kCodeAfterTerm, .signal = "TERM"});
+  return true;
+}
+
+void SimNode::killSupervisor(const AttemptKey& key) {
+  Process& process = processes_.at(key);
+  process.ending = Exit{.cause = ExitCause::lost};
+  process.killAt = clock_.steady() + kSecond;
+}
+
+void SimNode::wipe(const AttemptKey& key) {
+  markers_.erase(key);
+  processes_.erase(key);
+}
+
+void SimNode::reboot(bool keepsExits, std::optional<NodeInfo> hardware) {
+  cut();
+  processes_.clear();
+  markers_.clear();
+  if (!keepsExits) {
+    exits_.clear();
+  }
+  if (hardware) {
+    info_ = std::move(*hardware);
+  }
+  info_.boot = concat("boot-", ++boots_);
+}
+
+std::optional<Micros> SimNode::nextDeadline() const {
+  std::optional<Micros> next;
+  for (const auto& [key, process] : processes_) {
+    if (const auto due = process.ending ? process.killAt : process.limitAt) {
+      next = std::min(next.value_or(*due), *due);
+    }
+  }
+  return next;
+}
+
+void SimNode::enforceDeadlines() {
+  for (auto next = processes_.begin(); next != processes_.end();) {
+    auto& [key, process] = *next++;
+    if (process.limitAt && *process.limitAt <= clock_.steady()) {
+      signal(process, ExitCause::timeLimit);
+    }
+    if (process.ending && process.killAt <= clock_.steady()) {
+      end(key, *process.ending);
+    }
+  }
+}
+
+void SimNode::cut() {
+  if (!cut_) {
+    report({Report::Kind::unreachable});
+    cut_ = true;
+    linkKnown_ = false;
+    ++link_;
+    calls_.clear();
+  }
+}
+
+void SimNode::heal() {
+  cut_ = false;
+  reportNode();
+}
+
+void SimNode::connect(ReportSink* sink) {
+  sink_ = sink;
+  linkKnown_ = false;
+  silentSince_ = clock_.steady();
+  calls_.clear();
+  reports_.clear();
+}
+
+void SimNode::send(Call call) {
+  tell(witnesses_, &Witness::called, *this, call);
+  if (!cut_ && (linkKnown_ || call.kind == Call::Kind::recover)) {
+    calls_.push_back(std::move(call));
+  }
+}
+
+void SimNode::deliverCall() {
+  const Call call = std::move(calls_.front());
+  calls_.pop_front();
+  switch (call.kind) {
+    case Call::Kind::start:
+      spawn(call.launch);
+      break;
+    case Call::Kind::stop:
+      markers_.insert(call.key);
+      if (processes_.contains(call.key)) {
+        signal(processes_.at(call.key), ExitCause::stopped);
+      } else if (!exits_.contains(call.key)) {
+        record(call.key, {.cause = ExitCause::stopped});
+      }
+      break;
+    case Call::Kind::forget:
+      exits_.erase(call.key);
+      break;
+    case Call::Kind::recover:
+      reportNode();
+      break;
+  }
+}
+
+void SimNode::report(Report report) {
+  if (sink_ != nullptr && !cut_) {
+    report.link = link_;
+    reports_.push_back(std::move(report));
+  }
+}
+
+void SimNode::reportNode() {
+  NodeReport node{info_};
+  for (const auto& [key, process] : processes_) {
+    node.attempts.push_back({key, process.startedAt});
+  }
+  for (const auto& [key, exit] : exits_) {
+    node.attempts.push_back({key, exit.startedAt, exit});
+  }
+  report({.kind = Report::Kind::found, .node = std::move(node)});
+}
+
+std::size_t SimNode::deliverableReports() const {
+  const auto barrier = std::ranges::find_if(reports_, &Report::isOnNode);
+  return barrier == reports_.end() ? reports_.size() : barrier - reports_.begin() + 1;
+}
+
+void SimNode::deliverReport(std::size_t index) {
+  const Report report = std::move(reports_.at(index));
+  reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
+  const auto& [key, startedAt, exit] = report.attempt;
+  switch (report.kind) {
+    case Report::Kind::found:
+      linkKnown_ = report.link == link_;
+      silentSince_.reset();
+      sink_->nodeFound(*this, report.node);
+      break;
+    case Report::Kind::unreachable:
+      silentSince_ = silentSince_.value_or(clock_.steady());
+      sink_->nodeUnreachable(info_.name);
+      break;
+    case Report::Kind::started:
+      sink_->attemptStarted(key, *startedAt);
+      break;
+    case Report::Kind::ended:
+      sink_->attemptEnded(*this, key, *exit);
+      break;
+  }
+}
+
+bool SimNode::repeatReport(std::size_t index) {
+  if (reports_.at(index).isOnNode()) {
+    return false;
+  }
+  reports_.push_back(Report(reports_[index]));
+  return true;
+}
+
+bool SimNode::loseReport(std::size_t index) {
+  if (reports_.at(index).isOnNode()) {
+    return false;
+  }
+  reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
+  reportNode();
+  return true;
+}
+
+}  // namespace rota::sim

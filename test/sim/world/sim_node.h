@@ -1,0 +1,125 @@
+#pragma once
+
+#include <deque>
+
+#include "core/launcher.h"
+#include "test/sim/world/sim_clock.h"
+#include "test/sim/world/witness.h"
+
+namespace rota::sim {
+
+/// Programs that a SimNode treats specially. Any other runs until it is told how it ends.
+inline const std::string kMissingProgram = "missing";
+inline const std::string kStubbornProgram = "stubborn";  // Ignores its stop signal.
+
+/// A machine, its launcher, and the link to the engine. Nothing crosses the link until it is told
+/// to. Calls keep their order. Reports do not, except that none overtakes a report on the node.
+class SimNode final : public Launcher {
+ public:
+  struct Process {
+    Launch launch;
+    Micros startedAt = 0;
+    std::optional<Micros> limitAt{};
+
+    /// Once it is being stopped: how it will have ended, and when it is killed.
+    std::optional<Exit> ending{};
+    Micros killAt = 0;
+  };
+
+  SimNode(NodeInfo info, const SimClock& clock, const Witnesses& witnesses);
+
+  void start(const Launch& launch) override;
+  void stop(const AttemptKey& key, Reason reason) override;
+  void forget(const AttemptKey& key) override;
+  void recover() override;
+  void readOutput(const OutputCursor& cursor, std::size_t limit,
+                  std::function<void(OutputChunk)> done) override;
+  Subscription watchOutput(const AttemptKey& key, std::function<void()> changed) override;
+
+  // The machine.
+
+  const NodeInfo& info() const { return info_; }
+  const std::map<AttemptKey, Process>& processes() const { return processes_; }
+
+  /// Those that are not forgotten.
+  const std::map<AttemptKey, Exit>& exits() const { return exits_; }
+
+  /// The process tree ends: as `exit` says, unless it is being stopped.
+  void end(AttemptKey key, Exit exit);
+
+  /// Ends the process if it has had its stop signal and heeds it.
+  bool heedSignal(const AttemptKey& key);
+
+  /// The tree is swept a moment later, and the attempt is then lost.
+  void killSupervisor(const AttemptKey& key);
+
+  /// The process goes, and all record of it, as when someone clears the launcher's directory.
+  void wipe(const AttemptKey& key);
+
+  /// Leaves the link cut. The node may come back with other hardware.
+  void reboot(bool keepsExits, std::optional<NodeInfo> hardware = std::nullopt);
+
+  /// Time limits and graces, on the steady clock.
+  std::optional<Micros> nextDeadline() const;
+  void enforceDeadlines();
+
+  // The link.
+
+  bool isCut() const { return cut_; }
+  void cut();
+  void heal();
+
+  /// A controller has started (`sink`) or is gone (null). All that was under way is lost.
+  void connect(ReportSink* sink);
+
+  /// Since when the running controller has been without this node, if it is.
+  std::optional<Micros> silentSince() const { return silentSince_; }
+
+  bool hasCalls() const { return !calls_.empty(); }
+  void deliverCall();
+
+  /// How many of the oldest reports could arrive next. `index` counts among those.
+  std::size_t deliverableReports() const;
+  void deliverReport(std::size_t index);
+
+  /// These refuse a report on the node itself.
+  bool repeatReport(std::size_t index);
+  bool loseReport(std::size_t index);
+
+ private:
+  struct Report {
+    enum class Kind { found, unreachable, started, ended };
+
+    bool isOnNode() const { return kind == Kind::found || kind == Kind::unreachable; }
+
+    Kind kind = Kind::found;
+    FoundAttempt attempt{};
+    NodeReport node{};
+    int link = 0;
+  };
+
+  void send(Call call);
+  void report(Report report);
+  void reportNode();
+  void spawn(const Launch& launch);
+  void signal(Process& process, ExitCause cause);
+  void record(const AttemptKey& key, const Exit& exit);
+
+  NodeInfo info_;
+  const SimClock& clock_;
+  const Witnesses& witnesses_;
+  int boots_ = 1;
+  std::map<AttemptKey, Process> processes_;
+  std::map<AttemptKey, Exit> exits_;
+  std::set<AttemptKey> markers_;  // Started or stopped in this boot.
+
+  ReportSink* sink_ = nullptr;
+  bool cut_ = false;
+  int link_ = 0;            // Counts connections.
+  bool linkKnown_ = false;  // The engine has heard of this one, so its calls use it.
+  std::optional<Micros> silentSince_;
+  std::deque<Call> calls_;
+  std::deque<Report> reports_;
+};
+
+}  // namespace rota::sim
