@@ -1,10 +1,10 @@
 #include "rpc/server/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
 #include <future>
 
@@ -37,8 +37,7 @@ prometheus::Labels label(const char* name, Enum value) {
 
 }  // namespace
 
-class Metrics::Collector final : public prometheus::Collectable,
-                                 public std::enable_shared_from_this<Collector> {
+class Metrics::Collector : public std::enable_shared_from_this<Collector> {
  public:
   Collector(EventLoop& loop, Engine& engine) : loop_(loop), engine_(engine) {
     // A series that is there from the start lets rate() see its first step.
@@ -56,7 +55,7 @@ class Metrics::Collector final : public prometheus::Collectable,
     engine.observe([this](const Event& event, const Job* job) { count(event, job); });
   }
 
-  Families Collect() const override {
+  std::future<Families> collect() const {
     auto result = std::make_shared<std::promise<Families>>();
     auto future = result->get_future();
     loop_.post([self = shared_from_this(), result] {
@@ -64,8 +63,7 @@ class Metrics::Collector final : public prometheus::Collectable,
       self->engine_.afterSync(
           [result, families = self->registry_.Collect()] { result->set_value(families); });
     });
-    return future.wait_for(kScrapePatience) == std::future_status::ready ? future.get()
-                                                                         : Families();
+    return future;
   }
 
   void recordSync(Micros duration) { syncTime_.Observe(in(kSecond, duration)); }
@@ -137,29 +135,16 @@ class Metrics::Collector final : public prometheus::Collectable,
   std::array<Counter*, Event::kTypes.size()> eventsByType_{};
 };
 
-struct Metrics::Http {
-  explicit Http(const std::string& address)
-      : host(address.substr(0, address.rfind(':'))), exposer(address) {}
-  std::string host;
-  prometheus::Exposer exposer;
-};
+Metrics::Metrics(EventLoop& loop, Engine& engine)
+    : collector_(std::make_shared<Collector>(loop, engine)) {}
 
-Metrics::Metrics(EventLoop& loop, Engine& engine, const std::string& address)
-    : collector_(std::make_shared<Collector>(loop, engine)) {
-  try {
-    http_ = std::make_unique<Http>(address);
-  } catch (const std::runtime_error&) {
-    // civetweb's own message speaks of null contexts.
-    throw std::runtime_error(concat("cannot serve HTTP on ", address,
-                                    ": the port is taken, or the address is not this machine's"));
+HttpServer::Response Metrics::scrape() const {
+  std::future<Families> families = collector_->collect();
+  if (families.wait_for(kScrapePatience) != std::future_status::ready) {
+    return {.status = 503, .body = "The controller is busy, or its disk is not syncing.\n"};
   }
-  http_->exposer.RegisterCollectable(collector_);
-}
-
-Metrics::~Metrics() = default;
-
-std::string Metrics::address() const {
-  return concat(http_->host, ":", http_->exposer.GetListeningPorts().at(0));
+  return {.type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = prometheus::TextSerializer().Serialize(families.get())};
 }
 
 void Metrics::recordSync(Micros duration) { collector_->recordSync(duration); }

@@ -42,13 +42,15 @@ class Controller {
     store_.emplace(options_.home, storeCallbacks());
     engine_.emplace(*store_, clock_,
                     Engine::Options{version(), randomName(), options_.nodeTimeout});
-    metrics_.emplace(loop_, *engine_, options_.http);
+    metrics_.emplace(loop_, *engine_);
+    http_.emplace(options_.http,
+                  HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
     if (!options_.noLocalNode) {
       joinLocalNode();
     }
-    server_.emplace(loop_, *engine_, Server::Options{options_.home, metrics_->address()});
+    server_.emplace(loop_, *engine_, Server::Options{options_.home, http_->address()});
   }
 
   [[noreturn]] void serve() {
@@ -57,7 +59,7 @@ class Controller {
     }
     spdlog::info("rotad {} serves {} at position {}, with {}; metrics at http://{}/metrics",
                  version(), options_.home.string(), engine_->state().cluster.position,
-                 counted(engine_->state().jobs.size(), "unfinished job"), metrics_->address());
+                 counted(engine_->state().jobs.size(), "unfinished job"), http_->address());
     loop_.run();
 
     spdlog::info("stopping; pods go on running");
@@ -112,6 +114,7 @@ class Controller {
   std::optional<Store> store_;
   std::optional<Engine> engine_;
   std::optional<Metrics> metrics_;
+  std::optional<HttpServer> http_;
   std::optional<LocalLauncher> launcher_;
   std::optional<Server> server_;
 };

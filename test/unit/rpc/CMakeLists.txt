@@ -1,0 +1,1 @@
+rota_suite(rpc_test LABEL unit LIBRARIES rota_server rota_store)
