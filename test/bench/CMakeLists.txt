@@ -1,0 +1,5 @@
+add_executable(rota-bench main.cpp daemon.cpp)
+set_target_properties(rota-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+target_compile_definitions(rota-bench PRIVATE ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(rota-bench PRIVATE rota_client Threads::Threads)
+add_dependencies(rota-bench rotad)
