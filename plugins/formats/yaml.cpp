@@ -233,7 +233,11 @@ ItemPtr build(const std::string& source, std::string_view written) {
     const std::string_view lines = written.substr(0, written.find_last_not_of("\r\n"));
     const auto lastLine = static_cast<int>(std::ranges::count(lines, '\n'));
     const bool openQuote = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
-    throw DocumentError({.line = std::min(error.mark.line, lastLine) + 1}, builder.path(),
+    const int line = std::min(error.mark.line, lastLine) + 1;
+    if (const auto slip = openQuote ? std::nullopt : slipBehindError(written, line)) {
+      throw DocumentError({.line = slip->line}, {}, "not valid YAML: " + slip->cause);
+    }
+    throw DocumentError({.line = line}, builder.path(),
                         "not valid YAML: " + (openQuote ? "a quote is never closed" : error.msg),
                         openQuote ? "" : kQuotingHint);
   }

@@ -38,6 +38,26 @@ std::string withSurrogatesJoined(std::string_view json) {
   return text;
 }
 
+const char* slipIn(std::string_view line) {
+  const std::string_view words = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  if (line.find('\r') < line.size() - 1) {
+    return "lines end in CR alone; save the file with LF or CRLF";
+  }
+  if (line.starts_with("```")) {
+    return "this line is Markdown's code fence; remove it";
+  }
+  if (words.starts_with("//")) {
+    return "a comment begins with #, not //";
+  }
+  if (line.starts_with('\t')) {
+    return "this line is indented with a tab; use spaces";
+  }
+  if (words.starts_with("\u00a0") || words.find(":\u00a0") != std::string_view::npos) {
+    return "this line has a no-break space (U+00A0) in place of a plain one";
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string sourceForParser(std::string_view text) {
@@ -61,6 +81,20 @@ std::string_view nullSpellingAt(std::string_view source, std::size_t offset) {
   const std::string_view word = source.substr(0, source.substr(0, 5).find_first_of(" \t\r\n,]}"));
   // A value that is left out has the offset of the next key, whose word ends in a colon.
   return word == "~" || word == "null" || word == "Null" || word == "NULL" ? word : "";
+}
+
+std::optional<Slip> slipBehindError(std::string_view text, int errorLine) {
+  // Inside JSON's braces a tab is as good as a space.
+  const bool inBraces = text.starts_with('{');
+  for (int number = 1; number <= errorLine && !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const std::size_t indent = inBraces ? std::min(line.find_first_not_of('\t'), line.size()) : 0;
+    if (const char* cause = number + 2 >= errorLine ? slipIn(line.substr(indent)) : nullptr) {
+      return Slip{number, cause};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace rota

@@ -180,6 +180,20 @@ TEST(JobFile, RefusesWhatIsNoJob) {
   EXPECT_EQ(refusalOf(","), "job.yaml:1: not valid YAML: unexpected character");
 }
 
+TEST(JobFile, NamesASlipOfPastingOrSaving) {
+  for (const auto& [text, line, cause] : std::vector<std::tuple<std::string, int, std::string>>{
+           {"name: a\rcommand: b\r", 1, "lines end in CR alone"},
+           {"```yaml\r\ncommand: b\r\n```\r\n", 1, "this line is Markdown's code fence"},
+           {"// a\n{\n  \"command\": \"b\"\n}", 1, "a comment begins with #"},
+           {"command: b\nresources:\n\tcpu: 2\n", 3, "this line is indented with a tab"},
+           {"name:\u00a0a\ncommand: b\n", 1, "this line has a no-break space"},
+           {"{\n\t\"command\": [\"b\"\n}", 3, "illegal flow end"}}) {
+    const std::string refusal = refusalOf(text);
+    EXPECT_TRUE(refusal.starts_with("job.yaml:" + std::to_string(line) + ": ")) << refusal;
+    EXPECT_NE(refusal.find(cause), std::string::npos) << refusal;
+  }
+}
+
 TEST(JobFile, HasAtMost4MiB) {
   std::string text = "command: make\n#";
   text.resize(kMaxDocumentBytes, 'x');
