@@ -106,7 +106,7 @@ void appendLastLines(const std::string& tail, std::int64_t end, std::vector<std:
 }  // namespace
 
 kj::Promise<OutputReply> readOutput(Engine& engine, EventWaiters& waiters, const Caller& caller,
-                                    OutputRequest request) {
+                                    const OutputRequest& request) {
   const FoundJob job = engine.find(request.job);
   if (auto refusal = job ? refuse(caller, *job, request) : noSuchJob(request.job)) {
     return synced(engine).then([refusal] { return OutputReply{.refusal = refusal}; });

@@ -1,1 +1,1 @@
-rota_suite(rpc_test LABEL unit LIBRARIES rota_server rota_store)
+rota_suite(rpc-test LABEL unit LIBRARIES rota_server rota_store)
