@@ -70,6 +70,13 @@ store::Database openForWriting(const Layout& layout, store::DiskSpace& space,
   return {layout, options, store::Access::write};
 }
 
+// Before the sync mark is rewritten: it alone excuses a copied snapshot that is past the log's end.
+store::SnapshotFiles cleanedSnapshots(const Layout& layout, Position end) {
+  store::SnapshotFiles snapshots(layout.snapshots());
+  snapshots.clean(end);
+  return snapshots;
+}
+
 }  // namespace
 
 struct Store::Parts {
@@ -78,11 +85,9 @@ struct Store::Parts {
         space(layout, callbacks.note),
         database(openForWriting(layout, space, callbacks.note, env)),
         hmacKey(database.hmacKey()),
-        snapshots(layout.snapshots()),
+        snapshots(cleanedSnapshots(layout, database.end())),
         snapshotWriter([this](const std::vector<Snapshot>& newest) { save(newest.back()); }),
-        logWriter(layout, database, space, callbacks) {
-    snapshots.clean(database.end());
-  }
+        logWriter(layout, database, space, callbacks) {}
 
   void save(const Snapshot& snapshot) {
     try {

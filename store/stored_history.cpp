@@ -56,7 +56,7 @@ std::unique_ptr<Database> openWhole(const Layout& layout) {
   }
   throw Corruption(concat("the log is damaged at position ", end + 1, ": it cannot be read further",
                           end < synced ? concat(", and was synced up to position ", synced) : "",
-                          "; restore ", layout.root.string(), " from a copy"));
+                          "; restore all of ", layout.root.parent_path().string(), " from a copy"));
 }
 
 // The last batch may be one that a controller has written and not yet synced.

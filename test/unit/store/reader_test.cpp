@@ -85,6 +85,13 @@ TEST_F(StoreReader, ACopyOfARunningHomeCanBeReadAndRun) {
 
   EXPECT_EQ(positionsIn(*openHistory(copy)), upTo(3));
   home = copy;
+
+  // A start that ends before it has deleted that snapshot must not make it look like damage.
+  const auto obstacle = home / "store/snapshots/1.unfinished";
+  std::filesystem::create_directories(obstacle / "inside");
+  EXPECT_THROW(open(), std::filesystem::filesystem_error);
+  std::filesystem::remove_all(obstacle);
+
   open();
   commit(nextBatch(5));
   EXPECT_FALSE(store->snapshotAtOrBefore(8));
