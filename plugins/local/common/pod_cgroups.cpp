@@ -89,6 +89,10 @@ void PodCgroups::makeCgroup(const CgroupPlace& place) const {
   // Another shim may remove the parent until it has a child.
   const Path cgroup = cgroupIn(place);
   while (mkdir(cgroup.c_str(), 0755) != 0) {
+    // A deleted home may have left it, empty, and its inode number to this home.
+    if (errno == EEXIST && rmdir(cgroup.c_str()) == 0) {
+      continue;
+    }
     const bool parentGone = errno == ENOENT || errno == ENODEV;
     if (!parentGone || (mkdir(place.path.c_str(), 0755) != 0 && errno != EEXIST)) {
       throwErrno("make cgroup", cgroup);

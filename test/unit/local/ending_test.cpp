@@ -202,5 +202,16 @@ TEST_P(EverySetting, CgroupsHoldThePodAndGoWithIt) {
   }
 }
 
+TEST_P(EverySetting, ACgroupLeftByADeletedHomeIsReplaced) {
+  const Launch first = shell("true");
+  run(first);
+  const Launch second = shell("true");
+  for (const CgroupPlace& place : recordOf(first).offer.cgroups) {
+    std::filesystem::create_directories(Path(place.path) / attemptName(second.key));
+  }
+  const Exit exit = run(second);
+  EXPECT_EQ(exit.cause, ExitCause::exited) << exit.message;
+}
+
 }  // namespace
 }  // namespace rota::local
