@@ -43,15 +43,25 @@ std::unique_ptr<StoredHistory> openHome(const std::filesystem::path& home) {
   }
 }
 
-State stateOf(const Options& options) {
-  const auto history = openHome(options.home);
-  const Position end = history->end();
+Position positionOf(const Options& options, const StoredHistory& history) {
+  const Position end = history.end();
   if (options.at.value_or(end) > end) {
     throw ProgramError(kExitFailed,
                        concat("position ", *options.at, " is past the log's end, at ", end),
                        "Leave --at out for the latest state.");
   }
-  return replay(*history, options.at.value_or(end)).state;
+  return options.at.value_or(end);
+}
+
+/// Of the command that wrote the event at `position`.
+Position lastEventOfCommand(const History& history, Position position) {
+  if (position > 0) {
+    history.scanEvents(position - 1, std::nullopt, [&position](const Event& event) {
+      position = event.position;
+      return event.continued;
+    });
+  }
+  return position;
 }
 
 int printEvents(const Options& options) {
@@ -69,14 +79,23 @@ int printEvents(const Options& options) {
 }
 
 int printState(const Options& options) {
-  const StateStatus status = statusOf(stateOf(options));
+  const auto history = openHome(options.home);
+  const Position asked = positionOf(options, *history);
+  // Describing a state relies on its invariants, which hold only between commands.
+  const Position position = lastEventOfCommand(*history, asked);
+  if (position != asked) {
+    printWarning(concat("event ", asked, " is part of a command that ends at position ", position),
+                 "This is the state there; the controller showed none in between.");
+  }
+  const StateStatus status = statusOf(replay(*history, position).state);
   std::cout << (options.json ? printable(toJson(status)) + "\n"
                              : stateText(status, Palette(STDOUT_FILENO)));
   return kExitDone;
 }
 
 int printDigest(const Options& options) {
-  const State state = stateOf(options);
+  const auto history = openHome(options.home);
+  const State state = replay(*history, positionOf(options, *history)).state;
   const std::string digest = digestOf(state.snapshot());
   if (options.json) {
     std::cout << R"({"position":)" << state.cluster.position << R"(,"digest":")" << digest
@@ -126,6 +145,7 @@ Command programOf(Options& options) {
            .run = [&] { return printEvents(options); }},
           {.name = "state",
            .summary = "Show the nodes and unfinished jobs as they were at a position",
+           .details = "A position inside a command gives the state after its last event.",
            .flags = {at, json},
            .operands = {home},
            .examples = {"rota-replay state DIR", "rota-replay state DIR --at 340 --json"},

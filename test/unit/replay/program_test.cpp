@@ -62,6 +62,19 @@ TEST_F(ReplayProgram, ShowsTheStateAtAPosition) {
   EXPECT_FALSE(run("state --at 6").says("waits"));
 }
 
+TEST_F(ReplayProgram, ShowsNoStateFromInsideACommand) {
+  store();
+  for (const Batch& batch : batches) {
+    const Position last = batch.events.back().position;
+    for (const Event& event : batch.events) {
+      const Outcome state = run("state --json --at " + std::to_string(event.position));
+      EXPECT_EQ(state.exitCode, 0) << event.position;
+      EXPECT_TRUE(state.says(digests[last])) << state.output;
+      EXPECT_EQ(state.says("is part of a command"), event.position != last);
+    }
+  }
+}
+
 TEST_F(ReplayProgram, VerifyExitsZeroWhenAllIsWell) {
   store();
   const Outcome verdict = run("verify");
