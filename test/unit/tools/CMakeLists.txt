@@ -1,0 +1,1 @@
+rota_suite(tools-test LABEL unit LIBRARIES rota_commands)

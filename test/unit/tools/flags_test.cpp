@@ -1,0 +1,147 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include "plugins/formats/json.h"
+#include "tools/common/help_text.h"
+#include "tools/rota/commands.h"
+#include "tools/rota/completion.h"
+#include "tools/rota/job_flags.h"
+
+namespace rota {
+namespace {
+
+// The job that `submit` would make of these arguments and this file, or why not.
+std::string jobOf(const Arguments& arguments, const std::string& file = "") {
+  JobSource source{.fileName = "job.yaml", .text = file};
+  try {
+    runCommand({.name = "submit",
+                .summary = "",
+                .flags = jobFlags(source),
+                .rest = Rest::afterDashes,
+                .takeRest = appendTo(source.command),
+                .run = [] { return kExitDone; }},
+               arguments);
+    return toJson(readJob(source));
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+std::string jobIn(const std::string& file) { return toJson(readJob({.text = file})); }
+
+std::string usageErrorOf(const Arguments& arguments) {
+  try {
+    return "exit code " + std::to_string(runCommand(rotaCommand(), arguments));
+  } catch (const ProgramError& error) {
+    EXPECT_EQ(error.exitCode, kExitUsage);
+    return error.what();
+  }
+}
+
+TEST(SubmitFlags, MirrorTheJobFile) {
+  EXPECT_EQ(jobOf({"--name=n",
+                   "--queue=q",
+                   "--priority=7",
+                   "--replicas=2",
+                   "--cpus=0.5",
+                   "--memory=1G",
+                   "--gpus=2",
+                   "--gpu-type=A100",
+                   "--resource=fpga=1",
+                   "--env=A=b=c",
+                   "--directory=d",
+                   "--retries=3",
+                   "--backoff=2s",
+                   "--time-limit=1h",
+                   "--stop-signal=INT",
+                   "--stop-grace=5s",
+                   "--array=0-9%2",
+                   "--after=4,2",
+                   "--after=3",
+                   "--suspend",
+                   "--",
+                   "make"}),
+            jobIn(R"({name: n, queue: q, priority: 7, replicas: 2, env: {A: b=c}, directory: d,
+                      resources: {cpu: 0.5, memory: 1Gi, gpu: 2, gpuType: A100, fpga: 1},
+                      retries: 3, backoff: 2s, timeLimit: 1h, stop: {signal: INT, grace: 5s},
+                      array: 0-9%2, after: [2, 3, 4], suspend: true, command: [make]})"));
+}
+
+TEST(SubmitFlags, OverrideTheFileAndLeaveTheRest) {
+  EXPECT_EQ(jobOf({"--cpus", "8", "--cpus", "4", "--env", "A=flag", "--name=", "--", "other"},
+                  "{name: n, env: {B: job}, roles: {main: {command: make, env: {A: role},"
+                  "resources: {cpu: 2, gpu: 1}}}}"),
+            jobIn("{env: {A: flag, B: job}, roles: {main: {command: [other],"
+                  "resources: {cpu: 4, gpu: 1}}}}"));
+}
+
+TEST(SubmitFlags, PassArgumentsByteForByte) {
+  const Arguments command{"echo", "--help", "--", "", "[a,b]", "{}", "a\xff\n", "++"};
+  Arguments arguments{"--name", "[a,b]", "--env", "A=", "--env", "B={}", "--"};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  EXPECT_EQ(
+      jobOf(arguments),
+      toJson(JobSpec{.name = "[a,b]",
+                     .env = {{"A", ""}, {"B", "{}"}},
+                     .roles = {{.command = command, .resources = Resources{.cpu = kWhole}}}}));
+}
+
+TEST(SubmitFlags, AreNamedWhenTheyAreWrong) {
+  const std::string file = "command: make\npriority: 5";
+  EXPECT_EQ(jobOf({"--priority", "0"}, file), "--priority: must be from 1 to 1000");
+  EXPECT_EQ(jobOf({"--gpus", "0.5"}, file), "--gpus: must be a whole number");
+  EXPECT_EQ(jobOf({"--gpu-type", "T4"}, file), "--gpu-type: is given, but no GPU is asked for");
+  EXPECT_EQ(jobOf({"--env", "A"}, file), R"(--env: "A" is not NAME=VALUE)");
+  EXPECT_EQ(jobOf({"--replicas", "2"}, "roles: {a: {command: x}, b: {command: y}}"),
+            "--replicas: applies to a job with one role, and job.yaml has 2");
+}
+
+TEST(CommandLine, BadUsageSaysWhatIsWrong) {
+  EXPECT_EQ(usageErrorOf({"lsit"}), R"(unknown command "lsit"; did you mean list?)");
+  EXPECT_EQ(usageErrorOf({"submit", "--gpu=1"}), R"(unknown flag "--gpu"; did you mean --gpus?)");
+  EXPECT_EQ(usageErrorOf({"run", "python3", "train.py"}),
+            R"(unexpected argument "train.py"; put -- before a command to run)");
+  EXPECT_EQ(usageErrorOf({"run"}), "there is nothing to run");
+  EXPECT_EQ(usageErrorOf({"priority", "3"}), "N is missing");
+  EXPECT_EQ(usageErrorOf({"kill", "3", "train"}),
+            R"(JOB: "train" is not a job id; `rota list --all` shows them)");
+  EXPECT_EQ(usageErrorOf({"completion", "csh"}), R"(SHELL: "csh" is not one of bash, zsh, fish)");
+}
+
+TEST(CommandLine, PassesOnUnknownFlagsInOrder) {
+  std::string home;
+  Arguments rest;
+  const Command up{.name = "up",
+                   .summary = "",
+                   .flags = {{"--home", "DIR", "", into(home)}},
+                   .rest = Rest::unknown,
+                   .takeRest = appendTo(rest),
+                   .run = [] { return 7; }};
+  EXPECT_EQ(runCommand(up, {"--cpus", "4", "--home", "h", "--resource=a=1", "--quiet"}), 7);
+  EXPECT_EQ(home, "h");
+  EXPECT_EQ(rest, (Arguments{"--cpus", "4", "--resource=a=1", "--quiet"}));
+}
+
+TEST(CommandLine, EveryCommandsHelpHasAnExample) {
+  for (const Command& command : rotaCommand().subcommands) {
+    if (command.rest != Rest::all) {
+      EXPECT_NE(helpText(command, "rota " + command.name).find("\nExamples:\n"), std::string::npos)
+          << command.name;
+    }
+  }
+}
+
+TEST(CompletionDeathTest, BashCompletesCommandsFlagsAndChoices) {
+  const std::string script = completionScript(rotaCommand(), "bash") + R"sh(
+    try() {
+      COMP_WORDS=(rota "$@") COMP_CWORD=$#
+      _rota rota "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+      printf '%s;' "${COMPREPLY[*]}" >&2
+    }
+    try res; try submit --gp; try list --state ki; try completion z; try run -- make --gp)sh";
+  EXPECT_EXIT(execlp("bash", "bash", "-c", script.c_str(), nullptr), testing::ExitedWithCode(0),
+              "^resume;--gpus --gpu-type;killing killed;zsh;;$");
+}
+
+}  // namespace
+}  // namespace rota
