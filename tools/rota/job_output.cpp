@@ -129,6 +129,10 @@ class OutputReader {
         Attempt& attempt = *batch[i];
         const AttemptOutput& output = reply.outputs.at(i);
         progressed |= take(attempt, output.chunk) || output.complete;
+        // A batch shares one reply, which would hold a busy pod among quiet ones to a trickle.
+        if (output.chunk.more && batch.size() > 1) {
+          take(attempt, read(batch.subspan(i, 1), false).outputs.at(0).chunk);
+        }
         mustPoll |= !attempt.problem.empty();
         jobChanged |= output.complete && !attempt.ended;
         if (output.complete && attempt.ended) {
