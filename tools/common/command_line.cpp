@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <cctype>
 #include <iostream>
 
 #include "core/version.h"
@@ -12,6 +13,8 @@
 
 namespace rota {
 namespace {
+
+constexpr const char* kPutDashes = "; put -- before a command to run";
 
 // Reads the arguments of one command. `path` is how it was called, such as "rota submit".
 class Parser {
@@ -117,7 +120,9 @@ class Parser {
 
   void refuseUnknownFlags(const Arguments& words) const {
     for (const std::string& word : words) {
-      if (word.size() < 2 || word[0] != '-') {
+      // A negative number is a wrong operand, whose own message says more.
+      if (word.size() < 2 || word[0] != '-' ||
+          std::isdigit(static_cast<unsigned char>(word[1])) != 0) {
         continue;
       }
       std::vector<std::string> known;
@@ -126,9 +131,12 @@ class Parser {
         known.push_back(flag->get_name());
       }
       const std::string_view name = split(word, '=').front();
+      const auto nearest = nearestName(name, known);
+      const bool mayBeACommands = command_.rest == Rest::afterDashes && &word != words.data();
       refuse("unknown flag " + inQuotes(name) +
-                 (command_.subcommands.empty() ? "" : "; flags go after the command"),
-             nearestName(name, known));
+                 (command_.subcommands.empty() ? "" : "; flags go after the command") +
+                 (mayBeACommands && !nearest ? kPutDashes : ""),
+             nearest);
     }
   }
 
@@ -158,7 +166,7 @@ class Parser {
     }
     if (word != words.end()) {
       refuse("unexpected argument " + inQuotes(*word) +
-             (command_.rest == Rest::afterDashes ? "; put -- before a command to run" : ""));
+             (command_.rest == Rest::afterDashes ? kPutDashes : ""));
     }
   }
 

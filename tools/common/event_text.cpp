@@ -11,13 +11,18 @@ namespace {
 
 constexpr std::size_t kPlacementsShown = 4;
 
-// An event does not say whether its job is an array, and a plain job's task 0 would only confuse.
-std::string taskPrefix(TaskId task) { return task == 0 ? "" : concat("task ", task, ": "); }
+template <typename Body>
+std::string taskPrefix(const Body& event, bool isArray) {
+  if constexpr (requires { event.task; }) {
+    // A plain job's task 0 would only confuse.
+    return isArray || event.task != 0 ? concat("task ", event.task, ": ") : "";
+  }
+  return "";
+}
 
 template <typename AttemptEvent>
 std::string attemptOf(const AttemptEvent& event) {
-  return concat(taskPrefix(event.task), podName(event.role, event.index), " attempt ",
-                event.attempt);
+  return concat(podName(event.role, event.index), " attempt ", event.attempt);
 }
 
 std::string by(const std::string& user) { return user.empty() ? "" : " by " + user; }
@@ -38,9 +43,9 @@ std::string detail(const JobResumed& event) { return by(event.by); }
 std::string detail(const JobKilling& event) { return concat(nameOf(event.reason), by(event.by)); }
 std::string detail(const JobRetried& event) { return by(event.by) + afterJobs(event.waitingFor); }
 std::string detail(const AttemptStarted& event) { return attemptOf(event); }
-std::string detail(const GangStopping& e) { return concat(taskPrefix(e.task), nameOf(e.reason)); }
-std::string detail(const BackoffEnded& event) { return taskPrefix(event.task) + "may be placed"; }
-std::string detail(const GangEnded& e) { return concat(taskPrefix(e.task), nameOf(e.outcome)); }
+std::string detail(const GangStopping& event) { return concat(nameOf(event.reason)); }
+std::string detail(const BackoffEnded& /*event*/) { return "may be placed"; }
+std::string detail(const GangEnded& event) { return concat(nameOf(event.outcome)); }
 
 std::string detail(const ControllerStarted& event) {
   return concat("version ", event.version, ", epoch ", event.epoch);
@@ -63,7 +68,7 @@ std::string detail(const JobEnded& event) {
 }
 
 std::string detail(const GangPlaced& event) {
-  std::string text = concat(taskPrefix(event.task), "attempt ", event.attempt);
+  std::string text = concat("attempt ", event.attempt);
   const std::size_t shown = std::min(event.pods.size(), kPlacementsShown);
   for (std::size_t i = 0; i < shown; ++i) {
     const Placement& pod = event.pods[i];
@@ -87,8 +92,7 @@ std::string detail(const AttemptEnded& event) {
 }
 
 std::string detail(const GangRequeued& event) {
-  return concat(taskPrefix(event.task), nameOf(event.reason),
-                event.charged ? ", spends a retry" : ", spends no retry",
+  return concat(nameOf(event.reason), event.charged ? ", spends a retry" : ", spends no retry",
                 event.backoff > 0 ? ", waits " + formatDuration(event.backoff) : "");
 }
 
@@ -99,8 +103,22 @@ std::string padded(std::string text, std::size_t width) {
 
 }  // namespace
 
-std::string eventText(const Event& event) {
-  const std::string what = std::visit([](const auto& body) { return detail(body); }, event.body);
+void EventText::noteArrays(const Event& event) {
+  const auto* submitted = std::get_if<JobSubmitted>(&event.body);
+  const auto* retried = std::get_if<JobRetried>(&event.body);
+  if ((submitted != nullptr && submitted->submission->spec.array) ||
+      (retried != nullptr && retried->archived->submission->spec.array)) {
+    arrays_.insert(*event.job);
+  } else if (std::holds_alternative<JobEnded>(event.body)) {
+    arrays_.erase(*event.job);
+  }
+}
+
+std::string EventText::of(const Event& event) {
+  noteArrays(event);
+  const bool isArray = event.job && arrays_.contains(*event.job);
+  const std::string what = std::visit(
+      [isArray](const auto& body) { return taskPrefix(body, isArray) + detail(body); }, event.body);
   const std::string line = concat(padded(concat(event.position), 7), timeText(event.time), "  ",
                                   padded(event.job ? concat("job ", *event.job) : "-", 10),
                                   padded(std::string(event.type()), 20), trimmed(what));

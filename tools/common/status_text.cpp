@@ -175,13 +175,22 @@ std::string jobText(const JobStatus& job, const Palette& palette) {
          (job.pods.empty() ? "" : "\n" + podsOf(job.pods).text(palette));
 }
 
-std::string explanationText(const Explanation& why, const Palette& palette) {
-  std::string text =
-      concat("job ", why.id, " ", palette.paint(printable(why.state), colourOf(why.state)),
-             why.reason.empty() ? "" : " (" + printable(why.reason) + ")",
-             why.message.empty() ? "" : ": " + printable(why.message), "\n");
+std::string explanationText(const Explanation& why, const Palette& palette,
+                            std::optional<TaskId> task) {
+  std::string text = concat(task ? concat("task ", *task, " of ") : "", "job ", why.id, " ",
+                            palette.paint(printable(why.state), colourOf(why.state)),
+                            why.reason.empty() ? "" : " (" + printable(why.reason) + ")",
+                            why.message.empty() ? "" : ": " + printable(why.message), "\n");
   for (const std::string& detail : why.details) {
     text += "  " + printable(detail) + "\n";
+  }
+  // A job that has gone on since has a message about the present.
+  if (why.failure && why.message.find(why.failure->message) == std::string::npos) {
+    const AttemptKey& key = why.failure->key;
+    text += printable(concat("  In attempt ", key.attempt,
+                             key.task != 0 && !task ? concat(" of task ", key.task) : "", ", pod ",
+                             why.failure->name, " ", why.failure->message)) +
+            "\n";
   }
   if (why.failure && !why.lastLines.empty()) {
     text += concat("  Last lines of ", printable(why.failure->name), ", attempt ",

@@ -28,7 +28,8 @@ Table jobTable();
 std::vector<Cell> jobRow(const JobSummary& job, Micros now);
 
 std::string jobText(const JobStatus& job, const Palette& palette);
-std::string explanationText(const Explanation& why, const Palette& palette);
+std::string explanationText(const Explanation& why, const Palette& palette,
+                            std::optional<TaskId> task = {});
 std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette);
 std::string stateText(const StateStatus& state, const Palette& palette);
 

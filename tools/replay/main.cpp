@@ -66,9 +66,10 @@ Position lastEventOfCommand(const History& history, Position position) {
 
 int printEvents(const Options& options) {
   bool found = false;
+  EventText text;
   openHome(options.home)->scanEvents(0, options.job, [&](const Event& event) {
     found = true;
-    std::cout << (options.json ? printable(toJson(event)) : eventText(event)) << '\n';
+    std::cout << (options.json ? printable(toJson(event)) : text.of(event)) << '\n';
     return std::cout.good();
   });
   if (options.job && !found) {

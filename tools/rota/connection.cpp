@@ -10,7 +10,14 @@
 namespace rota {
 
 Flag homeFlag(CommonOptions& options) {
-  return {"--home", "DIR", "The controller's directory (default: $ROTA_HOME)", into(options.home)};
+  return {"--home", "DIR", "The controller's directory (default: $ROTA_HOME)",
+          [&options](const std::string& home) {
+            // Most likely an unset variable, and the default would be another controller.
+            if (home.empty()) {
+              throw std::invalid_argument("cannot be empty");
+            }
+            options.home = home;
+          }};
 }
 
 Flag jsonFlag(CommonOptions& options) { return {"--json", "", "Print JSON", into(options.json)}; }

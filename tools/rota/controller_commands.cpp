@@ -4,6 +4,7 @@
 
 #include "core/wording.h"
 #include "plugins/formats/json.h"
+#include "rpc/unix_socket.h"
 #include "tools/common/status_text.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
@@ -41,6 +42,12 @@ int down(const CommonOptions& options) {
   try {
     client.emplace(Client::Options{.home = home});
   } catch (const Unreachable&) {
+    if (access((home / kSocketName).c_str(), W_OK) != 0 && errno == EACCES) {
+      throw ProgramError(
+          kExitFailed,
+          concat("cannot reach the controller of ", home.string(), ": Permission denied"),
+          "Only its own account and root can stop it.");
+    }
     std::cout << "no controller is running on " << where << '\n';
     return kExitDone;
   }

@@ -191,8 +191,9 @@ class OutputReader {
       whole_ = false;
     }
     if (attempt.cut) {
-      printWarning(concat("the output of ", name, " was cut at the node's limit"),
-                   "Write large output to a file, or raise rotad's --output-limit.");
+      printWarning(
+          concat("the output of ", name, " was cut"),
+          "A node keeps output up to rotad's --output-limit, and while its disk has room.");
     }
     if (&attempt != &unread_.at({key.task, key.role, key.index}).back() && !severalPods_) {
       aside("end of " + name);

@@ -69,7 +69,7 @@ int show(const JobOptions& options) {
 int why(const JobOptions& options) {
   const Explanation why = Client(briefly(options)).why(options.request).explanation;
   std::cout << (options.json ? printable(toJson(why)) + "\n"
-                             : explanationText(why, Palette(STDOUT_FILENO)));
+                             : explanationText(why, Palette(STDOUT_FILENO), options.request.task));
   return kExitDone;
 }
 
@@ -90,11 +90,20 @@ struct EventsOptions : CommonOptions {
 int events(const EventsOptions& options) {
   Client client(options.follow ? patiently(options) : briefly(options));
   WatchRequest request = options.request;
+  EventText text;
   bool jobEnded = false;
+  // The events that would tell these may be among those that are skipped.
+  if (request.job && request.after > 0) {
+    const JobStatus job = client.show({.job = *request.job}).job;
+    jobEnded = job.summary.endedAt.has_value();
+    if (job.spec.array) {
+      text.addArray(*request.job);
+    }
+  }
   while (true) {
     const WatchReply page = client.watch(request);
     for (const Event& event : page.events) {
-      std::cout << (options.json ? printable(toJson(event)) : eventText(event)) << '\n';
+      std::cout << (options.json ? printable(toJson(event)) : text.of(event)) << '\n';
       jobEnded = request.job && std::holds_alternative<JobEnded>(event.body);
     }
     checkOutput();

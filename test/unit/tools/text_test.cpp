@@ -60,7 +60,7 @@ TEST(StatusText, EscapesWhateverUsersWrote) {
                         .failure = PodStatus{},
                         .lastLines = {hostile}};
   const Event event{.body = JobSubmitted{Shared(Submission{.spec = spec})}};
-  for (const std::string& text : {jobText(job, {}), explanationText(why, {}), eventText(event),
+  for (const std::string& text : {jobText(job, {}), explanationText(why, {}), EventText().of(event),
                                   stateText({.jobs = {job}}, {})}) {
     EXPECT_EQ(text.find_first_of("\x1b\a"), std::string::npos) << text;
     EXPECT_NE(text.find(R"(\x1b]0;x\x07)"), std::string::npos) << text;
@@ -75,7 +75,7 @@ TEST(EventText, SaysHowAnAttemptEnded) {
                            .state = PodState::failed,
                            .reason = Reason::signaled,
                            .exit = Shared(Exit{.code = 137, .signal = "KILL"})};
-  EXPECT_EQ(eventText({.position = 9, .job = 4, .body = ended}),
+  EXPECT_EQ(EventText().of({.position = 9, .job = 4, .body = ended}),
             "9      " + timeText(0) +
                 "  job 4     AttemptEnded        task 3: worker-1 attempt 2 failed (Signaled), "
                 "exit code 137, SIGKILL");
