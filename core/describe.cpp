@@ -32,7 +32,10 @@ TaskCounts countTasks(const Job& job) {
 }
 
 ConditionStatus statusOf(const Condition& condition) {
-  const std::string what = whatHappened(condition.reason, {});
+  std::string what = whatHappened(condition.reason, {});
+  if (condition.type == ConditionType::suspended && condition.reason == Reason::submitted) {
+    what += " suspended";
+  }
   return {std::string(nameOf(condition.type)), condition.status, reasonName(condition.reason),
           what.empty() ? "" : "the job " + what, condition.time};
 }
@@ -63,7 +66,7 @@ JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
                    .spec = specOf(job)};
   for (const ConditionType type : kAllConditionTypes) {
     ConditionStatus& condition = status.conditions.emplace_back(statusOf(conditionOf(job, type)));
-    if (condition.status && type == ConditionType::failed) {
+    if (condition.status && (type == ConditionType::failed || type == ConditionType::succeeded)) {
       condition.message = status.message;
     }
   }

@@ -3,6 +3,7 @@
 #include "core/gang_launch.h"
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/spec.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -27,8 +28,24 @@ Launcher* Dispatcher::launcherOf(const std::string& node) const {
   return found == launchers_.end() ? nullptr : found->second;
 }
 
-Launcher* Dispatcher::launcherOf(const Pod& pod, const std::string& node) const {
-  return node.empty() || node == pod.booking.node ? launcherOf(pod.booking.node) : nullptr;
+std::vector<std::uint32_t> Dispatcher::liveRanks(const Job& job, const Gang& gang,
+                                                 const std::string& node) const {
+  std::vector<std::uint32_t> ranks;
+  if (node.empty()) {
+    for (std::uint32_t rank = 0; rank < gang.pods.size(); ++rank) {
+      if (isLive(gang.pods[rank])) {
+        ranks.push_back(rank);
+      }
+    }
+    return ranks;
+  }
+  // From the node's side, or each node of a large gang would go through all its pods.
+  const std::set<AttemptKey>& booked = state_.index.capacity.room(node).attempts;
+  const auto end = booked.lower_bound({gang.epoch, job.id, gang.task + 1});
+  for (auto key = booked.lower_bound({gang.epoch, job.id, gang.task}); key != end; ++key) {
+    ranks.push_back(rankOf(specOf(job), key->role, key->index).value());
+  }
+  return ranks;
 }
 
 const Gang* Dispatcher::gangIn(const Run& run, GangPhase phase) const {
@@ -46,9 +63,9 @@ void Dispatcher::start(const Run& run, const std::string& node) const {
   const GangLaunch launch(state_, job, *gang,
                           readSecret<Inherited>(log_, job.id, job.submission->inheritedSecret),
                           readSecret<GivenEnvironment>(log_, job.id, job.submission->givenSecret));
-  for (std::uint32_t rank = 0; rank < gang->pods.size(); ++rank) {
+  for (const std::uint32_t rank : liveRanks(job, *gang, node)) {
     const Pod& pod = gang->pods[rank];
-    Launcher* launcher = launcherOf(pod, node);
+    Launcher* launcher = launcherOf(pod.booking.node);
     if (launcher != nullptr && pod.state == PodState::starting) {
       launcher->start(launch.ofPod(rank));
     }
@@ -60,9 +77,9 @@ void Dispatcher::stop(const Run& run, const std::string& node) const {
   if (gang == nullptr) {
     return;
   }
-  for (const Pod& pod : gang->pods) {
-    Launcher* launcher = launcherOf(pod, node);
-    if (launcher != nullptr && isLive(pod)) {
+  for (const std::uint32_t rank : liveRanks(state_.job(run.job), *gang, node)) {
+    const Pod& pod = gang->pods[rank];
+    if (Launcher* launcher = launcherOf(pod.booking.node)) {
       launcher->stop(keyOf(run.job, *gang, pod), gang->stopReason);
     }
   }

@@ -34,7 +34,8 @@ class Dispatcher {
 
  private:
   const Gang* gangIn(const Run& run, GangPhase phase) const;
-  Launcher* launcherOf(const Pod& pod, const std::string& node) const;
+  std::vector<std::uint32_t> liveRanks(const Job& job, const Gang& gang,
+                                       const std::string& node) const;
 
   const State& state_;
   const Log& log_;

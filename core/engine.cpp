@@ -151,7 +151,13 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
   const std::string& node = report.node.name;
   dispatcher_.connect(node, launcher);
   std::set<AttemptKey> strays;
-  run([&](Transaction& txn) { strays = decideNodeFound(txn, report); });
+  run([&](Transaction& txn) {
+    strays = decideNodeFound(txn, report);
+    // Before scheduling, whose placements get their own calls.
+    if (state_.cluster.nodes.contains(node)) {
+      closeDifference(report);
+    }
+  });
 
   std::vector<AttemptKey> ended;
   for (const FoundAttempt& found : report.attempts) {
@@ -171,9 +177,6 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
       launcher.stop(key, Reason::nodeLost);
     }
   });
-  if (state_.cluster.nodes.contains(node)) {
-    closeDifference(report);
-  }
 }
 
 void Engine::closeDifference(const NodeReport& report) {

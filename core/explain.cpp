@@ -40,10 +40,20 @@ std::string hintAfter(const Job& job, Reason reason) {
       return "Ask for more with --time-limit.";
     case Reason::tasksFailed:
       return concat("`rota retry ", job.id, "` runs the failed tasks again.");
+    case Reason::nodeLost:
+    case Reason::nodeRebooted:
+    case Reason::supervisorLost:
+      return concat("It has retryLost: false. `rota retry ", job.id, "` runs it again.");
     default:
       return concat("`rota logs ", job.id, "` has all output, and `rota retry ", job.id,
                     "` runs it again.");
   }
+}
+
+std::string hintAfterTask(const Job& job, TaskId task) {
+  return concat("`rota logs ", job.id, " --task ", task, "` has its output. ",
+                hasEnded(job.state) ? "" : "Once the job has ended, ",
+                hintAfter(job, Reason::tasksFailed));
 }
 
 Explanation explainFailed(const Job& job) {
@@ -122,7 +132,9 @@ class Explainer {
       return verdict(Reason::completed, "it exited with code 0");
     }
     if (gang.phase == GangPhase::ended && gang.outcome == JobState::failed && failure) {
-      return verdict(failure->reason, cause, hintAfter(job_, failure->reason));
+      return verdict(
+          failure->reason, cause,
+          specOf(job_).array ? hintAfterTask(job_, gang.task) : hintAfter(job_, failure->reason));
     }
     if (isHeld(job_.state) || hasEnded(job_.state)) {
       return ofJob();
@@ -131,8 +143,9 @@ class Explainer {
       case GangPhase::backoff:
         return {.reason = "Backoff", .message = concat(cause, "; it runs again ", delayOf(gang))};
       case GangPhase::stopping:
-        return verdict(gang.stopReason, concat(failure ? cause + "; " : "", "it waits for ",
-                                               counted(gang.livePods, "pod"), " to stop"));
+        return verdict(gang.stopReason,
+                       concat(failure ? cause : causeOfStop(gang), "; it waits for ",
+                              counted(gang.livePods, "pod"), " to stop"));
       case GangPhase::placed:
         return ofPlaced(gang);
       default:
@@ -141,6 +154,11 @@ class Explainer {
   }
 
  private:
+  static std::string causeOfStop(const Gang& gang) {
+    return gang.stopReason == Reason::paused ? "it was resumed before its pause was complete"
+                                             : "all pods but its daemons have finished";
+  }
+
   std::string delayOf(const Gang& gang) const {
     if (!now_) {
       return "after a backoff";
@@ -208,6 +226,10 @@ Explanation explainBriefly(const State& state, const Job& job) {
 }
 
 Explanation explain(const State& state, const Job& job, const Gang* gang, Micros now) {
+  // How a task failed or was killed before the job was retried says nothing of it now.
+  if (gang != nullptr && gang->attempt <= job.attemptBase && gang->outcome != JobState::finished) {
+    gang = nullptr;
+  }
   const Explainer explainer(state, job, now);
   Explanation why = gang == nullptr ? explainer.ofJob() : explainer.ofGang(*gang);
   why.id = job.id;

@@ -165,14 +165,15 @@ Explanation explainNoRoom(const State& state, const Job& job, bool detailed) {
   const Resources need = gangResources(spec);
   const Resources& free = state.index.capacity.totalFree();
   const auto kind = shortage(free, need);
+  const char* needs = spec.array ? "a task needs " : "it needs ";
   Explanation why{.reason = "Resources"};
   if (state.index.capacity.offers().empty()) {
     why = {.reason = "NoNodes", .message = "no node is reachable"};
   } else if (kind) {
-    why.message = concat("it needs ", kind->amount(need), ", and the free amount is ",
+    why.message = concat(needs, kind->amount(need), ", and the free amount is ",
                          kind->format(kind->of(free)));
   } else {
-    why.message = concat("it needs ", formatResources(need),
+    why.message = concat(needs, formatResources(need),
                          ", and what is free is on the wrong nodes or of the wrong type");
   }
   if (detailed) {

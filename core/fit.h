@@ -12,7 +12,7 @@ inline constexpr std::int64_t kMaxPodsPerNode = 10'000;
 bool isGpuOfType(std::string_view name, std::string_view wanted);
 
 /// A place for every pod of one gang, by rank, or nothing. Larger pods choose first, and each takes
-/// the node that it fills best.
+/// the node that it fills best. With several roles on many nodes, a tight packing may be missed.
 std::optional<std::vector<Placement>> fit(const JobSpec& spec, const Cluster& cluster,
                                           const Capacity& capacity);
 

@@ -12,6 +12,7 @@ enum class Mark : std::uint64_t {
   optional = 0xa930e252807142d7,
   shared = 0x838f4a85995a9090,
   keyedBy = 0xee0f1d452d0bd59a,
+  gapped = 0xd1c7a3be5f204e69,
   ordered = 0xe04c8744563f38e4,
   thousandths = 0xa723f32052719ab6,
   time = 0xc199d009d46279a1,

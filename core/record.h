@@ -17,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/gap_vector.h"
 #include "core/shared.h"
 
 namespace capnp {

@@ -32,11 +32,10 @@ void place(Transaction& txn, const Turn& turn) {
 
 void schedule(Transaction& txn) {
   if (std::ranges::any_of(txn.events(), makesRoom)) {
-    const std::set<Turn>& heads = txn.state().index.waiting.heads();
-    for (auto head = heads.begin(); head != heads.end();) {
-      const Turn turn = *head;
-      place(txn, turn);
-      head = heads.upper_bound(turn);
+    const Indexes& index = txn.state().index;
+    std::optional<Turn> turn;
+    while ((turn = index.waiting.heads().firstHeldBy(index.capacity.totalFree(), turn))) {
+      place(txn, *turn);
     }
     return;
   }

@@ -188,7 +188,7 @@ void resolveArray(ArraySpec& array) {
     reject({"array"}, concat("must have 1 to ", kMaxTaskRanges, " ranges of tasks"));
   }
   std::ranges::sort(array.tasks, {}, &TaskRange::first);
-  TaskRanges joined;
+  std::vector<TaskRange> joined;
   for (const TaskRange& range : array.tasks) {
     if (range.first > range.last) {
       reject({"array"}, concat("the range ", range.first, "-", range.last, " runs backwards"));
@@ -205,8 +205,8 @@ void resolveArray(ArraySpec& array) {
     }
   }
   array.tasks = std::move(joined);
-  if (countOf(array.tasks) > kMaxTasks) {
-    reject({"array"}, concat("has ", countOf(array.tasks), " tasks, and the limit is ", kMaxTasks));
+  if (const std::uint64_t count = countOf(array.tasks); count > kMaxTasks) {
+    reject({"array"}, concat("has ", count, " tasks, and the limit is ", kMaxTasks));
   }
   if (array.parallel == 0U) {
     array.parallel.reset();

@@ -1,11 +1,26 @@
 #include "core/task_ranges.h"
 
-#include <algorithm>
-
 #include "core/invariant.h"
 #include "core/wording.h"
 
 namespace rota {
+namespace {
+
+/// The index of the first range that does not end before `task`.
+std::size_t reaching(const TaskRanges& ranges, TaskId task) {
+  std::size_t low = 0;
+  for (std::size_t high = ranges.size(); low < high;) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (ranges[middle].last < task) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace
 
 std::uint64_t countOf(const TaskRanges& ranges) {
   std::uint64_t count = 0;
@@ -16,44 +31,45 @@ std::uint64_t countOf(const TaskRanges& ranges) {
 }
 
 bool contains(const TaskRanges& ranges, TaskId task) {
-  const auto range = std::ranges::lower_bound(ranges, task, {}, &TaskRange::last);
-  return range != ranges.end() && range->first <= task;
+  const std::size_t range = reaching(ranges, task);
+  return range < ranges.size() && ranges[range].first <= task;
 }
 
 void insert(TaskRanges& ranges, TaskId task) {
-  const auto next = std::ranges::lower_bound(ranges, task, {}, &TaskRange::last);
-  invariant(next == ranges.end() || next->first > task, "a task is in one set twice");
-  const bool touchesNext = next != ranges.end() && next->first == task + 1;
-  if (next != ranges.begin() && std::prev(next)->last + 1 == task) {
-    std::prev(next)->last = touchesNext ? next->last : task;
+  const std::size_t next = reaching(ranges, task);
+  invariant(next == ranges.size() || ranges[next].first > task, "a task is in one set twice");
+  const bool touchesNext = next < ranges.size() && ranges[next].first == task + 1;
+  if (next > 0 && ranges[next - 1].last + 1 == task) {
+    ranges[next - 1].last = touchesNext ? ranges[next].last : task;
     if (touchesNext) {
       ranges.erase(next);
     }
   } else if (touchesNext) {
-    next->first = task;
+    ranges[next].first = task;
   } else {
     ranges.insert(next, {task, task});
   }
 }
 
 void eraseFirst(TaskRanges& ranges) {
-  if (ranges.front().first == ranges.front().last) {
-    ranges.erase(ranges.begin());
+  if (ranges[0].first == ranges[0].last) {
+    ranges.erase(0);
   } else {
-    ++ranges.front().first;
+    ++ranges[0].first;
   }
 }
 
 TaskRanges without(const TaskRanges& ranges, const TaskRanges& removed) {
-  TaskRanges rest;
-  auto gap = removed.begin();
+  std::vector<TaskRange> rest;
+  std::size_t next = 0;
   for (const TaskRange& range : ranges) {
     std::uint64_t first = range.first;
-    for (; gap != removed.end() && gap->last <= range.last; ++gap) {
-      if (gap->first > first) {
-        rest.push_back({static_cast<TaskId>(first), gap->first - 1});
+    for (; next < removed.size() && removed[next].last <= range.last; ++next) {
+      const TaskRange& hole = removed[next];
+      if (hole.first > first) {
+        rest.push_back({static_cast<TaskId>(first), hole.first - 1});
       }
-      first = std::uint64_t{gap->last} + 1;
+      first = std::uint64_t{hole.last} + 1;
     }
     if (first <= range.last) {
       rest.push_back({static_cast<TaskId>(first), range.last});
@@ -63,7 +79,7 @@ TaskRanges without(const TaskRanges& ranges, const TaskRanges& removed) {
 }
 
 TaskRanges tasksOf(const JobSpec& spec) {
-  return spec.array ? spec.array->tasks : TaskRanges{{0, 0}};
+  return spec.array ? spec.array->tasks : std::vector<TaskRange>{{0, 0}};
 }
 
 std::string formatTasks(const TaskRanges& ranges) {

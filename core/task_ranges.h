@@ -5,7 +5,7 @@
 namespace rota {
 
 /// A set of tasks: ascending ranges that neither overlap nor touch.
-using TaskRanges = std::vector<TaskRange>;
+using TaskRanges = GapVector<TaskRange>;
 
 std::uint64_t countOf(const TaskRanges& ranges);
 bool contains(const TaskRanges& ranges, TaskId task);

@@ -1,5 +1,6 @@
 #include "core/waiting.h"
 
+#include "core/fit.h"
 #include "core/invariant.h"
 #include "core/job.h"
 #include "core/spec.h"
@@ -28,7 +29,7 @@ void Waiting::add(const JobSpec& spec, const Turn& turn) {
     if (!group.empty()) {
       heads_.erase(*group.begin());
     }
-    heads_.insert(turn);
+    heads_.insert(turn, gangResources(spec));
   }
   group.insert(group.end(), turn);
 }
@@ -36,11 +37,12 @@ void Waiting::add(const JobSpec& spec, const Turn& turn) {
 void Waiting::remove(const JobSpec& spec, const Turn& turn) {
   const auto group = groups_.find(shapeOf(spec));
   invariant(group != groups_.end() && group->second.erase(turn) == 1, "the job was not waiting");
-  heads_.erase(turn);
   if (group->second.empty()) {
+    heads_.erase(turn);
     groups_.erase(group);
-  } else {
-    heads_.insert(*group->second.begin());
+  } else if (turn < *group->second.begin()) {
+    heads_.erase(turn);
+    heads_.insert(*group->second.begin(), gangResources(spec));
   }
 }
 

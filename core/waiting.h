@@ -2,17 +2,10 @@
 
 #include <set>
 
+#include "core/heads.h"
 #include "core/schema/records.h"
 
 namespace rota {
-
-/// A job's place among those that wait: by priority, then age.
-struct Turn {
-  std::int64_t minusPriority = 0;
-  Position age = 0;
-  JobId job = 0;
-  auto operator<=>(const Turn&) const = default;
-};
 
 /// Nothing unless a gang of the job would be placed if there were room.
 std::optional<Turn> turnOf(const Job& job);
@@ -21,7 +14,7 @@ std::optional<Turn> turnOf(const Job& job);
 /// none does, so the scheduler looks at the groups' heads alone.
 class Waiting {
  public:
-  const std::set<Turn>& heads() const { return heads_; }
+  const Heads& heads() const { return heads_; }
 
   void add(const JobSpec& spec, const Turn& turn);
   void remove(const JobSpec& spec, const Turn& turn);
@@ -41,7 +34,7 @@ class Waiting {
   static Shape shapeOf(const JobSpec& spec);
 
   std::map<Shape, std::set<Turn>> groups_;
-  std::set<Turn> heads_;
+  Heads heads_;
 };
 
 }  // namespace rota

@@ -100,6 +100,9 @@ std::string Field::typeName() const {
     return "std::map<" + cppType(element.asStruct().getFieldByName(*key_).getType()) + ", " +
            cppType(element) + ">";
   }
+  if (hasMark(field_.getProto(), Mark::gapped)) {
+    return "GapVector<" + cppType(type_.asList().getElementType()) + ">";
+  }
   if (shared_) {
     return "Shared<" + cppType(type_) + ">";
   }

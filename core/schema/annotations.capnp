@@ -13,6 +13,9 @@ annotation shared @0x838f4a85995a9090 (field) :Void;
 annotation keyedBy @0xee0f1d452d0bd59a (field) :Text;
 # A list that is sorted by the named field of its elements. std::map in C++.
 
+annotation gapped @0xd1c7a3be5f204e69 (field) :Void;
+# A long list that is edited near one place at a time. GapVector<T> in C++.
+
 annotation ordered @0xe04c8744563f38e4 (struct) :Void;
 # Compares field by field in C++.
 

@@ -143,9 +143,9 @@ struct Job {
   conditions @11 :List(Condition);                 # Those that have changed since it was submitted.
   waitingFor @12 :List(UInt64);                    # What is left of spec.after.
 
-  waitingTasks @13 :List(Spec.TaskRange);          # Could be placed. A plain job is task 0.
-  finishedTasks @14 :List(Spec.TaskRange);
-  failedTasks @15 :List(Spec.TaskRange);
+  waitingTasks @13 :List(Spec.TaskRange) $R.gapped;  # Could be placed. A plain job is task 0.
+  finishedTasks @14 :List(Spec.TaskRange) $R.gapped;
+  failedTasks @15 :List(Spec.TaskRange) $R.gapped;
   gangs @16 :List(Gang) $R.keyedBy("task");
   # Tasks that have been placed. An array's leave for the archive when they end.
 

@@ -1,0 +1,109 @@
+#include "core/heads.h"
+
+#include <algorithm>
+
+#include "core/capacity.h"
+#include "core/invariant.h"
+
+namespace rota {
+namespace {
+
+/// SplitMix64's mixer: no two jobs weigh the same, and neighbours look unrelated.
+std::uint64_t weightOf(const Turn& turn) {
+  std::uint64_t bits = turn.job;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+void lowerTo(Resources& least, const Resources& other) {
+  least.cpu = std::min(least.cpu, other.cpu);
+  least.memory = std::min(least.memory, other.memory);
+  least.gpu = std::min(least.gpu, other.gpu);
+  for (Amount& amount : least.custom) {
+    amount.count = std::min(amount.count, customCount(other, amount.name));
+  }
+}
+
+}  // namespace
+
+void Heads::insert(const Turn& turn, const Resources& need) { root_ = with(root_, {turn, need}); }
+
+void Heads::erase(const Turn& turn) { root_ = without(root_, turn); }
+
+bool Heads::contains(const Turn& turn) const {
+  const Tree* tree = &root_;
+  while (*tree && (*tree)->turn != turn) {
+    tree = turn < (*tree)->turn ? &(*tree)->left : &(*tree)->right;
+  }
+  return static_cast<bool>(*tree);
+}
+
+std::optional<Turn> Heads::firstHeldBy(const Resources& free,
+                                       const std::optional<Turn>& after) const {
+  return search(root_, free, after);
+}
+
+Heads::Tree Heads::withChildren(const Node& node, Tree left, Tree right) {
+  Node parent{node.turn, node.need, std::move(left), std::move(right), node.need};
+  for (const Tree* child : {&parent.left, &parent.right}) {
+    if (*child) {
+      lowerTo(parent.least, (*child)->least);
+    }
+  }
+  return Tree(std::move(parent));
+}
+
+Heads::Tree Heads::with(const Tree& tree, const Node& leaf) {
+  if (!tree) {
+    return withChildren(leaf, {}, {});
+  }
+  if (leaf.turn < tree->turn) {
+    const Tree left = with(tree->left, leaf);
+    return weightOf(left->turn) < weightOf(tree->turn)
+               ? withChildren(*tree, left, tree->right)
+               : withChildren(*left, left->left, withChildren(*tree, left->right, tree->right));
+  }
+  const Tree right = with(tree->right, leaf);
+  return weightOf(right->turn) < weightOf(tree->turn)
+             ? withChildren(*tree, tree->left, right)
+             : withChildren(*right, withChildren(*tree, tree->left, right->left), right->right);
+}
+
+Heads::Tree Heads::without(const Tree& tree, const Turn& turn) {
+  if (!tree) {
+    throw Corruption("the job was not the first of its shape");
+  }
+  if (turn == tree->turn) {
+    return join(tree->left, tree->right);
+  }
+  return turn < tree->turn ? withChildren(*tree, without(tree->left, turn), tree->right)
+                           : withChildren(*tree, tree->left, without(tree->right, turn));
+}
+
+Heads::Tree Heads::join(const Tree& left, const Tree& right) {
+  if (!left || !right) {
+    return left ? left : right;
+  }
+  return weightOf(left->turn) > weightOf(right->turn)
+             ? withChildren(*left, left->left, join(left->right, right))
+             : withChildren(*right, join(left, right->left), right->right);
+}
+
+std::optional<Turn> Heads::search(const Tree& tree, const Resources& free,
+                                  const std::optional<Turn>& after) {
+  if (!tree || !holds(free, tree->least)) {
+    return std::nullopt;
+  }
+  if (!after || *after < tree->turn) {
+    if (const auto earlier = search(tree->left, free, after)) {
+      return earlier;
+    }
+    if (holds(free, tree->need)) {
+      return tree->turn;
+    }
+  }
+  return search(tree->right, free, after);
+}
+
+}  // namespace rota
