@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <iostream>
 
@@ -9,8 +10,12 @@
 namespace rota::sim {
 namespace {
 
-constexpr std::uint64_t kDefaultSeeds = 40;
-constexpr std::uint64_t kSlowSeeds = 3000;
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::uint64_t kDefaultSeeds = 50;
+#else
+constexpr std::uint64_t kDefaultSeeds = 250;
+#endif
+constexpr std::uint64_t kSlowSeeds = 5000;
 constexpr std::size_t kTraceBytesShown = 3000;
 
 std::string endOf(const std::string& trace) {
@@ -26,8 +31,8 @@ void runSeeds(std::uint64_t first, std::uint64_t count) {
     const Outcome outcome = simulate(seed, coverage);
     ASSERT_TRUE(outcome.violation.empty())
         << endOf(outcome.trace) << "\nseed " << seed << ": " << outcome.violation
-        << "\nFor the whole trace: ROTA_SIM_SEED=" << seed
-        << " build/dev/test/bin/rota_sim_test --gtest_filter='Simulator.Keeps*'";
+        << "\nFor the whole trace: ROTA_SIM_SEED=" << seed << " " << program_invocation_name
+        << " --gtest_filter='Simulator.Keeps*'";
     steps += outcome.steps;
   }
   std::cout << count << " seeds, " << steps << " steps\n";

@@ -82,7 +82,11 @@ class Simulation {
       action = &draw(actions);
     }
     coverage_.count(action->name);
-    narrator_.say(concat("-- step ", ++steps_, " was: ", action->name));
+    endStep(action->name);
+  }
+
+  void endStep(const std::string& name) {
+    narrator_.say(concat("-- step ", ++steps_, " was: ", name));
     for (const auto& check : checks_) {
       check->stepped();
     }
@@ -97,14 +101,15 @@ class Simulation {
   }
 
   void settle() {
-    narrator_.say("-- the faults stop");
     repair(world_);
+    endStep("the faults stop");
     Request resume{.caller = {"root", true}, .control = {.action = JobAction::resume}};
     world_.state().jobs.scan(0, [&resume](const Job& job) {
       resume.control.jobs.push_back(job.id);
       return true;
     });
     world_.ask(resume);
+    endStep("every job is resumed");
     const Actions actions = progressActions(world_, random_);
     while (!isQuiet()) {
       if (steps_ == kMostSteps) {

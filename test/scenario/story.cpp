@@ -1,0 +1,195 @@
+#include "test/scenario/story.h"
+
+#include "core/audit.h"
+#include "core/describe.h"
+#include "core/explain.h"
+#include "core/job.h"
+#include "core/wording.h"
+#include "test/scenario/views.h"
+
+namespace rota::sim {
+namespace {
+
+const std::map<std::string, JobAction> kActions{{"kill", JobAction::kill},
+                                                {"pause", JobAction::pause},
+                                                {"resume", JobAction::resume},
+                                                {"retry", JobAction::retry},
+                                                {"priority", JobAction::setPriority}};
+
+Caller callerOf(Words& words) {
+  const std::string user = words.option("as").value_or("ann");
+  return {user, user == "root"};
+}
+
+Exit exitOf(const std::string& how) {
+  constexpr int kCodeOfKill = 137;
+  if (how == "sigkill") {
+    return {.cause = ExitCause::signaled, .code = kCodeOfKill, .signal = "KILL"};
+  }
+  if (how == "oom") {
+    return {.cause = ExitCause::outOfMemory, .code = kCodeOfKill};
+  }
+  return {.code = static_cast<std::int32_t>(numberOf(how))};
+}
+
+}  // namespace
+
+Story::Story() {
+  world_.start();
+  world_.drain();
+  world_.witnesses = {&narrator_};
+}
+
+std::string Story::play(const std::string& line) {
+  Words words(line);
+  const auto crash = words.option("crash");
+  act(words.word(), words);
+  words.requireAllTaken();
+  if (crash == "before-sync" || crash == "after-sync") {
+    world_.crash(crash == "after-sync" ? world_.log.unsyncedBatches() : 0);
+  } else if (crash) {
+    throw std::invalid_argument("a crash is before-sync or after-sync");
+  }
+  world_.drain();
+  if (world_.isUp()) {
+    audit(world_.state());
+  }
+  return narrator_.take() + std::exchange(answer_, {});
+}
+
+void Story::act(const std::string& verb, Words& words) {
+  if (actAsMachine(verb, words) || actOnController(verb, words)) {
+    return;
+  }
+  if (!world_.isUp()) {
+    throw std::invalid_argument("the controller is down");
+  }
+  if (!actAsUser(verb, words)) {
+    answer(verb, words);
+  }
+}
+
+bool Story::actAsUser(const std::string& verb, Words& words) {
+  Request request{callerOf(words)};
+  if (verb == "submit") {
+    request.client = words.option("client").value_or("");
+    const std::string key = words.option("key").value_or("");
+    request.submit = {{{specFrom(words.word(), words.rest()), key}}, "/work"};
+    world_.ask(request);
+  } else if (kActions.contains(verb)) {
+    request.control.action = kActions.at(verb);
+    while (words.hasWord()) {
+      request.control.jobs.push_back(numberOf(words.word()));
+    }
+    if (verb == "priority") {
+      request.control.priority = numberOf(words.option("to").value());
+    }
+    world_.ask(request);
+  } else if (verb == "attach") {
+    world_.attach({request.caller.user, words.word()});
+  } else if (verb == "detach") {
+    world_.detach({request.caller.user, words.word()});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Story::actAsMachine(const std::string& verb, Words& words) {
+  if (verb == "add-node") {
+    addNode(words);
+  } else if (verb == "exit") {
+    const auto [node, key] = process(words.word());
+    node.end(key, exitOf(words.word()));
+  } else if (verb == "kill-supervisor") {
+    const auto [node, key] = process(words.word());
+    node.killSupervisor(key);
+    world_.wait(kSecond);
+  } else if (verb == "wipe") {
+    const auto [node, key] = process(words.word());
+    node.wipe(key);
+  } else if (verb == "reboot") {
+    SimNode& node = world_.nodes.at(words.word());
+    node.reboot(/*keepsExits=*/true);
+    node.heal();
+  } else if (verb == "cut") {
+    world_.nodes.at(words.word()).cut();
+  } else if (verb == "heal") {
+    world_.nodes.at(words.word()).heal();
+  } else if (verb == "wait") {
+    world_.wait(numberOf(words.word()));
+  } else if (verb == "step-wall-clock") {
+    world_.clock.stepWall(numberOf(words.word()));
+    if (world_.isUp()) {
+      world_.engine().wake();  // An early alarm is allowed, and would show a deadline that moved.
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Story::actOnController(const std::string& verb, Words& words) {
+  if (verb == "crash" || verb == "restart") {
+    if (world_.isUp()) {
+      world_.crash(0);
+    }
+    if (verb == "restart") {
+      world_.start();
+    }
+  } else if (verb == "disk") {
+    world_.log.full = words.word() == "full";
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Story::answer(const std::string& verb, Words& words) {
+  const Engine& engine = world_.engine();
+  if (verb == "nodes") {
+    for (const NodeStatus& node : nodesOf(engine.state())) {
+      answer_ += textOf(node);
+    }
+    return;
+  }
+  if (verb != "show" && verb != "why") {
+    throw std::invalid_argument("unknown: " + verb);
+  }
+  const FoundJob job = engine.find(numberOf(words.word()));
+  if (!job) {
+    throw std::invalid_argument("there is no such job");
+  }
+  if (verb == "show") {
+    answer_ = textOf(statusOf(engine.state(), *job));
+    return;
+  }
+  std::optional<Gang> gang;
+  if (const auto task = words.option("task")) {
+    const Gang* current = findGang(*job, numberOf(*task));
+    gang = current == nullptr ? engine.archive().task(job->id, numberOf(*task)).value() : *current;
+  }
+  answer_ = textOf(explain(engine.state(), *job, gang ? &*gang : nullptr, engine.logClock()));
+}
+
+void Story::addNode(Words& words) {
+  const std::string type = words.option("gpu-type").value_or("");
+  Resources size;
+  for (const Variable& option : words.rest()) {
+    setAmount(size, option);
+  }
+  world_.addNode(machine(words.word(), size, std::vector(size.gpu / kWhole, type)));
+}
+
+std::pair<SimNode&, AttemptKey> Story::process(const std::string& name) {
+  for (auto& [nodeName, node] : world_.nodes) {
+    for (const auto& [key, running] : node.processes()) {
+      if (nameOf(key) == name) {
+        return {node, key};
+      }
+    }
+  }
+  throw std::invalid_argument(name + " is not running");
+}
+
+}  // namespace rota::sim

@@ -1,0 +1,157 @@
+#include "test/scenario/words.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace rota::sim {
+namespace {
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) {
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+ArraySpec arrayOf(const std::string& text) {
+  const std::vector<std::string> parts = split(text, '%');
+  ArraySpec array;
+  for (const std::string& range : split(parts.front(), ',')) {
+    const std::vector<std::string> ends = split(range, '-');
+    array.tasks.push_back(
+        {static_cast<TaskId>(numberOf(ends.front())), static_cast<TaskId>(numberOf(ends.back()))});
+  }
+  if (parts.size() > 1) {
+    array.parallel = numberOf(parts.back());
+  }
+  return array;
+}
+
+bool setJobField(JobSpec& spec, const std::string& name, const std::string& value) {
+  if (name == "queue") {
+    spec.queue = value;
+  } else if (name == "priority") {
+    spec.priority = numberOf(value);
+  } else if (name == "suspend") {
+    spec.suspend = value == "true";
+  } else if (name == "after") {
+    std::ranges::transform(split(value, ','), std::back_inserter(spec.after), numberOf);
+  } else if (name == "array") {
+    spec.array = arrayOf(value);
+  } else if (name == "retries") {
+    spec.retries = numberOf(value);
+  } else if (name == "backoff") {
+    spec.backoff = numberOf(value);
+  } else if (name == "retry-lost") {
+    spec.retryLost = value == "true";
+  } else if (name == "time-limit") {
+    spec.timeLimit = numberOf(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void setRoleField(Role& role, const Variable& option) {
+  const auto& [name, value] = option;
+  if (name == "replicas") {
+    role.replicas = numberOf(value);
+  } else if (name == "program") {
+    role.command = {value};
+  } else if (name == "daemon") {
+    role.daemon = value == "true";
+  } else if (name == "gpu-type") {
+    role.gpuType = value;
+  } else {
+    setAmount(*role.resources, option);
+  }
+}
+
+}  // namespace
+
+Words::Words(const std::string& line) {
+  for (const std::string& word : split(line, ' ')) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) {
+      words_.push_back(word);
+    } else {
+      options_.push_back({word.substr(0, equals), word.substr(equals + 1)});
+    }
+  }
+}
+
+std::string Words::word() {
+  if (words_.empty()) {
+    throw std::invalid_argument("a word is missing");
+  }
+  std::string first = std::move(words_.front());
+  words_.pop_front();
+  return first;
+}
+
+std::optional<std::string> Words::option(const std::string& name) {
+  const auto found = std::ranges::find(options_, name, &Variable::name);
+  if (found == options_.end()) {
+    return std::nullopt;
+  }
+  std::string value = std::move(found->value);
+  options_.erase(found);
+  return value;
+}
+
+void Words::requireAllTaken() const {
+  if (!words_.empty() || !options_.empty()) {
+    throw std::invalid_argument("unknown: " + (hasWord() ? words_.front() : options_.front().name));
+  }
+}
+
+std::int64_t numberOf(const std::string& text) {
+  static const std::map<std::string, std::int64_t> kUnits{{"", 1},
+                                                          {"ms", kSecond / 1000},
+                                                          {"s", kSecond},
+                                                          {"m", 60 * kSecond},
+                                                          {"h", 3600 * kSecond},
+                                                          {"Gi", 1 << 30}};
+  std::size_t digits = 0;
+  const std::int64_t number = std::stoll(text, &digits);
+  const auto unit = kUnits.find(text.substr(digits));
+  if (unit == kUnits.end()) {
+    throw std::invalid_argument("not a number: " + text);
+  }
+  return number * unit->second;
+}
+
+void setAmount(Resources& resources, const Variable& option) {
+  const std::int64_t amount = numberOf(option.value);
+  if (option.name == "cpus") {
+    resources.cpu = amount * kWhole;
+  } else if (option.name == "gpus") {
+    resources.gpu = amount * kWhole;
+  } else if (option.name == "memory") {
+    resources.memory = amount;
+  } else if (option.name == "fpga") {
+    resources.custom = {{option.name, amount}};
+  } else {
+    throw std::invalid_argument("unknown: " + option.name);
+  }
+}
+
+JobSpec specFrom(const std::string& name, const std::vector<Variable>& options) {
+  JobSpec spec{.name = name};
+  const auto addRole = [&spec](const std::string& role) {
+    spec.roles.push_back({.name = role, .command = {"work"}, .resources = {{.cpu = kWhole}}});
+  };
+  addRole("worker");
+  for (const Variable& option : options) {
+    if (option.name == "role") {
+      addRole(option.value);
+    } else if (!setJobField(spec, option.name, option.value)) {
+      setRoleField(spec.roles.back(), option);
+    }
+  }
+  return spec;
+}
+
+}  // namespace rota::sim
