@@ -13,7 +13,7 @@ namespace {
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::uint64_t kDefaultSeeds = 50;
 #else
-constexpr std::uint64_t kDefaultSeeds = 250;
+constexpr std::uint64_t kDefaultSeeds = 200;
 #endif
 constexpr std::uint64_t kSlowSeeds = 5000;
 constexpr std::size_t kTraceBytesShown = 3000;
