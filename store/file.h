@@ -22,7 +22,7 @@ class File {
   std::uint64_t inode() const;
 
  private:
-  void require(bool succeeded, const char* action) const;
+  [[noreturn]] void fail(const char* action) const;
 
   std::filesystem::path path_;
   int fd_;

@@ -19,7 +19,7 @@ void raiseOpenFileLimit() {
 }  // namespace
 
 struct LocalLauncher::Parts {
-  Parts(Launcher& launcher, uv_loop_s* loop, Options options, ReportSink& reportSink)
+  Parts(Launcher& launcher, uv_loop_s* loop, const Options& options, ReportSink& reportSink)
       : sink(reportSink),
         node(local::prepareNode(options)),
         reports(loop),
@@ -46,8 +46,8 @@ struct LocalLauncher::Parts {
   local::Attempts attempts;
 };
 
-LocalLauncher::LocalLauncher(uv_loop_s* loop, Options options, ReportSink& sink)
-    : parts_(std::make_unique<Parts>(*this, loop, std::move(options), sink)) {
+LocalLauncher::LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink& sink)
+    : parts_(std::make_unique<Parts>(*this, loop, options, sink)) {
   raiseOpenFileLimit();
 }
 

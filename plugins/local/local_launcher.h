@@ -26,7 +26,7 @@ class LocalLauncher : public Launcher {
   };
 
   /// Throws if the directory cannot be used or the shim cannot be run.
-  LocalLauncher(uv_loop_s* loop, Options options, ReportSink& sink);
+  LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink& sink);
   ~LocalLauncher() override;
 
   void start(const Launch& launch) override;

@@ -68,6 +68,7 @@ TEST_F(StoreReader, SeesWholeBatchesBesideAWriterThatFlushesAndCompacts) {
     ASSERT_EQ(history->archivedJob(end / kBatchSize).has_value(), end > 0);
     ASSERT_FALSE(history->archivedJob(end / kBatchSize + 1));
   }
+  writer.get();
 }
 
 TEST_F(StoreReader, ACopyOfARunningHomeCanBeReadAndRun) {
