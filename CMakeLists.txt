@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(ROTA_WERROR "Treat warnings as errors" OFF)
-option(ROTA_TESTS "Build the tests and benchmarks" ON)
+option(ROTA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -32,16 +32,12 @@ find_program(CAPNP capnp REQUIRED)
 pkg_check_modules(Uv REQUIRED IMPORTED_TARGET libuv)
 find_package(spdlog REQUIRED)
 
+foreach(folder core store rpc plugins/local plugins/formats tools/common tools/rota tools/rotad
+    tools/replay)
+  add_subdirectory(${folder})
+endforeach()
+
 if(ROTA_TESTS)
   enable_testing()
-  find_package(GTest REQUIRED)
-  include(GoogleTest)
-  include(test/suite.cmake)
+  add_subdirectory(test)
 endif()
-
-foreach(folder core store rpc plugins/local plugins/formats tools/common tools/rota tools/rotad tools/replay
-    test/support test/unit/core test/unit/store test/unit/rpc test/unit/local test/unit/formats test/unit/tools test/unit/replay test/sim test/scenario test/e2e test/bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()

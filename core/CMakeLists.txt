@@ -29,4 +29,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(rota_core STATIC ${sources})
 rota_add_schemas(rota_core)
 target_link_libraries(rota_core PUBLIC CapnProto::capnp)
+# For a project that adds Rota as a subdirectory to use its client.
+target_include_directories(rota_core SYSTEM INTERFACE
+  $<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:${PROJECT_SOURCE_DIR}> ${PROJECT_BINARY_DIR}/generated)
+target_compile_features(rota_core INTERFACE cxx_std_20)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS ROTA_VERSION="${PROJECT_VERSION}")

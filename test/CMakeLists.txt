@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+include(suite.cmake)
+
+foreach(folder sim scenario unit/core unit/store unit/rpc unit/local unit/formats unit/tools
+    unit/replay e2e bench)
+  add_subdirectory(${folder})
+endforeach()
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
+add_test(NAME quickstart
+  COMMAND ${PROJECT_SOURCE_DIR}/deploy/quickstart ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_tests_properties(quickstart PROPERTIES LABELS e2e TIMEOUT 600)
+
+add_test(NAME digits
+  COMMAND ${PROJECT_SOURCE_DIR}/deploy/examples/digits/crash-test ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_tests_properties(digits PROPERTIES LABELS slow TIMEOUT 1800 RUN_SERIAL ON)
