@@ -20,6 +20,8 @@ if(MOLD)
 endif()
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${ROTA_WERROR}>:-Werror> -ffunction-sections)
+# g++ 12 raises it in error for std::optional inside KJ's promises. clang-tidy has the real cases.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_link_options(-Wl,--as-needed -Wl,--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
