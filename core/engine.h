@@ -3,16 +3,17 @@
 #include <deque>
 
 #include "core/archive.h"
+#include "core/attendance.h"
 #include "core/caller.h"
 #include "core/clock.h"
+#include "core/credentials.h"
 #include "core/dispatcher.h"
+#include "core/scheduler/scheduler.h"
 #include "core/schema/commands.h"
+#include "core/silences.h"
 #include "core/transaction.h"
 
 namespace rota {
-
-/// How long an attached client has to come back after a restart.
-inline constexpr Micros kClientGrace = 60 * kSecond;
 
 /// The controller: takes commands and reports, logs what it decides, and then acts on it.
 ///
@@ -29,6 +30,9 @@ class Engine final : public ReportSink {
 
     /// The fewest events between two snapshots.
     Position snapshotEvery = 10'000;
+
+    /// Resolved. Without one, the logged one stays in force.
+    std::optional<Config> config{};
   };
 
   /// Told of each event as it is applied, with its job as it then is, or null. It may call
@@ -45,14 +49,35 @@ class Engine final : public ReportSink {
   std::vector<JobResult> submit(const Caller& caller, SubmitRequest request,
                                 const std::string& client = "");
   std::vector<JobResult> control(const Caller& caller, const ControlRequest& request);
+  std::optional<Refusal> update(const Caller& caller, const UpdateRequest& request);
+  std::optional<Refusal> controlNodes(const Caller& caller, const NodeRequest& request);
+
+  /// Logs what differs from the config in force. `config` must be resolved.
+  void configure(const Config& config);
+
+  /// The caller checks that `document` is JSON. Read it back after the sync.
+  std::optional<Refusal> storeInsight(const Caller& caller, JobId job, std::string document);
+  std::optional<std::string> insight(JobId job) const;
+
+  /// The CA, in any form, kept as a secret. It is created once, and can be read after the sync.
+  void createAuthority(std::string content);
+  std::optional<std::string> authority() const;
+
+  /// state().cluster.credentials has the outcome.
+  std::optional<Refusal> issueCredential(const Caller& caller, const Credential& credential);
+  Revocation revokeCredentials(const Caller& caller, const RevokeRequest& request);
 
   /// Count a client's connections. Its jobs are killed when the last one is detached.
   void attach(const ClientId& client);
   void detach(const ClientId& client);
 
+  /// In place of detach(), for a connection that fell silent: the client has its grace to return.
+  void loseContact(const ClientId& client);
+
   void nodeFound(Launcher& launcher, const NodeReport& report) override;
   void nodeUnreachable(const std::string& node) override;
   void attemptStarted(const AttemptKey& key, Micros startedAt) override;
+  void attemptSilent(const AttemptKey& key, bool silent) override;
   void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) override;
 
   /// For the Log and the Clock.
@@ -71,6 +96,7 @@ class Engine final : public ReportSink {
   FoundJob find(JobId id) const { return {state_, archive_, id}; }
   Launcher* launcherOf(const std::string& node) const { return dispatcher_.launcherOf(node); }
   Position syncedPosition() const { return synced_; }
+  Micros wallClock() const { return clock_.wall(); }
   Micros logClock() const { return clock_.steady() + clockOffset_; }
 
  private:
@@ -94,8 +120,9 @@ class Engine final : public ReportSink {
   Position nextSnapshot_ = 0;
   Micros clockOffset_ = 0;
 
-  std::map<ClientId, int> connections_;
-  std::optional<Micros> clientsDueBack_;  // On the log clock.
+  Scheduler scheduler_;
+  Attendance attendance_;
+  Silences silences_;
 
   /// Attempts that hold up their node's return, by node.
   std::map<std::string, std::set<AttemptKey>> strays_;

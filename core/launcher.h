@@ -15,7 +15,8 @@ class ReportSink {
  public:
   virtual ~ReportSink() = default;
 
-  /// The answer to Launcher::recover(): a node, with every attempt that it knows.
+  /// The answer to Launcher::recover(): a node, with every attempt that it knows. It also comes
+  /// unasked when the node changes, as its health does, and then before the exits that follow.
   virtual void nodeFound(Launcher& launcher, const NodeReport& report) = 0;
 
   /// Calls for the node may have been lost, and will be until its next nodeFound().
@@ -23,6 +24,10 @@ class ReportSink {
 
   /// The program is running. `startedAt` is the node's wall time.
   virtual void attemptStarted(const AttemptKey& key, Micros startedAt) = 0;
+
+  /// The attempt has written nothing for its stall limit, or (false) has written again. Unlike the
+  /// other reports, these keep their order, also with nodeFound().
+  virtual void attemptSilent(const AttemptKey& key, bool silent) = 0;
 
   /// Every process of the attempt is gone, and all its output can be read.
   virtual void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) = 0;

@@ -19,6 +19,7 @@ struct RequestKey {
 struct Secret {
   std::string reference;
   std::string content;
+  bool replaces = false;  // Its reference is a name, and does not follow from its content.
 };
 
 /// What one command stores: all of it, or none. Archive entries replace earlier ones.

@@ -123,8 +123,8 @@ void Database::stage(const Batch& batch) {
   for (const auto& [owner, key, job] : batch.requestKeys) {
     put(log_, requestKey(owner, key), encodeNumber(job));
   }
-  for (const auto& [reference, content] : batch.secrets) {
-    if (!stagedSecrets_.contains(reference) && !secret(reference)) {
+  for (const auto& [reference, content, replaces] : batch.secrets) {
+    if (replaces || (!stagedSecrets_.contains(reference) && !secret(reference))) {
       put(secrets_, secretKey(reference), content);
     }
     stagedSecrets_.insert(reference);

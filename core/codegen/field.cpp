@@ -27,6 +27,8 @@ std::string cppType(capnp::Type type) {
       return "std::uint32_t";
     case Kind::UINT64:
       return "std::uint64_t";
+    case Kind::FLOAT64:
+      return "double";
     case Kind::TEXT:
     case Kind::DATA:
       return "std::string";

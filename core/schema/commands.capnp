@@ -25,6 +25,7 @@ enum JobAction {
   resume @2;
   retry @3;
   setPriority @4;
+  approve @5;
 }
 
 struct ControlRequest {
@@ -36,4 +37,32 @@ struct ControlRequest {
 struct JobResult {
   id @0 :UInt64;
   refusal @1 :S.Refusal $R.optional;
+}
+
+struct UpdateRequest {
+  # For a job that holds no node.
+
+  job @0 :UInt64;
+  queue @1 :Text;                                  # Empty: as it is.
+  timeLimit @2 :Int64 = -1 $R.duration $R.optional;  # Absent: as it is. 0: none.
+}
+
+enum NodeAction {
+  drain @0;
+  disable @1;
+  enable @2;
+}
+
+struct NodeRequest {
+  action @0 :NodeAction;
+  nodes @1 :List(Text);                            # All of them, or after a refusal none.
+  note @2 :Text;                                   # Why, for `rota nodes`. Up to 256 bytes.
+}
+
+struct RevokeRequest {
+  # One credential by its serial, or all of a user's or a node's. Set one field.
+
+  serial @0 :Text;
+  user @1 :Text;
+  node @2 :Text;
 }

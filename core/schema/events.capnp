@@ -3,6 +3,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
+using Config = import "config.capnp";
 using L = import "launch.capnp";
 using Records = import "records.capnp";
 using Reason = Records.Reason;
@@ -81,17 +82,12 @@ struct JobRetried {
   waitingFor @2 :List(UInt64);
 }
 
-struct Placement {
-  role @0 :Text;
-  index @1 :UInt32;
-  booking @2 :L.Booking $R.flatten;
-}
-
 struct GangPlaced {
   task @0 :UInt32;
   epoch @1 :UInt32;
   attempt @2 :UInt32;
-  pods @3 :List(Placement);                        # By rank.
+  pods @3 :List(Records.Placement);                # By rank.
+  reservation @4 :UInt64 $R.optional;              # The one that this ends.
 }
 
 struct AttemptStarted {
@@ -117,6 +113,7 @@ struct AttemptEnded {
 struct GangStopping {
   task @0 :UInt32;
   reason @1 :Reason;
+  forJob @2 :UInt64 $R.optional;                   # The job that preempts it.
 }
 
 struct GangRequeued {
@@ -136,6 +133,71 @@ struct GangEnded {
   task @0 :UInt32;
   outcome @1 :Records.JobState;
   failedRank @2 :UInt32 = 0xffffffff $R.optional;
+}
+
+struct ClusterConfigured {
+  scheduler @0 :Config.SchedulerConfig;
+  quarantine @1 :Config.QuarantineConfig;
+}
+
+struct NodeModeSet {
+  node @0 :Text;
+  mode @1 :Records.NodeMode;
+  by @2 :Text;                                     # Empty for a quarantine.
+  note @3 :Text;
+}
+
+struct NodeSuspected {
+  # The job failed there, and has finished elsewhere.
+
+  node @0 :Text;
+}
+
+struct JobApproved {
+  by @0 :Text;                                     # Empty: it is within its owner's allowance.
+}
+
+struct JobUpdated {
+  by @0 :Text;
+  queue @1 :Text;
+  timeLimit @2 :Int64 $R.duration $R.optional;
+}
+
+struct InsightStored {
+  # The document is kept with the secrets. The job may have ended.
+
+  by @0 :Text;
+  bytes @1 :UInt32;
+}
+
+struct RoomReserved {
+  kind @0 :Records.ReservationKind;
+  pods @1 :List(Records.Placement);
+  readyClock @2 :Int64 = -1 $R.optional;
+  overdue @3 :Bool;
+}
+
+struct ReservationDropped {
+  reservation @0 :UInt64;
+}
+
+struct GangStalled {
+  task @0 :UInt32;
+  stalled @1 :Bool;                                # False: it writes again.
+}
+
+struct AuthorityCreated {
+  secret @0 :Text;
+}
+
+struct CredentialIssued {
+  credential @0 :Records.Credential $R.flatten;
+  by @1 :Text;
+}
+
+struct CredentialRevoked {
+  serial @0 :Text;
+  by @1 :Text;
 }
 
 struct Event {
@@ -169,5 +231,17 @@ struct Event {
     gangRequeued @23 :GangRequeued;
     backoffEnded @24 :BackoffEnded;
     gangEnded @25 :GangEnded;
+    clusterConfigured @26 :ClusterConfigured;
+    nodeModeSet @27 :NodeModeSet;
+    nodeSuspected @28 :NodeSuspected;
+    jobApproved @29 :JobApproved;
+    jobUpdated @30 :JobUpdated;
+    insightStored @31 :InsightStored;
+    roomReserved @32 :RoomReserved;
+    reservationDropped @33 :ReservationDropped;
+    gangStalled @34 :GangStalled;
+    authorityCreated @35 :AuthorityCreated;
+    credentialIssued @36 :CredentialIssued;
+    credentialRevoked @37 :CredentialRevoked;
   }
 }

@@ -39,6 +39,8 @@ struct Launch {
   hostfile @7 :Text $R.shared;                     # The same for all pods of a gang's attempt.
   timeLimit @8 :Int64 $R.duration $R.optional;
   stop @9 :Spec.StopPolicy;
+  timeWarning @10 :Spec.TimeWarning $R.optional;   # Sent as the stop signal is, once.
+  stallLimit @11 :Int64 $R.duration $R.optional;   # The silence that is to be reported.
 }
 
 enum ExitCause $R.capitalized {
@@ -46,9 +48,10 @@ enum ExitCause $R.capitalized {
   signaled @1;       # By a signal that Rota did not send.
   outOfMemory @2;    # The kernel killed it, or a process that it then failed without.
   timeLimit @3;      # Stopped at its time limit, whatever its code.
-  startFailed @4;    # The program never ran; `message` says why.
+  startFailed @4;    # The program never ran, or was stopped while opening it hung; see `message`.
   stopped @5;        # Launcher::stop reached it first, whatever its code.
   lost @6;           # The node's fault: its supervisor was killed or could not do its part.
+  unhealthy @7;      # The node's health command failed, before the start or after a failure.
 }
 
 struct Exit {
@@ -74,12 +77,16 @@ struct NodeInfo {
   gpus @4 :List(Gpu);
   limits @5 :Text;                                 # What enforces limits, such as "cgroup v2".
   limitsProblem @6 :Text;                          # What is not enforced, and why.
+  labels @7 :List(Spec.Variable) $R.object;        # Sorted by name.
+  onlyFor @8 :Text;                                # Without root: the one owner whose jobs it runs.
+  healthProblem @9 :Text;                          # While there is one, nothing is placed there.
 }
 
 struct FoundAttempt {
   key @0 :AttemptKey;
   startedAt @1 :Int64 $R.time $R.optional;
   exit @2 :Exit $R.optional;                       # Absent while any of its processes may exist.
+  silent @3 :Bool;                                 # It has written nothing for its stall limit.
 }
 
 struct NodeReport {

@@ -6,6 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
+using Config = import "config.capnp";
 using L = import "launch.capnp";
 $Cxx.namespace("rota::wire");
 
@@ -19,6 +20,7 @@ enum JobState {
   finished @6;
   failed @7;
   killed @8;
+  unapproved @9;
 }
 
 enum Reason $R.capitalized {
@@ -43,6 +45,11 @@ enum Reason $R.capitalized {
   started @18;
   resumed @19;
   retried @20;
+  preempted @21;
+  evicted @22;           # Its node was disabled.
+  stalled @23;
+  startDeadline @24;
+  nodeUnhealthy @25;
 }
 
 enum ConditionType $R.capitalized {
@@ -102,10 +109,12 @@ struct Gang {
   stopReason @8 :Reason;
   restarting @9 :Bool;                             # From a failure or loss until it runs again.
   retriesSpent @10 :UInt32;
-  losses @11 :UInt32;                              # In quick succession; they set the next backoff.
+  losses @11 :UInt32;                              # Free retries in a row; they set the next backoff.
   placedClock @12 :Int64;
   readyClock @13 :Int64;                           # When its backoff ends.
   outcome @14 :JobState;                           # Once ended.
+  stalled @15 :Bool;                               # Silent past its limit, with `onStall: warn`.
+  failedOn @16 :List(Text);                        # The nodes of its last failures, the latest last.
 }
 
 struct Failure {
@@ -117,8 +126,16 @@ struct Failure {
   exit @3 :L.Exit;
 }
 
+struct EndedJob {
+  id @0 :UInt64;
+  name @1 :Text;
+  state @2 :JobState;
+  reason @3 :Reason;
+  exitCode @4 :Int32 = -1 $R.optional;
+}
+
 struct Submission {
-  # The part of a job that never changes.
+  # The part of a job that only `rota update` changes.
 
   owner @0 :Text;
   spec @1 :Spec.JobSpec;                           # Resolved, and without its variables.
@@ -126,6 +143,14 @@ struct Submission {
   requestKey @3 :Text;
   inheritedSecret @4 :Text;                        # Refers to an Inherited.
   givenSecret @5 :Text;                            # Refers to a GivenEnvironment; empty if none.
+  onEndOf @6 :EndedJob $R.shared;                  # The job whose `onEnd` this is.
+}
+
+enum Approval {
+  unchecked @0;          # It asks for no GPUs yet, or for none that count.
+  pending @1;
+  allowed @2;            # Within its owner's allowance.
+  approved @3;           # By an admin.
 }
 
 struct Job {
@@ -158,6 +183,10 @@ struct Job {
   failure @23 :Failure $R.shared;                  # The latest, or an array's first that was final.
   failedDependency @24 :UInt64 $R.optional;
   exitCode @25 :Int32 = -1 $R.optional;
+  original @26 :Submission $R.shared;              # As it was submitted, once it has been updated.
+  approval @27 :Approval;
+  reservations @28 :UInt32;
+  waitsSince @29 :UInt64;                          # The cluster's `placements` when its wait began.
 }
 
 enum NodeState {
@@ -166,15 +195,86 @@ enum NodeState {
   lost @2;
 }
 
+enum NodeMode {
+  enabled @0;
+  draining @1;           # Nothing new is placed there.
+  disabled @2;           # The same, and its pods are evicted.
+  quarantined @3;        # As draining, by Rota's own decision.
+}
+
 struct Node {
   name @0 :Text;
   info @1 :L.NodeInfo;
   state @2 :NodeState;
   sinceClock @3 :Int64;
+  mode @4 :NodeMode;
+  actor @5 :Text;                                  # Who set the mode,
+  note @6 :Text;                                   # and why.
+  suspicions @7 :List(UInt64);
+  # The jobs that failed here and then finished elsewhere, since one last finished here.
 }
 
 struct Queue {
   name @0 :Text;
+  rules @1 :Config.QueueRules $R.flatten;
+  environmentSecret @2 :Text;                      # Refers to a QueueEnvironment; empty if none.
+  closed @3 :Bool;                                 # Gone from the config. Its jobs go on.
+}
+
+struct Placement {
+  role @0 :Text;
+  index @1 :UInt32;
+  booking @2 :L.Booking $R.flatten;
+}
+
+enum ReservationKind {
+  nodes @0;              # For a job that others would overtake.
+  quota @1;              # The same, of its queue's quota alone.
+  preemption @2;         # While its victims stop.
+  restart @3;            # While a gang stops and backs off after a failure.
+}
+
+struct Reservation {
+  # Room that is kept for a job's next gang. It may still be booked by others.
+
+  id @0 :UInt64;                                   # The position at which it was made.
+  job @1 :UInt64;
+  kind @2 :ReservationKind;
+  pods @3 :List(Placement);                        # By rank.
+  readyClock @4 :Int64 = -1 $R.optional;           # By when time limits free the room, if they do.
+  overdue @5 :Bool;                                # It yields to no priority.
+}
+
+struct QueueUsage {
+  queue @0 :Text;
+  gpuSeconds @1 :Float64;
+  cpuSeconds @2 :Float64;
+}
+
+struct Usage {
+  # What one user's ended attempts have booked.
+
+  user @0 :Text;
+  queues @1 :List(QueueUsage) $R.keyedBy("queue");
+  recentGpuSeconds @2 :Float64;                    # Halved with each half-life of the log clock.
+  recentCpuSeconds @3 :Float64;
+  clock @4 :Int64;                                 # Of the recent figures.
+}
+
+enum CredentialRole {
+  user @0;
+  admin @1;
+  node @2;
+}
+
+struct Credential {
+  # A certificate that the controller has issued. Its key is kept nowhere.
+
+  serial @0 :Text;
+  role @1 :CredentialRole;
+  name @2 :Text;                                   # Of the user or node.
+  expiresAt @3 :Int64 $R.time;
+  revoked @4 :Bool;
 }
 
 struct Cluster {
@@ -189,4 +289,12 @@ struct Cluster {
   lastJob @6 :UInt64;
   queues @7 :List(Queue) $R.keyedBy("name");
   nodes @8 :List(Node) $R.keyedBy("name");
+  scheduler @9 :Config.SchedulerConfig;
+  quarantine @10 :Config.QuarantineConfig;
+  reservations @11 :List(Reservation) $R.keyedBy("id");
+  placements @12 :UInt64;                          # Counts gangs.
+  lastOverdue @13 :UInt64;                         # That count, at the last overdue reservation.
+  usage @14 :List(Usage) $R.keyedBy("user");
+  authoritySecret @15 :Text;                       # Refers to the CA's key and certificate.
+  credentials @16 :List(Credential) $R.keyedBy("serial");
 }

@@ -13,11 +13,11 @@ struct Amount $R.ordered {
 struct Resources $R.ordered {
   cpu @0 :Int64 $R.thousandths;
   memory @1 :Int64;                                # Bytes. In a request, 0 books and limits nothing.
-  gpu @2 :Int64 $R.thousandths;
+  gpu @2 :Int64 $R.thousandths;                    # In a request: whole GPUs, or a part of one.
   custom @3 :List(Amount) $R.object $R.flatten;    # Sorted by name.
 }
 
-struct Variable {
+struct Variable $R.ordered {
   name @0 :Text;
   value @1 :Text;
 }
@@ -47,6 +47,30 @@ struct StopPolicy {
   grace @1 :Int64 = 30000000 $R.duration;          # From the signal to SIGKILL.
 }
 
+struct TimeWarning {
+  signal @0 :Text = "USR1";                        # As in StopPolicy.
+  before @1 :Int64 $R.duration;                    # The time limit.
+}
+
+enum StallAction {
+  fail @0;
+  warn @1;
+}
+
+enum RetryAction {
+  retry @0;              # Spends a retry.
+  free @1;
+  fail @2;               # At once, whatever retries are left.
+}
+
+struct RetryRule {
+  # Matches the pod that failed first, by either list.
+
+  exitCodes @0 :List(UInt32);
+  reasons @1 :List(Text);                          # Such as "TimeLimit".
+  action @2 :RetryAction;
+}
+
 struct JobSpec {
   name @0 :Text;                                   # Empty: the name of the first role's program.
   queue @1 :Text = "default";
@@ -62,6 +86,16 @@ struct JobSpec {
   directory @11 :Text;                             # Relative to the submitter's; empty is theirs.
   env @12 :List(Variable) $R.object;               # Never logged.
   roles @13 :List(Role) $R.object;                 # Ranks follow this order.
+  preemptible @14 :Bool;                           # Outside every quota; gives way to other jobs.
+  nodeSelector @15 :List(Variable) $R.object;      # Labels that each of its nodes must have.
+  excludeNodes @16 :List(Text);
+  within @17 :Text;                                # A label: a gang's nodes all have one value of it.
+  startDeadline @18 :Int64 = 300000000 $R.duration;  # From a gang's placement until all pods run.
+  stallLimit @19 :Int64 $R.duration $R.optional;   # Without output from any pod of a gang.
+  onStall @20 :StallAction;
+  timeWarning @21 :TimeWarning $R.optional;
+  retryRules @22 :List(RetryRule);                 # The first that matches counts.
+  onEnd @23 :List(Text);                           # argv. Runs as a job of its own when this ends.
 }
 
 struct Inherited {

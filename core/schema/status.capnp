@@ -6,6 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
+using Config = import "config.capnp";
 using L = import "launch.capnp";
 using Records = import "records.capnp";
 $Cxx.namespace("rota::wire");
@@ -97,17 +98,54 @@ struct Explanation {
   hint @5 :Text;
   failure @6 :PodStatus $R.optional;               # The pod that failed first, in the last failure.
   lastLines @7 :List(Text);                        # Its output's, for the owner and admins.
+  position @8 :UInt32 $R.optional;                 # In its queue, from 1. Absent past 10,000.
+  expectedStart @9 :Int64 $R.time $R.optional;     # If every job before it runs to its time limit.
 }
 
 struct NodeStatus {
   name @0 :Text;
-  state @1 :Text;
+  state @1 :Text;                                  # Unreachable or lost; else its mode, or ready.
   capacity @2 :Spec.Resources;
   free @3 :Spec.Resources;
   gpus @4 :List(L.Gpu);
   pods @5 :UInt32;
   limits @6 :Text;
   limitsProblem @7 :Text;
+  mode @8 :Text;                                   # A NodeMode.
+  message @9 :Text;                                # Why it takes no work, if it is not ready.
+  labels @10 :List(Spec.Variable) $R.object;
+  address @11 :Text;
+}
+
+struct QueueStatus {
+  name @0 :Text;
+  rules @1 :Config.QueueRules $R.flatten;
+  closed @2 :Bool;
+  used @3 :Spec.Resources;                         # Of the quota.
+  borrowed @4 :Spec.Resources;                     # By preemptible jobs.
+  unapproved @5 :UInt64;                           # Jobs.
+  queued @6 :UInt64;
+  running @7 :UInt64;                              # With those that are scheduling.
+}
+
+struct UsageStatus {
+  # What was booked since the log began, with attempts that still run.
+
+  user @0 :Text;
+  queue @1 :Text;
+  gpuHours @2 :Float64;
+  cpuHours @3 :Float64;
+}
+
+struct Demand {
+  # The waiting pods of one shape. Each is in one count.
+
+  resources @0 :Spec.Resources;                    # Of one pod.
+  gpuType @1 :Text;
+  nodeSelector @2 :List(Spec.Variable) $R.object;
+  pending @3 :UInt64;                              # They wait for room.
+  infeasible @4 :UInt64;                           # The nodes could not hold their gang if idle.
+  overQuota @5 :UInt64;                            # More nodes would not start them.
 }
 
 struct StateStatus {

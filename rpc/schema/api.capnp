@@ -9,6 +9,7 @@ using R = import "/core/schema/annotations.capnp";
 using C = import "/core/schema/commands.capnp";
 using L = import "/core/schema/launch.capnp";
 using Events = import "/core/schema/events.capnp";
+using Records = import "/core/schema/records.capnp";
 using S = import "/core/schema/status.capnp";
 $Cxx.namespace("rota::wire");
 
@@ -47,10 +48,24 @@ interface User {
 
   output @10 (request :OutputRequest) -> (reply :OutputReply);
   # For a job's owner and admins.
+
+  update @11 (request :C.UpdateRequest) -> (reply :DoneReply);
+  queues @12 (request :QueuesRequest) -> (reply :QueuesReply);
+  demand @13 (request :DemandRequest) -> (reply :DemandReply);
+
+  insight @14 (request :InsightRequest) -> (reply :InsightReply);
+  # For a job's owner and admins, also once it has ended.
 }
 
 interface Admin {
   shutdown @0 () -> ();                            # Stops the controller and no pod.
+  controlNodes @1 (request :C.NodeRequest) -> (reply :DoneReply);
+
+  createCredential @2 (request :CredentialRequest) -> (reply :CredentialReply);
+  revokeCredentials @3 (request :C.RevokeRequest) -> (reply :CredentialsReply);
+  # Returns those that it revoked. Their connections are closed.
+
+  credentials @4 (request :CredentialsRequest) -> (reply :CredentialsReply);
 }
 
 struct StatusRequest {
@@ -66,6 +81,7 @@ struct ControllerStatus {
   digest @5 :Text;                                 # Of the state at `position`, if asked for.
   user @6 :Text;                                   # The caller.
   admin @7 :Bool;
+  listen @8 :Text;                                 # HOST:PORT of mutual TLS.
 }
 
 struct SubmitReply {
@@ -156,4 +172,50 @@ struct OutputReply {
   outputs @0 :List(AttemptOutput);                 # One for each cursor.
   jobChanged @1 :Bool;                             # It has events after `waitAfter`.
   refusal @2 :S.Refusal $R.optional;
+}
+
+struct DoneReply {
+  refusal @0 :S.Refusal $R.optional;
+}
+
+struct QueuesRequest {}
+
+struct QueuesReply {
+  queues @0 :List(S.QueueStatus);
+  usage @1 :List(S.UsageStatus);
+}
+
+struct DemandRequest {}
+
+struct DemandReply {
+  demand @0 :List(S.Demand);
+}
+
+struct InsightRequest {
+  job @0 :UInt64;
+  document @1 :Text;                               # JSON, up to 256 KiB, to store. Empty: only read.
+}
+
+struct InsightReply {
+  document @0 :Text;                               # Empty if there is none.
+  refusal @1 :S.Refusal $R.optional;
+}
+
+struct CredentialRequest {
+  role @0 :Records.CredentialRole;
+  name @1 :Text;
+  lifetime @2 :Int64 = 31536000000000 $R.duration;
+}
+
+struct CredentialReply {
+  credential @0 :Records.Credential;
+  bundle @1 :Text;                                 # PEM: its key and certificate, and the CA's.
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct CredentialsRequest {}
+
+struct CredentialsReply {
+  credentials @0 :List(Records.Credential);
+  refusal @1 :S.Refusal $R.optional;
 }

@@ -116,7 +116,7 @@ void SimLog::store(const Batch& batch) {
   for (const auto& [owner, key, job] : batch.requestKeys) {
     requests_[{owner, key}] = job;
   }
-  for (const auto& [reference, content] : batch.secrets) {
+  for (const auto& [reference, content, replaces] : batch.secrets) {
     secrets_[reference] = content;
   }
   for (const Event& event : batch.events) {

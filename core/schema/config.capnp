@@ -1,0 +1,55 @@
+@0xc7e4b1a95d20f683;
+# What an admin decides, as rotad's config file gives it.
+
+using Cxx = import "/capnp/c++.capnp";
+using R = import "annotations.capnp";
+using Spec = import "spec.capnp";
+$Cxx.namespace("rota::wire");
+
+struct Quota {
+  # The most that a queue's jobs hold at once. What is not named has no limit.
+
+  cpu @0 :Int64 = -1 $R.thousandths $R.optional;
+  memory @1 :Int64 = -1 $R.optional;
+  gpu @2 :Int64 = -1 $R.thousandths $R.optional;
+  custom @3 :List(Spec.Amount) $R.object $R.flatten;
+}
+
+struct QueueRules {
+  members @0 :List(Text);                          # Empty: everyone.
+  admins @1 :List(Text);
+  quota @2 :Quota;
+  gpusPerUser @3 :Int64 = -1 $R.thousandths $R.optional;  # Past it, a job needs approval.
+  gpuType @4 :Text;                                # In place of any that a job names.
+  onEnd @5 :List(Text);                            # As in a JobSpec, and besides the job's own.
+}
+
+struct QueueEnvironment {
+  # Never logged.
+
+  env @0 :List(Spec.Variable) $R.object;
+  multiPodEnv @1 :List(Spec.Variable) $R.object;   # For jobs whose gangs have several pods.
+}
+
+struct QueueConfig {
+  name @0 :Text;
+  rules @1 :QueueRules;
+  environment @2 :QueueEnvironment;
+}
+
+struct SchedulerConfig {
+  policies @0 :List(Text);                         # Empty: the default ones.
+  fairShareHalfLife @1 :Int64 = 86400000000 $R.duration;
+  maxOvertakes @2 :UInt32 = 100;                   # Placements until a waiting job is overdue.
+}
+
+struct QuarantineConfig {
+  after @0 :UInt32 = 3;                            # Jobs that failed there alone. 0: never.
+  most @1 :UInt32 = 0xffffffff $R.optional;        # Nodes at once. Absent: a tenth, and at least one.
+}
+
+struct Config {
+  scheduler @0 :SchedulerConfig;
+  quarantine @1 :QuarantineConfig;
+  queues @2 :List(QueueConfig);                    # Empty: one called "default", without rules.
+}
