@@ -48,6 +48,14 @@ class DocumentError : public std::runtime_error {
   std::string hint;
 };
 
+/// what() has the file, line, field and cause, or the flag and cause. The hint may be empty.
+class FileError : public std::runtime_error {
+ public:
+  FileError(const std::string& message, std::string hint)
+      : std::runtime_error(message), hint(std::move(hint)) {}
+  std::string hint;
+};
+
 ItemPtr scalarItem(std::string text, Origin origin);
 ItemPtr listItem(const std::vector<std::string>& texts, Origin origin);
 

@@ -188,7 +188,7 @@ std::string loadJobFile(const std::string& path) {
   }
   if (file == nullptr || std::ferror(file) != 0) {
     const std::string cause = std::generic_category().message(errno);
-    throw JobFileError(concat("cannot read the job file ", path, ": ", cause),
+    throw FileError(concat("cannot read the job file ", path, ": ", cause),
                        "To run a command instead, put -- before it.");
   }
   return text;
@@ -199,7 +199,7 @@ JobSpec readJob(const JobSource& source) {
   try {
     return reader.read();
   } catch (const DocumentError& error) {
-    throw JobFileError(reader.messageFor(error), error.hint);
+    throw FileError(reader.messageFor(error), error.hint);
   }
 }
 

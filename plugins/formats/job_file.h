@@ -21,18 +21,10 @@ struct JobSource {
   std::vector<std::string> command{};  ///< If given, it replaces the file's.
 };
 
-/// what() has the file, line, field and cause, or the flag and cause.
-class JobFileError : public std::runtime_error {
- public:
-  JobFileError(const std::string& message, std::string hint)
-      : std::runtime_error(message), hint(std::move(hint)) {}
-  std::string hint;
-};
-
-/// Reads "-" from standard input, and stops just past the size limit. Throws JobFileError.
+/// Reads "-" from standard input, and stops just past the size limit. Throws FileError.
 std::string loadJobFile(const std::string& path);
 
-/// Throws JobFileError.
+/// Throws FileError.
 JobSpec readJob(const JobSource& source);
 
 }  // namespace rota

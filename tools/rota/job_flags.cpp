@@ -72,7 +72,7 @@ JobSpec jobFrom(JobSource source) {
       source.fileName = "<stdin>";
     }
     return readJob(source);
-  } catch (const JobFileError& error) {
+  } catch (const FileError& error) {
     throw ProgramError(kExitUsage, error.what(), error.hint);
   }
 }

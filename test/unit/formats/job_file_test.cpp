@@ -15,7 +15,7 @@ JobSpec read(const std::string& text) { return readJob({.fileName = "job.yaml", 
 std::string refusalOf(const std::string& text) {
   try {
     return "accepted as " + toJson(read(text));
-  } catch (const JobFileError& error) {
+  } catch (const FileError& error) {
     return error.what();
   }
 }
