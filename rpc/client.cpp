@@ -110,18 +110,18 @@ class Client::Impl {
     return resending({}, [&] { return callOnce(method, request); });
   }
 
-  ControlReply control(const ControlRequest& request) {
-    // A connection that broke while it was idle can be replaced without doubt.
-    if (connection_ != nullptr && connection_->network.onDisconnect().poll(io_->waitScope)) {
-      drop();
-    }
-    reconnect({}, false);
-    try {
-      return callOnce(&wire::User::Client::controlRequest, request);
-    } catch (const kj::Exception& error) {
-      expectDisconnect(error);
-      throw Unreachable("the controller went away before it answered", true);
-    }
+  template <typename Method, typename Request>
+  auto callWithoutResending(Method method, const Request& request) {
+    return once([&] { return callOnce(method, request); });
+  }
+
+  /// `deed` is for the refusal of a caller who is no admin.
+  template <typename Method, typename Request>
+  auto callAsAdmin(std::string_view deed, Method method, const Request& request) {
+    return once([&] {
+      auto sent = send((admin(deed).*method)(nullptr), request);
+      return accepted(decode(sent.wait(io_->waitScope).getReply()));
+    });
   }
 
   std::optional<WaitReply> wait(const WaitRequest& request, std::optional<Duration> timeout) {
@@ -179,6 +179,28 @@ class Client::Impl {
   }
 
  private:
+  wire::Admin::Client admin(std::string_view deed) {
+    if (!callOnce(&wire::User::Client::statusRequest, StatusRequest()).admin) {
+      throw Refused({RefusalKind::forbidden, "only an admin may " + std::string(deed)});
+    }
+    return connection_->gateway.adminRequest().send().getAdmin();
+  }
+
+  template <typename Attempt>
+  std::invoke_result_t<Attempt> once(Attempt attempt) {
+    // A connection that broke while it was idle can be replaced without doubt.
+    if (connection_ != nullptr && connection_->network.onDisconnect().poll(io_->waitScope)) {
+      drop();
+    }
+    reconnect({}, false);
+    try {
+      return attempt();
+    } catch (const kj::Exception& error) {
+      expectDisconnect(error);
+      throw Unreachable("the controller went away before it answered", true);
+    }
+  }
+
   template <typename Attempt>
   std::invoke_result_t<Attempt> resending(Deadline deadline, Attempt attempt) {
     for (bool sent = false;; sent = true) {
@@ -293,6 +315,7 @@ class Client::Impl {
 };
 
 using User = wire::User::Client;
+using Admin = wire::Admin::Client;
 
 Client::Client(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}
 Client::~Client() = default;
@@ -314,7 +337,9 @@ ControllerStatus Client::status(const StatusRequest& request) {
   return impl_->call(&User::statusRequest, request);
 }
 
-ControlReply Client::control(const ControlRequest& request) { return impl_->control(request); }
+ControlReply Client::control(const ControlRequest& request) {
+  return impl_->callWithoutResending(&User::controlRequest, request);
+}
 
 ListReply Client::list(const ListRequest& request) {
   return impl_->call(&User::listRequest, request);
@@ -338,6 +363,34 @@ OutputReply Client::output(const OutputRequest& request) {
 
 std::optional<WaitReply> Client::wait(const WaitRequest& request, std::optional<Duration> timeout) {
   return impl_->wait(request, timeout);
+}
+
+void Client::update(const UpdateRequest& request) {
+  impl_->callWithoutResending(&User::updateRequest, request);
+}
+
+QueuesReply Client::queues() { return impl_->call(&User::queuesRequest, QueuesRequest()); }
+
+DemandReply Client::demand() { return impl_->call(&User::demandRequest, DemandRequest()); }
+
+InsightReply Client::insight(const InsightRequest& request) {
+  return impl_->call(&User::insightRequest, request);
+}
+
+void Client::controlNodes(const NodeRequest& request) {
+  impl_->callAsAdmin("drain, disable or enable a node", &Admin::controlNodesRequest, request);
+}
+
+CredentialReply Client::createCredential(const CredentialRequest& request) {
+  return impl_->callAsAdmin("create a credential", &Admin::createCredentialRequest, request);
+}
+
+CredentialsReply Client::revokeCredentials(const RevokeRequest& request) {
+  return impl_->callAsAdmin("revoke a credential", &Admin::revokeCredentialsRequest, request);
+}
+
+CredentialsReply Client::credentials() {
+  return impl_->callAsAdmin("list credentials", &Admin::credentialsRequest, CredentialsRequest());
 }
 
 void Client::shutdown() { impl_->shutdown(); }

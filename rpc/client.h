@@ -28,7 +28,7 @@ class Refused : public std::runtime_error {
 /// thread that made it. Calls throw Unreachable, or Refused in place of a reply's own refusal.
 ///
 /// If the controller restarts, a call connects again and is resent, so that no submission or event
-/// is lost or doubled. control() alone is never resent.
+/// is lost or doubled. control(), update() and an admin's changes are never resent.
 class Client {
  public:
   using Duration = std::chrono::milliseconds;
@@ -74,9 +74,20 @@ class Client {
   NodesReply nodes();
   WatchReply watch(const WatchRequest& request);
   OutputReply output(const OutputRequest& request);
+  void update(const UpdateRequest& request);
+  QueuesReply queues();
+  DemandReply demand();
+  InsightReply insight(const InsightRequest& request);
 
   /// Nothing after `timeout`, which also bounds the wait for a controller that has gone away.
   std::optional<WaitReply> wait(const WaitRequest& request, std::optional<Duration> timeout = {});
+
+  // For admins.
+
+  void controlNodes(const NodeRequest& request);
+  CredentialReply createCredential(const CredentialRequest& request);
+  CredentialsReply revokeCredentials(const RevokeRequest& request);
+  CredentialsReply credentials();
 
   /// Returns once the controller has let go of its home.
   void shutdown();

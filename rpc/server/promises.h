@@ -19,6 +19,13 @@ auto promiseAndCallback() {
                    [shared](auto... value) { (*shared)->fulfill(std::move(value)...); });
 }
 
+/// KJ would hand an exception to the client and go on with a half-made change. This ends the
+/// process.
+template <typename Command>
+auto runCommand(Command command) noexcept {  // NOLINT(bugprone-exception-escape)
+  return command();
+}
+
 /// Resolves once all events so far are on disk.
 kj::Promise<void> synced(Engine& engine);
 

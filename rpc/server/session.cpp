@@ -20,13 +20,6 @@ constexpr std::size_t kMaxWaitsInFlight = 20'000;
 constexpr std::size_t kMaxClientName = 64;
 constexpr std::size_t kMaxRolesInBatch = 100'000;
 
-/// KJ would hand an exception to the client and go on with a half-made change. This ends the
-/// process.
-template <typename Command>
-auto runCommand(Command command) noexcept {  // NOLINT(bugprone-exception-escape)
-  return command();
-}
-
 class UserServer final : public wire::User::Server {
  public:
   explicit UserServer(std::shared_ptr<Session> session)
@@ -216,45 +209,10 @@ class UserServer final : public wire::User::Server {
   Engine& engine_;
 };
 
-class AdminServer final : public wire::Admin::Server {
- public:
-  explicit AdminServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
-
- protected:
-  kj::Promise<void> shutdown(ShutdownContext /*context*/) override {
-    // Last, so that this reply leaves first.
-    kj::evalLast([&loop = session_->loop] { loop.stop(); }).detach([](const kj::Exception&) {});
-    return kj::READY_NOW;
-  }
-
- private:
-  std::shared_ptr<Session> session_;
-};
-
-class GatewayServer final : public wire::Gateway::Server {
- public:
-  explicit GatewayServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
-
- protected:
-  kj::Promise<void> user(UserContext context) override {
-    context.getResults().setUser(kj::heap<UserServer>(session_));
-    return kj::READY_NOW;
-  }
-
-  kj::Promise<void> admin(AdminContext context) override {
-    KJ_REQUIRE(session_->caller.admin, "the caller is not an admin");
-    context.getResults().setAdmin(kj::heap<AdminServer>(session_));
-    return kj::READY_NOW;
-  }
-
- private:
-  std::shared_ptr<Session> session_;
-};
-
 }  // namespace
 
-capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session) {
-  return wire::Gateway::Client(kj::heap<GatewayServer>(session));
+capnp::Capability::Client makeUser(const std::shared_ptr<Session>& session) {
+  return wire::User::Client(kj::heap<UserServer>(session));
 }
 
 }  // namespace rota

@@ -29,6 +29,9 @@ struct Session {
   std::size_t waitsInFlight = 0;
 };
 
+/// The connection's wire::User.
+capnp::Capability::Client makeUser(const std::shared_ptr<Session>& session);
+
 /// The connection's bootstrap capability.
 capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session);
 
