@@ -14,6 +14,12 @@ namespace rota {
 /// it keeps one for each running pod. Once it is destroyed, run the loop so that its handles close.
 class LocalLauncher : public Launcher {
  public:
+  struct Health {
+    std::string command{};  // For the shell. Empty: the node is always healthy.
+    Micros timeout = 60 * kSecond;
+    Micros interval = 30 * kSecond;  // Between checks while the node is unhealthy.
+  };
+
   /// Amounts that are unset are detected.
   struct Options {
     std::filesystem::path directory;    // Made if missing. Pods' owners must be able to reach it.
@@ -23,6 +29,10 @@ class LocalLauncher : public Launcher {
     std::optional<std::uint32_t> gpus{};
     std::vector<Amount> custom{};
     std::int64_t outputLimit = std::int64_t{4} << 30;  // Of an attempt's two streams together.
+    std::string name{};     // Empty: the host's, when the directory was first used.
+    std::string address{};  // Where other pods reach this node's. Empty: localhost.
+    std::vector<Variable> labels{};
+    Health health{};
   };
 
   /// Throws if the directory cannot be used or the shim cannot be run.

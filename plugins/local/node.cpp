@@ -1,5 +1,6 @@
 #include "plugins/local/node.h"
 
+#include <pwd.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,6 +45,15 @@ std::string rememberedName(const Layout& layout) {
   return name;
 }
 
+/// As a job's owner is named: in decimal if the uid has no account.
+std::string ownAccountName() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> strings(std::size_t{64} << 10);
+  getpwuid_r(geteuid(), &entry, strings.data(), strings.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(geteuid());
+}
+
 std::string bootId() {
   constexpr const char* kPath = "/proc/sys/kernel/random/boot_id";
   const std::string text = readFile(kPath).value_or("");
@@ -79,7 +89,13 @@ std::optional<std::string> visibleDevices() {
 
 PreparedNode prepareNode(const LocalLauncher::Options& options) {
   Layout layout = makeLayout(options.directory);
-  NodeInfo info{.name = rememberedName(layout), .address = "localhost", .boot = bootId()};
+  const std::string hostName = rememberedName(layout);
+  NodeInfo info{.name = options.name.empty() ? hostName : options.name,
+                .address = options.address.empty() ? "localhost" : options.address,
+                .boot = bootId(),
+                .labels = options.labels,
+                .onlyFor = geteuid() == 0 ? "" : ownAccountName()};
+  std::ranges::sort(info.labels);
   makeDirectory(layout.records(), 0700);
   makeDirectory(layout.jobs(), Layout::kPassable);
 

@@ -1,16 +1,14 @@
 #include <algorithm>
 
-#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/quantity.h"
 #include "rpc/client.h"
-#include "tools/common/command_line.h"
+#include "tools/common/node_flags.h"
 #include "tools/rotad/controller.h"
 
 namespace rota {
 namespace {
 
-constexpr std::int64_t kMostGpus = 1024;
 constexpr std::int64_t kHighestPort = 65535;
 
 std::string parseAddress(const std::string& text) {
@@ -22,38 +20,17 @@ std::string parseAddress(const std::string& text) {
   return text;
 }
 
-void addResource(std::vector<Amount>& custom, const std::string& text) {
-  const Amount amount = parseAmount(text);
-  if (const auto problem = problemWithResourceName(amount.name)) {
-    throw std::invalid_argument(concat(amount.name, ": ", *problem));
-  }
-  const auto place = std::ranges::lower_bound(custom, amount.name, {}, &Amount::name);
-  if (place != custom.end() && place->name == amount.name) {
-    throw std::invalid_argument(concat(amount.name, " is given twice"));
-  }
-  custom.insert(place, amount);
-}
-
 std::vector<Flag> flagsOf(ControllerOptions& options) {
-  LocalLauncher::Options& node = options.node;
-  return {
+  std::vector<Flag> flags{
       {"--home", "DIR", "Holds the log, the output and the socket (default: as for `rota up`)",
        into(options.home)},
-      {"--cpus", "N", "CPUs to offer, in place of those detected",
-       into(node.cpu, parseThousandths)},
-      {"--memory", "SIZE", "Memory to offer, in place of what is detected",
-       into(node.memory, parseBytes)},
-      {"--gpus", "N", "GPUs to offer, in place of those detected",
-       into(node.gpus, [](const std::string& text) { return parseCountUpTo(text, kMostGpus); })},
-      {"--resource", "NAME=N", "A custom resource to offer; may be repeated",
-       [&node](const std::string& text) { addResource(node.custom, text); }},
-      {"--output-limit", "SIZE", "The most output that one attempt keeps (default 4Gi)",
-       into(node.outputLimit, parseBytes)},
       {"--no-local-node", "", "Run no pods on this machine", into(options.noLocalNode)},
       {"--node-timeout", "DURATION", "Until a node that does not answer is lost (default 60s)",
        into(options.nodeTimeout, parseDuration)},
       {"--http", "HOST:PORT", "Where /metrics is served (default 127.0.0.1:0, a free port)",
        into(options.http, parseAddress)}};
+  std::ranges::move(nodeFlags(options.node), std::back_inserter(flags));
+  return flags;
 }
 
 }  // namespace

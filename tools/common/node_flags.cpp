@@ -1,0 +1,93 @@
+#include "tools/common/node_flags.h"
+
+#include <algorithm>
+
+#include "core/config.h"
+#include "core/wording.h"
+#include "plugins/formats/quantity.h"
+
+namespace rota {
+namespace {
+
+constexpr std::int64_t kMostGpus = 1024;
+
+template <typename Named>
+void insertByName(std::vector<Named>& sorted, const Named& item) {
+  const auto place = std::ranges::lower_bound(sorted, item.name, {}, &Named::name);
+  if (place != sorted.end() && place->name == item.name) {
+    throw std::invalid_argument(concat(item.name, " is given twice"));
+  }
+  sorted.insert(place, item);
+}
+
+Amount parseResource(const std::string& text) {
+  Amount amount = parseAmount(text);
+  if (const auto problem = problemWithResourceName(amount.name)) {
+    throw std::invalid_argument(concat(amount.name, ": ", *problem));
+  }
+  return amount;
+}
+
+Variable parseLabel(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
+    throw std::invalid_argument(concat("\"", text, "\" is not KEY=VALUE, such as rack=a1"));
+  }
+  Variable label{text.substr(0, equals), text.substr(equals + 1)};
+  if (const auto problem = problemWithName(label.name)) {
+    throw std::invalid_argument(concat(label.name, ": ", *problem));
+  }
+  if (label.name == "node") {
+    throw std::invalid_argument("the label \"node\" is built in, and is the node's name");
+  }
+  return label;
+}
+
+/// It goes into hostfiles, which have a host on each line.
+std::string parseHost(const std::string& text) {
+  const auto fits = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view(".-_:%").find(c) != std::string_view::npos;
+  };
+  const bool hasPort = std::ranges::count(text, ':') == 1;
+  if (text.empty() || hasPort || !std::ranges::all_of(text, fits)) {
+    throw std::invalid_argument(
+        concat("\"", text, "\" is not a host name or an IP address, such as 10.0.0.7"));
+  }
+  return text;
+}
+
+Micros parsePositiveDuration(const std::string& text) {
+  const Micros duration = parseDuration(text);
+  if (duration == 0) {
+    throw std::invalid_argument("it must be longer than 0, such as 30s");
+  }
+  return duration;
+}
+
+}  // namespace
+
+std::vector<Flag> nodeFlags(LocalLauncher::Options& node) {
+  return {
+      {"--cpus", "N", "CPUs to offer, in place of those detected",
+       into(node.cpu, parseThousandths)},
+      {"--memory", "SIZE", "Memory to offer, in place of what is detected",
+       into(node.memory, parseBytes)},
+      {"--gpus", "N", "GPUs to offer, in place of those detected",
+       into(node.gpus, [](const std::string& text) { return parseCountUpTo(text, kMostGpus); })},
+      {"--resource", "NAME=N", "A custom resource to offer; may be repeated",
+       [&node](const std::string& text) { insertByName(node.custom, parseResource(text)); }},
+      {"--label", "KEY=VALUE", "A label that jobs can select; may be repeated",
+       [&node](const std::string& text) { insertByName(node.labels, parseLabel(text)); }},
+      {"--address", "HOST", "Where pods on other nodes reach this node's pods",
+       into(node.address, parseHost)},
+      {"--output-limit", "SIZE", "The most output that one attempt keeps (default 4Gi)",
+       into(node.outputLimit, parseBytes)},
+      {"--health-command", "COMMAND", "Run by the shell before a launch and after a failure",
+       into(node.health.command)},
+      {"--health-timeout", "DURATION", "Until the health command counts as failed (default 60s)",
+       into(node.health.timeout, parsePositiveDuration)},
+      {"--health-interval", "DURATION", "Between checks while the node is unhealthy (default 30s)",
+       into(node.health.interval, parsePositiveDuration)}};
+}
+
+}  // namespace rota
