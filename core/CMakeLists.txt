@@ -25,7 +25,7 @@ function(rota_add_schemas target)
   target_sources(${target} PRIVATE ${generated})
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp scheduler/*.cpp scheduler/policies/*.cpp)
 add_library(rota_core STATIC ${sources})
 rota_add_schemas(rota_core)
 target_link_libraries(rota_core PUBLIC CapnProto::capnp)

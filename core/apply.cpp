@@ -28,19 +28,18 @@ void Projection::operator()(const std::monostate& /*unknown*/) {
   throw Corruption("it was written by a newer version of Rota");
 }
 
+void Projection::editNode(const std::string& name, const std::function<void(Node&)>& change) {
+  state_.indexNode(state_.node(name), -1);
+  Node& node = state_.cluster.nodes.at(name);
+  change(node);
+  state_.indexNode(node, 1);
+}
+
 void Projection::setNodeState(const std::string& name, NodeState state) {
-  const auto found = state_.cluster.nodes.find(name);
-  invariant(found != state_.cluster.nodes.end(), "the node never joined");
-  Node& node = found->second;
-  state_.index.unreachable.erase({node.sinceClock, name});
-  node.state = state;
-  node.sinceClock = event_.clock;
-  if (state == NodeState::unreachable) {
-    state_.index.unreachable.emplace(node.sinceClock, name);
-  }
-  if (state != NodeState::ready) {
-    state_.index.capacity.close(name);
-  }
+  editNode(name, [&](Node& node) {
+    node.state = state;
+    node.sinceClock = event_.clock;
+  });
 }
 
 void Projection::operator()(const ControllerStarted& started) {
@@ -57,11 +56,11 @@ void Projection::operator()(const ControllerStarted& started) {
 
 void Projection::operator()(const QueueConfigured& configured) {
   state_.cluster.queues[configured.queue.name] = configured.queue;
+  state_.index.queues[configured.queue.name];
 }
 
 void Projection::operator()(const NodeJoined& joined) {
   Node& node = state_.cluster.nodes[joined.node];
-  state_.index.capacity.open(joined.node, node.info.capacity, joined.info.capacity);
   node.name = joined.node;
   node.info = joined.info;
   setNodeState(joined.node, NodeState::ready);
@@ -72,5 +71,40 @@ void Projection::operator()(const NodeUnreachable& unreachable) {
 }
 
 void Projection::operator()(const NodeLost& lost) { setNodeState(lost.node, NodeState::lost); }
+
+void Projection::operator()(const ClusterConfigured& configured) {
+  invariant(configured.scheduler.fairShareHalfLife > 0, "fair share has no half-life");
+  state_.cluster.scheduler = configured.scheduler;
+  state_.cluster.quarantine = configured.quarantine;
+}
+
+void Projection::operator()(const NodeModeSet& set) {
+  editNode(set.node, [&](Node& node) {
+    node.mode = set.mode;
+    node.actor = set.by;
+    node.note = set.note;
+    node.suspicions.clear();
+  });
+}
+
+void Projection::operator()(const NodeSuspected& suspected) {
+  editNode(suspected.node, [&](Node& node) { node.suspicions.push_back(jobId()); });
+}
+
+void Projection::operator()(const AuthorityCreated& created) {
+  invariant(state_.cluster.authoritySecret.empty(), "there is a CA already");
+  state_.cluster.authoritySecret = created.secret;
+}
+
+void Projection::operator()(const CredentialIssued& issued) {
+  invariant(state_.cluster.credentials.emplace(issued.credential.serial, issued.credential).second,
+            "its serial was used before");
+}
+
+void Projection::operator()(const CredentialRevoked& revoked) {
+  const auto found = state_.cluster.credentials.find(revoked.serial);
+  invariant(found != state_.cluster.credentials.end(), "the credential was never issued");
+  found->second.revoked = true;
+}
 
 }  // namespace rota

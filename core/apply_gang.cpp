@@ -3,8 +3,10 @@
 #include "core/invariant.h"
 #include "core/job.h"
 #include "core/projection.h"
+#include "core/retry_policy.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
+#include "core/usage.h"
 
 namespace rota {
 namespace {
@@ -36,6 +38,15 @@ void blame(Job& job, const Gang& gang, std::optional<std::uint32_t> rank) {
   }
 }
 
+void noteFailure(Gang& gang, const std::string& node) {
+  constexpr std::size_t kMostRemembered = 8;
+  std::erase(gang.failedOn, node);
+  if (gang.failedOn.size() == kMostRemembered) {
+    gang.failedOn.erase(gang.failedOn.begin());
+  }
+  gang.failedOn.push_back(node);
+}
+
 }  // namespace
 
 void Projection::editGang(TaskId task, Reason cause,
@@ -43,7 +54,9 @@ void Projection::editGang(TaskId task, Reason cause,
   editJob(cause, [&](Job& job) {
     Gang& gang = job.gangs[task];
     count(job, gang, -1);
+    state_.indexDeadlines(job, gang, -1);
     change(job, gang);
+    state_.indexDeadlines(job, gang, 1);
     count(job, gang, 1);
     if (gang.phase == GangPhase::ended && specOf(job).array) {
       departures_.tasks.push_back({job.id, std::move(gang)});
@@ -54,11 +67,16 @@ void Projection::editGang(TaskId task, Reason cause,
 
 void Projection::operator()(const GangPlaced& placed) {
   const Job& before = state_.job(jobId());
-  invariant(turnOf(before) && before.waitingTasks.front().first == placed.task,
+  invariant((placed.reservation ? wantsRoom(before) : turnOf(before).has_value()) &&
+                before.waitingTasks.front().first == placed.task,
             "the task was not the next to be placed");
   invariant(placed.attempt == nextAttempt(before, placed.task), "the attempt's number is wrong");
   invariant(placed.pods.size() == podCount(specOf(before)), "only part of the gang is placed");
   editGang(placed.task, Reason::none, [&](Job& job, Gang& gang) {
+    if (placed.reservation) {
+      endReservation(job, *placed.reservation);
+    }
+    job.waitsSince = ++state_.cluster.placements;
     eraseFirst(job.waitingTasks);
     job.highestAttempt = std::max(job.highestAttempt, placed.attempt);
     gang.task = placed.task;
@@ -67,16 +85,17 @@ void Projection::operator()(const GangPlaced& placed) {
     gang.phase = GangPhase::placed;
     gang.placedClock = event_.clock;
     gang.stopReason = Reason::none;
+    gang.stalled = false;
     gang.livePods = gang.unstartedPods = podCount(specOf(job));
     gang.unfinishedPods = 0;
     gang.pods.clear();
     gang.pods.reserve(placed.pods.size());
     for (const auto& [role, index, booking] : placed.pods) {
-      invariant(state_.node(booking.node).state == NodeState::ready, "the node is not ready");
+      invariant(state_.index.capacity.room(booking.node).open, "the node takes no work");
       invariant(holds(state_.index.capacity.room(booking.node).free, booking.resources),
                 "the node is booked beyond its size");
       const Pod& pod = gang.pods.emplace_back(Pod{role, index, booking});
-      state_.index.capacity.book(keyOf(job.id, gang, pod), booking);
+      state_.indexBooking(job, gang, pod, 1);
       gang.unfinishedPods += roleNamed(specOf(job), role).daemon ? 0 : 1;
     }
   });
@@ -98,11 +117,12 @@ void Projection::operator()(const AttemptStarted& started) {
 void Projection::operator()(const AttemptEnded& ended) {
   editGang(ended.task, ended.reason, [&](Job& job, Gang& gang) {
     Pod& pod = livePodOf(job, gang, ended);
-    state_.index.capacity.release(keyOf(job.id, gang, pod), pod.booking);
+    state_.indexBooking(job, gang, pod, -1);
     pod.state = ended.state;
     pod.reason = ended.reason;
     invariant(ended.exit && !isLive(pod), "it records no end");
     pod.exit = *ended.exit;
+    recordUsage(state_.cluster, *job.submission, pod);
     --gang.livePods;
     if (pod.state == PodState::finished && !roleNamed(specOf(job), pod.role).daemon) {
       --gang.unfinishedPods;
@@ -123,6 +143,9 @@ void Projection::operator()(const GangRequeued& requeued) {
     expectEmpty(gang);
     blame(job, gang, requeued.failedRank);
     gang.restarting = requeued.failedRank.has_value();
+    if (const auto node = suspectOf(gang, requeued)) {
+      noteFailure(gang, *node);
+    }
     gang.losses = requeued.losses;
     if (requeued.charged) {
       ++gang.retriesSpent;
@@ -131,7 +154,6 @@ void Projection::operator()(const GangRequeued& requeued) {
     if (requeued.backoff > 0) {
       gang.phase = GangPhase::backoff;
       gang.readyClock = event_.clock + requeued.backoff;
-      state_.index.backoffs.emplace(gang.readyClock, job.id, gang.task);
     } else {
       gang.phase = GangPhase::waiting;
       insert(job.waitingTasks, gang.task);
@@ -142,7 +164,6 @@ void Projection::operator()(const GangRequeued& requeued) {
 void Projection::operator()(const BackoffEnded& ended) {
   editGang(ended.task, Reason::none, [&](Job& job, Gang& gang) {
     invariant(gang.phase == GangPhase::backoff, "the gang is in no backoff");
-    state_.index.backoffs.erase({gang.readyClock, job.id, gang.task});
     gang.phase = GangPhase::waiting;
     insert(job.waitingTasks, gang.task);
   });
@@ -163,7 +184,48 @@ void Projection::operator()(const GangEnded& ended) {
     if (ended.outcome != JobState::killed) {
       insert(ended.outcome == JobState::finished ? job.finishedTasks : job.failedTasks, gang.task);
     }
+    // An onEnd command asks too little of a node to clear it.
+    if (ended.outcome == JobState::finished && !job.submission->onEndOf) {
+      for (const Pod& pod : gang.pods) {
+        state_.cluster.nodes.at(pod.booking.node).suspicions.clear();
+      }
+    }
   });
+}
+
+void Projection::operator()(const GangStalled& stalled) {
+  editGang(stalled.task, Reason::none, [&](Job& /*job*/, Gang& gang) {
+    invariant(gang.phase == GangPhase::placed, "the gang is not placed");
+    gang.stalled = stalled.stalled;
+  });
+}
+
+void Projection::operator()(const RoomReserved& reserved) {
+  editJob(Reason::none, [&](Job& job) {
+    const bool ofQuota = reserved.kind == ReservationKind::quota;
+    invariant(reserved.pods.size() == (ofQuota ? 0 : podCount(specOf(job))),
+              "only part of the gang has room reserved");
+    Cluster& cluster = state_.cluster;
+    const Reservation& reservation = cluster.reservations[event_.position] = {
+        event_.position,     job.id,          reserved.kind, reserved.pods,
+        reserved.readyClock, reserved.overdue};
+    state_.indexReservation(reservation, 1);
+    ++job.reservations;
+    if (reserved.overdue) {
+      cluster.lastOverdue = cluster.placements;
+    }
+  });
+}
+
+void Projection::operator()(const ReservationDropped& dropped) {
+  editJob(Reason::none, [&](Job& job) { endReservation(job, dropped.reservation); });
+}
+
+void Projection::endReservation(Job& job, ReservationId id) {
+  invariant(state_.reservation(id).job == job.id, "the reservation is another job's");
+  state_.indexReservation(state_.reservation(id), -1);
+  state_.cluster.reservations.erase(id);
+  --job.reservations;
 }
 
 }  // namespace rota

@@ -3,6 +3,7 @@
 #include "core/invariant.h"
 #include "core/job.h"
 #include "core/projection.h"
+#include "core/spec.h"
 #include "core/task_ranges.h"
 
 namespace rota {
@@ -16,8 +17,38 @@ void setCondition(Job& job, const Condition& condition) {
   job.conditions.push_back(condition);
 }
 
+/// The GPUs that the job could hold at once.
+std::int64_t claimOf(const Job& job) {
+  // Far past any allowance, and small enough to add up.
+  constexpr std::int64_t kMost = std::int64_t{1} << 38;
+  const JobSpec& spec = specOf(job);
+  const std::int64_t gang = spec.preemptible ? 0 : std::min(gangResources(spec).gpu, kMost);
+  if (gang == 0 || !spec.array) {
+    return gang;
+  }
+  const auto left = static_cast<std::int64_t>(countOf(tasksOf(spec)) - countOf(job.finishedTasks) -
+                                              countOf(job.failedTasks));
+  return std::min(gang * std::min<std::int64_t>(left, spec.array->parallel.value_or(kMaxTasks)),
+                  kMost);
+}
+
+/// A job that cannot run for now claims nothing, or it could shut out the one that it waits for.
+void refreshClaim(const State& state, Job& job) {
+  if (job.state == JobState::paused || !job.waitingFor.empty()) {
+    job.claimedGpus = 0;
+    job.approval = job.approval == Approval::approved ? Approval::approved : Approval::unchecked;
+  } else if (job.claimedGpus == 0 && !isHeld(job.state) && !hasEnded(job.state)) {
+    job.claimedGpus = claimOf(job);
+    if (job.claimedGpus > 0 && job.approval == Approval::unchecked) {
+      job.approval =
+          state.queue(specOf(job).queue).rules.gpusPerUser ? Approval::pending : Approval::allowed;
+    }
+  }
+}
+
 /// Brings the state and the conditions in line with the gangs.
-void refresh(Job& job, Reason cause, Micros time) {
+void refresh(const State& state, Job& job, Reason cause, Micros time) {
+  refreshClaim(state, job);
   const bool active = !isHeld(job.state) && !hasEnded(job.state);
   if (active) {
     job.state = activeStateOf(job);
@@ -42,20 +73,25 @@ void hold(Job& job, JobState state, Reason reason, const std::string& actor) {
 
 void Projection::editJob(Reason cause, const std::function<void(Job&)>& change) {
   Job& job = state_.jobs.edit(jobId());
-  Indexes& index = state_.index;
+  const Shared<Submission> oldSubmission = job.submission;
   const auto oldTurn = turnOf(job);
-  --index.jobsByState.at(static_cast<std::size_t>(job.state));
+  const bool waited = wantsRoom(job);
+  state_.indexCounts(job, -1);
 
   change(job);
-  refresh(job, cause, event_.time);
-
-  ++index.jobsByState.at(static_cast<std::size_t>(job.state));
-  const auto newTurn = turnOf(job);
-  if (oldTurn && oldTurn != newTurn) {
-    index.waiting.remove(specOf(job), *oldTurn);
+  refresh(state_, job, cause, event_.time);
+  if (!waited && wantsRoom(job)) {
+    job.waitsSince = state_.cluster.placements;
   }
-  if (newTurn && oldTurn != newTurn) {
-    index.waiting.add(specOf(job), *newTurn);
+
+  state_.indexCounts(job, 1);
+  const auto newTurn = turnOf(job);
+  const bool moved = oldTurn != newTurn || oldSubmission != job.submission;
+  if (oldTurn && moved) {
+    state_.index.waiting.remove(*oldSubmission, *oldTurn);
+  }
+  if (newTurn && moved) {
+    state_.index.waiting.add(*job.submission, *newTurn);
   }
 }
 
@@ -71,11 +107,12 @@ void Projection::operator()(const JobSubmitted& submitted) {
           .age = event_.position,
           .submittedAt = event_.time,
           .waitingFor = submitted.waitingFor,
-          .waitingTasks = tasksOf(spec)};
+          .waitingTasks = tasksOf(spec),
+          .waitsSince = state_.cluster.placements};
   if (spec.suspend) {
     hold(job, JobState::paused, Reason::submitted, submitted.submission->owner);
-    refresh(job, Reason::submitted, event_.time);
   }
+  refresh(state_, job, Reason::submitted, event_.time);
   state_.indexJob(state_.jobs.insert(std::move(job)));
 }
 
@@ -92,8 +129,10 @@ void Projection::operator()(const JobRetried& retried) {
           .waitingTasks = without(tasksOf(specOf(old)), old.finishedTasks),
           .finishedTasks = old.finishedTasks,
           .attemptBase = old.highestAttempt,
-          .highestAttempt = old.highestAttempt};
-  refresh(job, Reason::retried, event_.time);
+          .highestAttempt = old.highestAttempt,
+          .original = old.original,
+          .waitsSince = state_.cluster.placements};
+  refresh(state_, job, Reason::retried, event_.time);
   state_.indexJob(state_.jobs.insert(std::move(job)));
 }
 
@@ -106,6 +145,32 @@ void Projection::operator()(const DependencyFinished& finished) {
 
 void Projection::operator()(const PriorityChanged& changed) {
   editJob(Reason::none, [&](Job& job) { job.priority = changed.priority; });
+}
+
+void Projection::operator()(const JobApproved& approved) {
+  editJob(Reason::none, [&](Job& job) {
+    invariant(job.approval == Approval::pending, "the job needs no approval");
+    job.approval = approved.by.empty() ? Approval::allowed : Approval::approved;
+  });
+}
+
+void Projection::operator()(const JobUpdated& updated) {
+  editJob(Reason::none, [&](Job& job) {
+    invariant(job.placedGangs == 0 && job.reservations == 0, "the job holds room");
+    if (updated.queue != specOf(job).queue) {
+      job.approval = Approval::unchecked;
+      job.claimedGpus = 0;
+    }
+    Submission submission = *job.submission;
+    submission.spec.queue = state_.queue(updated.queue).name;
+    submission.spec.timeLimit = updated.timeLimit;
+    job.original = job.original ? job.original : job.submission;
+    job.submission = Shared(std::move(submission));
+  });
+}
+
+void Projection::operator()(const InsightStored& /*stored*/) {
+  invariant(jobId() > 0 && jobId() <= state_.cluster.lastJob, "the job was never submitted");
 }
 
 void Projection::operator()(const JobPausing& pausing) {
@@ -143,7 +208,7 @@ void Projection::operator()(const JobEnded& ended) {
   job.exitCode = ended.exitCode;
   job.failedDependency = ended.dependency;
   job.endedAt = event_.time;
-  refresh(job, ended.reason, event_.time);
+  refresh(state_, job, ended.reason, event_.time);
   departures_.jobs.emplace_back(std::move(job));
 }
 

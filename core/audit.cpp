@@ -76,6 +76,9 @@ void audit(const Job& job) {
 void audit(const State& state) {
   state.jobs.scan(0, [&state](const Job& job) {
     audit(job);
+    invariant(job.reservations == state.reservationsOf(job.id).size(),
+              "a job miscounts its reservations");
+    invariant(job.reservations == 0 || !isHeld(job.state), "room is kept for a job that is held");
     for (const JobId dependency : job.waitingFor) {
       invariant(state.jobs.find(dependency) != nullptr, "a job waits for one that has ended");
     }

@@ -1,5 +1,7 @@
 #include "core/caller.h"
 
+#include <algorithm>
+
 #include "core/wording.h"
 
 namespace rota {
@@ -11,6 +13,17 @@ std::optional<Refusal> refuseStranger(const Caller& caller, const Job& job, std:
   }
   return Refusal{RefusalKind::forbidden, concat("job ", job.id, " belongs to ", owner,
                                                 ": only its owner or an admin may ", deed)};
+}
+
+std::optional<Refusal> refuseUser(const Caller& caller, std::string_view deed) {
+  if (caller.admin) {
+    return std::nullopt;
+  }
+  return Refusal{RefusalKind::forbidden, concat("only an admin may ", deed)};
+}
+
+bool administers(const Caller& caller, const Queue& queue) {
+  return caller.admin || std::ranges::binary_search(queue.rules.admins, caller.user);
 }
 
 Refusal noSuchJob(JobId id) {

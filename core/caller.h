@@ -12,6 +12,12 @@ struct Caller {
 /// Nothing if the caller owns the job or is an admin. `deed` is what they tried, such as "kill it".
 std::optional<Refusal> refuseStranger(const Caller& caller, const Job& job, std::string_view deed);
 
+/// Nothing if the caller is an admin of the whole cluster.
+std::optional<Refusal> refuseUser(const Caller& caller, std::string_view deed);
+
+/// Whether the caller is an admin of the queue, or of the whole cluster.
+bool administers(const Caller& caller, const Queue& queue);
+
 Refusal noSuchJob(JobId id);
 
 }  // namespace rota

@@ -1,57 +1,44 @@
 #include "core/capacity.h"
 
-#include <algorithm>
-
 #include "core/invariant.h"
 
 namespace rota {
 namespace {
 
-/// A node that is overbooked takes nothing from what the others have.
-Resources atLeastZero(Resources resources) {
-  for (std::int64_t* amount : {&resources.cpu, &resources.memory, &resources.gpu}) {
-    *amount = std::max<std::int64_t>(*amount, 0);
+Resources unborrowed(const Room& room) { return sumOf(room.free, room.borrowed, 1); }
+Resources unreserved(const Room& room) { return atLeastZero(sumOf(room.free, room.reserved, -1)); }
+
+/// Says whether the set changed.
+template <typename Set>
+bool enter(Set& set, const typename Set::value_type& value, int sign) {
+  const std::size_t before = set.size();
+  if (sign > 0) {
+    set.insert(value);
+  } else if (const auto found = set.find(value); found != set.end()) {
+    set.erase(found);
   }
-  std::erase_if(resources.custom, [](const Amount& amount) { return amount.count < 0; });
-  return resources;
+  return set.size() != before;
 }
 
 }  // namespace
 
-void add(Resources& total, const Resources& amount, std::int64_t times) {
-  total.cpu += amount.cpu * times;
-  total.memory += amount.memory * times;
-  total.gpu += amount.gpu * times;
-  for (const auto& [name, count] : amount.custom) {
-    auto entry = std::ranges::lower_bound(total.custom, name, {}, &Amount::name);
-    if (entry == total.custom.end() || entry->name != name) {
-      entry = total.custom.insert(entry, {name, 0});
-    }
-    entry->count += count * times;
-    if (entry->count == 0) {
-      total.custom.erase(entry);
-    }
+void Space::take(const Booking& booking, std::int64_t times) {
+  add(free, booking.resources, -times);
+  pods += times;
+  for (const std::uint32_t device : booking.gpus) {
+    takeGpu(device, booking.resources.gpu / std::ssize(booking.gpus) * times);
   }
 }
 
-std::int64_t timesFitting(const Resources& free, const Resources& need, std::int64_t limit) {
-  const auto bound = [&limit](std::int64_t have, std::int64_t want) {
-    if (want > 0) {
-      limit = std::min(limit, have / want);
-    }
-  };
-  bound(free.cpu, need.cpu);
-  bound(free.memory, need.memory);
-  bound(free.gpu, need.gpu);
-  for (const auto& [name, count] : need.custom) {
-    bound(customCount(free, name), count);
+void Space::takeGpu(std::uint32_t device, std::int64_t thousandths) {
+  if ((bookedGpus[device] += thousandths) == 0) {
+    bookedGpus.erase(device);
   }
-  return std::max<std::int64_t>(limit, 0);
 }
 
-std::int64_t customCount(const Resources& resources, const std::string& name) {
-  const auto entry = std::ranges::find(resources.custom, name, &Amount::name);
-  return entry == resources.custom.end() ? 0 : entry->count;
+std::int64_t Space::bookedOf(std::uint32_t device) const {
+  const auto found = bookedGpus.find(device);
+  return found == bookedGpus.end() ? 0 : found->second;
 }
 
 const Room& Capacity::room(const std::string& node) const {
@@ -60,58 +47,87 @@ const Room& Capacity::room(const std::string& node) const {
   return found->second;
 }
 
-void Capacity::open(const std::string& node, const Resources& oldSize, const Resources& newSize) {
+NodeOrder Capacity::fullestFirst() const {
+  return [this](const Resources& need, const std::string* after) {
+    return after == nullptr ? free_.above({}, need)
+                            : free_.above(Offers::offerOf(*after, room(*after).free), need);
+  };
+}
+
+NodeOrder Capacity::emptiestFirst() const {
+  return [this](const Resources& need, const std::string* after) {
+    return after == nullptr ? free_.below({}, need)
+                            : free_.below(Offers::offerOf(*after, room(*after).free), need);
+  };
+}
+
+NodeOrder Capacity::fullestFirstIfPreempted() const {
+  return [this](const Resources& need, const std::string* after) {
+    return after == nullptr
+               ? freeIfPreempted_.above({}, need)
+               : freeIfPreempted_.above(Offers::offerOf(*after, unborrowed(room(*after))), need);
+  };
+}
+
+NodeOrder Capacity::soonestIdleFirst() const {
+  return [this](const Resources& /*need*/, const std::string* after) {
+    const auto next = after == nullptr ? byIdleness_.begin()
+                                       : byIdleness_.upper_bound(idlenessOf(*after, room(*after)));
+    return next == byIdleness_.end() ? nullptr : &std::get<std::string>(*next);
+  };
+}
+
+void Capacity::setNode(const std::string& node, const Resources& size, bool open) {
   Room& room = rooms_[node];
-  withdraw(node);
-  add(room.free, oldSize, -1);
-  add(room.free, newSize, 1);
-  offer(node);
-}
-
-void Capacity::close(const std::string& node) { withdraw(node); }
-
-void Capacity::book(const AttemptKey& key, const Booking& booking) {
-  change(booking, 1);
-  invariant(rooms_[booking.node].attempts.insert(key).second, "an attempt is booked twice");
-}
-
-void Capacity::release(const AttemptKey& key, const Booking& booking) {
-  change(booking, -1);
-  invariant(rooms_[booking.node].attempts.erase(key) == 1, "the attempt holds no booking");
-}
-
-Capacity::Offer Capacity::offerOf(const std::string& node) const {
-  const Resources free = atLeastZero(room(node).free);
-  return {free.gpu, free.cpu, free.memory, node};
-}
-
-void Capacity::offer(const std::string& node) {
-  offers_.insert(offerOf(node));
-  add(totalFree_, atLeastZero(room(node).free), 1);
-}
-
-bool Capacity::withdraw(const std::string& node) {
-  if (offers_.erase(offerOf(node)) == 0) {
-    return false;
+  list(node, room, -1);
+  if (room.open) {
+    sizes_.change(node, room.size, -1);
   }
-  add(totalFree_, atLeastZero(room(node).free), -1);
-  return true;
+  add(room.free, room.size, -1);
+  add(room.free, size, 1);
+  room.size = size;
+  room.open = open;
+  if (open) {
+    sizes_.change(node, size, 1);
+  }
+  list(node, room, 1);
 }
 
-void Capacity::change(const Booking& booking, std::int64_t times) {
-  const bool wasOffered = withdraw(booking.node);
+void Capacity::book(const AttemptKey& key, const Booking& booking, const Tenure& tenure, int sign) {
   Room& room = rooms_[booking.node];
-  add(room.free, booking.resources, -times);
+  list(booking.node, room, -1);
+  room.take(booking, sign);
   for (const std::uint32_t device : booking.gpus) {
-    std::int64_t& booked = room.bookedGpus[device];
-    booked += booking.resources.gpu / std::ssize(booking.gpus) * times;
-    invariant(booked <= kWhole, "a GPU is booked twice");
-    if (booked == 0) {
-      room.bookedGpus.erase(device);
-    }
+    invariant(room.bookedOf(device) <= kWhole, "a GPU is booked twice");
   }
-  if (wasOffered) {
-    offer(booking.node);
+  invariant(enter(room.attempts, key, sign), "an attempt is booked or released twice");
+  if (tenure.preemptible) {
+    add(room.borrowed, booking.resources, sign);
+  } else {
+    enter(room.ends, tenure.endsBy, sign);
+  }
+  list(booking.node, room, 1);
+}
+
+void Capacity::reserve(const ReservedPod& pod, const Booking& booking, int sign) {
+  Room& room = rooms_[booking.node];
+  add(totalUnreserved_, unreserved(room), room.open ? -1 : 0);
+  enter(room.reservedPods, pod, sign);
+  add(room.reserved, booking.resources, sign);
+  add(totalUnreserved_, unreserved(room), room.open ? 1 : 0);
+}
+
+Capacity::Idleness Capacity::idlenessOf(const std::string& node, const Room& room) {
+  return {room.idleBy(), -room.free.gpu - room.borrowed.gpu, -room.free.cpu - room.borrowed.cpu,
+          node};
+}
+
+void Capacity::list(const std::string& node, const Room& room, int sign) {
+  if (room.open) {
+    free_.change(node, room.free, sign);
+    freeIfPreempted_.change(node, unborrowed(room), sign);
+    enter(byIdleness_, idlenessOf(node, room), sign);
+    add(totalUnreserved_, unreserved(room), sign);
   }
 }
 

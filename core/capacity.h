@@ -1,62 +1,92 @@
 #pragma once
 
-#include <set>
-#include <tuple>
+#include <functional>
 
+#include "core/offers.h"
 #include "core/schema/launch.h"
 
 namespace rota {
 
-/// Adds `times` × `amount`, which may be negative.
-void add(Resources& total, const Resources& amount, std::int64_t times);
+/// What is left of one node. It is negative where more is booked or reserved than the node has.
+struct Space {
+  /// `times` may be negative.
+  void take(const Booking& booking, std::int64_t times = 1);
+  void takeGpu(std::uint32_t device, std::int64_t thousandths);
+  std::int64_t bookedOf(std::uint32_t device) const;
 
-/// How many times `need` fits into `free`, counted up to `limit`.
-std::int64_t timesFitting(const Resources& free, const Resources& need, std::int64_t limit);
+  Resources free{};
+  std::map<std::uint32_t, std::int64_t> bookedGpus{};  // By device number, without the idle ones.
+  std::int64_t pods = 0;
+  bool operator==(const Space&) const = default;
+};
 
-inline bool holds(const Resources& free, const Resources& need) {
-  return timesFitting(free, need, 1) == 1;
-}
+/// How long an attempt may keep its booking.
+struct Tenure {
+  Micros endsBy = kNever;  // On the log clock.
+  bool preemptible = false;
+};
 
-std::int64_t customCount(const Resources& resources, const std::string& name);
+/// A pod of a reservation, by its rank.
+using ReservedPod = std::pair<ReservationId, std::uint32_t>;
 
-/// What is left of one node. It is negative where the node came back smaller than its bookings.
-struct Room {
-  Resources free;
-  std::map<std::uint32_t, std::int64_t> bookedGpus;  // By device number, without the idle ones.
-  std::set<AttemptKey> attempts;
+struct Room : Space {
+  /// By when its attempts have ended, other than the preemptible ones.
+  Micros idleBy() const { return ends.empty() ? 0 : *ends.rbegin(); }
+
+  Resources size{};
+  bool open = false;  // It takes new work.
+  std::set<AttemptKey> attempts{};
+  std::multiset<Micros> ends{};
+  Resources borrowed{};  // By preemptible attempts.
+  std::set<ReservedPod> reservedPods{};
+  Resources reserved{};
   bool operator==(const Room&) const = default;
 };
 
-/// What each node has left, with the nodes that take new work in order of that.
+/// The node after `after`, or the first, in some order. It may skip nodes that cannot hold `need`.
+using NodeOrder =
+    std::function<const std::string*(const Resources& need, const std::string* after)>;
+
+/// What each node has left, with the open nodes in the orders that the scheduler needs.
 class Capacity {
  public:
-  /// Free GPUs, CPUs and memory, then the node's name: the tightest fit comes first.
-  using Offer = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::string>;
-
   const Room& room(const std::string& node) const;
-  const std::set<Offer>& offers() const { return offers_; }
 
-  /// On the nodes that take new work.
-  const Resources& totalFree() const { return totalFree_; }
+  // Of the open nodes.
+  const Offers& sizes() const { return sizes_; }
+  const Offers& free() const { return free_; }
+  const Offers& freeIfPreempted() const { return freeIfPreempted_; }
+  const Resources& totalFree() const { return free_.total(); }
+  const Resources& totalUnreserved() const { return totalUnreserved_; }
+  bool lendsAny() const { return freeIfPreempted_.total() != free_.total(); }
 
-  /// Changes the node's size, which at first is nothing, and makes it take new work.
-  void open(const std::string& node, const Resources& oldSize, const Resources& newSize);
-  void close(const std::string& node);
+  NodeOrder fullestFirst() const;
+  NodeOrder emptiestFirst() const;
+  NodeOrder fullestFirstIfPreempted() const;
 
-  void book(const AttemptKey& key, const Booking& booking);
-  void release(const AttemptKey& key, const Booking& booking);
+  /// By their attempts' time limits, and without those, the emptiest first.
+  NodeOrder soonestIdleFirst() const;
+
+  void setNode(const std::string& node, const Resources& size, bool open);
+
+  /// `sign` is 1 to book or reserve, and -1 to release.
+  void book(const AttemptKey& key, const Booking& booking, const Tenure& tenure, int sign);
+  void reserve(const ReservedPod& pod, const Booking& booking, int sign);
 
   bool operator==(const Capacity&) const = default;
 
  private:
-  Offer offerOf(const std::string& node) const;
-  void offer(const std::string& node);
-  bool withdraw(const std::string& node);
-  void change(const Booking& booking, std::int64_t times);
+  using Idleness = std::tuple<Micros, std::int64_t, std::int64_t, std::string>;
+
+  static Idleness idlenessOf(const std::string& node, const Room& room);
+  void list(const std::string& node, const Room& room, int sign);
 
   std::map<std::string, Room> rooms_;
-  std::set<Offer> offers_;
-  Resources totalFree_;
+  Offers sizes_;
+  Offers free_;
+  Offers freeIfPreempted_;
+  std::set<Idleness> byIdleness_;
+  Resources totalUnreserved_;
 };
 
 }  // namespace rota

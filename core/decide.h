@@ -23,11 +23,21 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
 std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const Job& job,
                                    const Dependencies& dependencies);
 
+std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, const Job& job,
+                                    const UpdateRequest& request);
+
 void decideClientGone(Transaction& txn, const ClientId& client);
+
+// decide_admin.cpp
+
+/// Logs what differs. `queues` stand for those of `config`.
+void decideConfigure(Transaction& txn, const Config& config, const std::vector<Queue>& queues);
+
+std::optional<Refusal> decideControlNodes(Transaction& txn, const Caller& caller,
+                                          const NodeRequest& request);
 
 // decide_node.cpp. Reports that are stale or repeated emit nothing.
 
-void decideControllerStarted(Transaction& txn, ControllerStarted started);
 void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros startedAt);
 void decideAttemptEnded(Transaction& txn, const AttemptKey& key, const Exit& exit);
 void decideNodeUnreachable(Transaction& txn, const std::string& node);
@@ -36,7 +46,7 @@ void decideNodeUnreachable(Transaction& txn, const std::string& node);
 /// join, since they may be using what it would offer.
 std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report);
 
-/// Ends the backoffs and node timeouts that are due.
+/// Acts on the node timeouts, start deadlines and backoffs that are due.
 void decideDeadlines(Transaction& txn);
 std::optional<Micros> nextDeadline(const State& state);
 

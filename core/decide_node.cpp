@@ -17,7 +17,10 @@ std::pair<PodState, Reason> classify(const Exit& exit, const Gang& gang) {
     case ExitCause::timeLimit:
       return {PodState::failed, Reason::timeLimit};
     case ExitCause::startFailed:
-      return {PodState::failed, Reason::startFailed};
+      return {PodState::failed, gang.stopReason == Reason::startDeadline ? Reason::startDeadline
+                                                                         : Reason::startFailed};
+    case ExitCause::unhealthy:
+      return {PodState::lost, Reason::nodeUnhealthy};
     case ExitCause::stopped:
       if (gang.phase == GangPhase::stopping) {
         return {PodState::stopped, gang.stopReason};
@@ -40,14 +43,11 @@ void loseAttempts(Transaction& txn, const std::string& node, Reason reason,
   }
 }
 
-}  // namespace
-
-void decideControllerStarted(Transaction& txn, ControllerStarted started) {
-  txn.emit({}, std::move(started));
-  if (txn.state().cluster.queues.empty()) {
-    txn.emit({}, QueueConfigured{{JobSpec().queue}});
-  }
+Micros firstOf(const Deadlines& deadlines) {
+  return deadlines.empty() ? kNever : std::get<Micros>(*deadlines.begin());
 }
+
+}  // namespace
 
 void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros startedAt) {
   const Pod* pod = txn.state().livePod(key);
@@ -111,22 +111,23 @@ void decideDeadlines(Transaction& txn) {
     txn.emit({}, NodeLost{node});
     loseAttempts(txn, node, Reason::nodeLost, std::nullopt);
   }
-  while (!index.backoffs.empty() && std::get<0>(*index.backoffs.begin()) <= txn.clock()) {
+  while (firstOf(index.startDeadlines) <= txn.clock()) {
+    const auto [clock, job, task] = *index.startDeadlines.begin();
+    txn.emit(job, GangStopping{task, Reason::startDeadline});
+  }
+  while (firstOf(index.backoffs) <= txn.clock()) {
     const auto [clock, job, task] = *index.backoffs.begin();
     txn.emit(job, BackoffEnded{task});
   }
 }
 
 std::optional<Micros> nextDeadline(const State& state) {
-  std::optional<Micros> next;
-  if (!state.index.unreachable.empty()) {
-    next = state.index.unreachable.begin()->first + state.cluster.nodeTimeout;
+  const Indexes& index = state.index;
+  Micros next = std::min(firstOf(index.backoffs), firstOf(index.startDeadlines));
+  if (!index.unreachable.empty()) {
+    next = std::min(next, index.unreachable.begin()->first + state.cluster.nodeTimeout);
   }
-  if (!state.index.backoffs.empty()) {
-    const Micros ready = std::get<0>(*state.index.backoffs.begin());
-    next = std::min(next.value_or(ready), ready);
-  }
-  return next;
+  return next == kNever ? std::nullopt : std::optional(next);
 }
 
 }  // namespace rota

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/decide.h"
 #include "core/job.h"
 #include "core/lifecycle.h"
@@ -7,15 +9,54 @@
 namespace rota {
 namespace {
 
-std::optional<Refusal> refusePriority(const Caller& caller, std::uint32_t priority) {
+std::optional<Refusal> refusePriority(const Caller& caller, const Queue& queue,
+                                      std::uint32_t priority) {
   if (priority == 0 || priority > kMaxPriority) {
     return Refusal{RefusalKind::invalid, concat("a priority is from 1 to ", kMaxPriority)};
   }
-  if (priority > kMaxOwnerPriority && !caller.admin) {
+  if (priority > kMaxOwnerPriority && !administers(caller, queue)) {
     return Refusal{RefusalKind::forbidden,
                    concat("only an admin may set a priority above ", kMaxOwnerPriority)};
   }
   return std::nullopt;
+}
+
+const Queue& queueOf(const Transaction& txn, const Job& job) {
+  return txn.state().queue(specOf(job).queue);
+}
+
+/// Whether the caller may put a job of `owner` into the queue.
+std::optional<Refusal> refuseQueue(const Cluster& cluster, const Caller& caller,
+                                   const std::string& owner, const std::string& name) {
+  const auto admits = [&](const Queue& queue) {
+    const auto& members = queue.rules.members;
+    return !queue.closed && (members.empty() || std::ranges::binary_search(members, owner) ||
+                             administers(caller, queue));
+  };
+  const auto found = cluster.queues.find(name);
+  if (found != cluster.queues.end() && admits(found->second)) {
+    return std::nullopt;
+  }
+  std::vector<std::string> others;
+  for (const auto& [other, queue] : cluster.queues) {
+    if (admits(queue)) {
+      others.push_back(other);
+    }
+  }
+  const std::string hint = others.empty()
+                               ? concat("Ask an admin to add ", owner, " to a queue.")
+                               : concat("Name one of these queues: ", joined(others), ".");
+  if (found == cluster.queues.end() || found->second.closed) {
+    return Refusal{RefusalKind::notFound, concat("there is no queue \"", name, "\""), hint};
+  }
+  return Refusal{RefusalKind::forbidden, concat(owner, " is not a member of queue \"", name, "\""),
+                 hint};
+}
+
+/// As refuseStranger(), but the admins of the job's queue may too.
+std::optional<Refusal> refuseOutsider(const Transaction& txn, const Caller& caller, const Job& job,
+                                      std::string_view deed) {
+  return administers(caller, queueOf(txn, job)) ? std::nullopt : refuseStranger(caller, job, deed);
 }
 
 Refusal wrongState(const Job& job, std::string_view rule, std::string hint = "") {
@@ -64,6 +105,18 @@ std::optional<Refusal> pause(Transaction& txn, const Caller& caller, const Job& 
   return std::nullopt;
 }
 
+std::optional<Refusal> approve(Transaction& txn, const Caller& caller, const Job& job) {
+  if (job.state != JobState::unapproved) {
+    return wrongState(job, "only an unapproved job can be approved");
+  }
+  if (caller.user == job.submission->owner) {
+    return Refusal{RefusalKind::forbidden,
+                   concat("job ", job.id, " is your own: another admin must approve it")};
+  }
+  txn.emit(job.id, JobApproved{caller.user});
+  return std::nullopt;
+}
+
 std::string_view deedOf(JobAction action) {
   switch (action) {
     case JobAction::kill:
@@ -76,6 +129,8 @@ std::string_view deedOf(JobAction action) {
       return "retry it";
     case JobAction::setPriority:
       return "change its priority";
+    case JobAction::approve:
+      return "approve it";
   }
   return "change it";
 }
@@ -86,15 +141,10 @@ JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submis
                        const std::string& client, const Dependencies& dependencies) {
   const JobSpec& spec = submission.spec;
   const Cluster& cluster = txn.state().cluster;
-  if (!cluster.queues.contains(spec.queue)) {
-    std::string names;
-    for (const auto& [name, queue] : cluster.queues) {
-      names += concat(names.empty() ? "" : ", ", name);
-    }
-    return {0, Refusal{RefusalKind::notFound, concat("there is no queue \"", spec.queue, "\""),
-                       concat("The queues are: ", names, ".")}};
+  if (auto refusal = refuseQueue(cluster, caller, caller.user, spec.queue)) {
+    return {0, std::move(refusal)};
   }
-  if (auto refusal = refusePriority(caller, spec.priority)) {
+  if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), spec.priority)) {
     return {0, std::move(refusal)};
   }
   for (const JobId dependency : spec.after) {
@@ -114,7 +164,11 @@ JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submis
 
 std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, const Job& job,
                                      const ControlRequest& request) {
-  if (auto refusal = refuseStranger(caller, job, deedOf(request.action))) {
+  if (request.action == JobAction::approve && !administers(caller, queueOf(txn, job))) {
+    return Refusal{RefusalKind::forbidden, concat("only an admin of queue \"", specOf(job).queue,
+                                                  "\" may approve job ", job.id)};
+  }
+  if (auto refusal = refuseOutsider(txn, caller, job, deedOf(request.action))) {
     return refusal;
   }
   if (hasEnded(job.state)) {
@@ -135,13 +189,15 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
       txn.emit(job.id, JobResumed{caller.user});
       return std::nullopt;
     case JobAction::setPriority:
-      if (auto refusal = refusePriority(caller, request.priority)) {
+      if (auto refusal = refusePriority(caller, queueOf(txn, job), request.priority)) {
         return refusal;
       }
       if (request.priority != job.priority) {
         txn.emit(job.id, PriorityChanged{request.priority, caller.user});
       }
       return std::nullopt;
+    case JobAction::approve:
+      return approve(txn, caller, job);
     default:
       return Refusal{RefusalKind::invalid, "this controller does not know that action"};
   }
@@ -149,7 +205,7 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
 
 std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const Job& job,
                                    const Dependencies& dependencies) {
-  if (auto refusal = refuseStranger(caller, job, deedOf(JobAction::retry))) {
+  if (auto refusal = refuseOutsider(txn, caller, job, deedOf(JobAction::retry))) {
     return refusal;
   }
   if (job.state != JobState::failed && job.state != JobState::killed) {
@@ -161,9 +217,49 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
                           nameOf(dependencies.at(*failed))),
                    concat("Try `rota retry ", *failed, " ", job.id, "`.")};
   }
+  if (auto refusal =
+          refuseQueue(txn.state().cluster, caller, job.submission->owner, specOf(job).queue)) {
+    return refusal;
+  }
   Job archived = job;
   archived.gangs.clear();
   txn.emit(job.id, JobRetried{caller.user, Shared(std::move(archived)), unfinished(dependencies)});
+  return std::nullopt;
+}
+
+std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, const Job& job,
+                                    const UpdateRequest& request) {
+  if (auto refusal = refuseOutsider(txn, caller, job, "update it")) {
+    return refusal;
+  }
+  if (hasEnded(job.state) || job.placedGangs > 0) {
+    return wrongState(job, "only a job that waits can be updated",
+                      hasEnded(job.state) || isHeld(job.state)
+                          ? ""
+                          : concat("`rota pause ", job.id, "` stops its pods first."));
+  }
+  JobSpec spec = specOf(job);
+  if (!request.queue.empty() && request.queue != spec.queue) {
+    spec.queue = request.queue;
+    const Cluster& cluster = txn.state().cluster;
+    if (auto refusal = refuseQueue(cluster, caller, job.submission->owner, spec.queue)) {
+      return refusal;
+    }
+    if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), job.priority)) {
+      return refusal;
+    }
+  }
+  if (request.timeLimit) {
+    spec.timeLimit = request.timeLimit == 0 ? std::nullopt : request.timeLimit;
+  }
+  if (const auto problem = resolve(spec)) {
+    return Refusal{RefusalKind::invalid, textOf(*problem)};
+  }
+  if (spec != specOf(job)) {
+    const JobId id = job.id;
+    dropReservations(txn, id);
+    txn.emit(id, JobUpdated{caller.user, spec.queue, spec.timeLimit});
+  }
   return std::nullopt;
 }
 

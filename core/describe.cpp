@@ -2,7 +2,9 @@
 
 #include "core/explain.h"
 #include "core/job.h"
+#include "core/node.h"
 #include "core/pod_status.h"
+#include "core/spec.h"
 #include "core/task_ranges.h"
 
 namespace rota {
@@ -64,6 +66,12 @@ JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
                    .attached = !job.client.empty(),
                    .directory = job.submission->directory,
                    .spec = specOf(job)};
+  const std::string& gpuType = state.queue(status.spec.queue).rules.gpuType;
+  for (Role& role : status.spec.roles) {
+    if (!gpuType.empty() && resourcesOf(role).gpu > 0) {
+      role.gpuType = gpuType;
+    }
+  }
   for (const ConditionType type : kAllConditionTypes) {
     ConditionStatus& condition = status.conditions.emplace_back(statusOf(conditionOf(job, type)));
     if (condition.status && (type == ConditionType::failed || type == ConditionType::succeeded)) {
@@ -94,9 +102,10 @@ std::vector<NodeStatus> nodesOf(const State& state) {
     for (Amount& amount : free.custom) {
       amount.count = customCount(room.free, amount.name);
     }
-    nodes.push_back({name, std::string(nameOf(node.state)), node.info.capacity, free,
-                     node.info.gpus, static_cast<std::uint32_t>(room.attempts.size()),
-                     node.info.limits, node.info.limitsProblem});
+    nodes.push_back({name, stateNameOf(node), node.info.capacity, free, node.info.gpus,
+                     static_cast<std::uint32_t>(room.attempts.size()), node.info.limits,
+                     node.info.limitsProblem, std::string(nameOf(node.mode)), whyClosed(node),
+                     node.info.labels, node.info.address});
   }
   return nodes;
 }

@@ -60,7 +60,11 @@ void Dispatcher::start(const Run& run, const std::string& node) const {
     return;
   }
   const Job& job = state_.job(run.job);
+  const std::string& ofQueue = state_.queue(specOf(job).queue).environmentSecret;
   const GangLaunch launch(state_, job, *gang,
+                          queueEnvironments_.contains(ofQueue)
+                              ? queueEnvironments_.at(ofQueue)
+                              : readSecret<QueueEnvironment>(log_, job.id, ofQueue),
                           readSecret<Inherited>(log_, job.id, job.submission->inheritedSecret),
                           readSecret<GivenEnvironment>(log_, job.id, job.submission->givenSecret));
   for (const std::uint32_t rank : liveRanks(job, *gang, node)) {

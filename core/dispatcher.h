@@ -25,6 +25,11 @@ class Dispatcher {
   void connect(const std::string& node, Launcher& launcher) { launchers_[node] = &launcher; }
   void disconnect(const std::string& node) { launchers_.erase(node); }
 
+  /// A queue's environment may be in force before it is synced, and so before it can be read.
+  void remember(const std::string& reference, const QueueEnvironment& environment) {
+    queueEnvironments_[reference] = environment;
+  }
+
   /// Null while the node cannot be reached.
   Launcher* launcherOf(const std::string& node) const;
 
@@ -40,6 +45,7 @@ class Dispatcher {
   const State& state_;
   const Log& log_;
   std::map<std::string, Launcher*> launchers_;
+  std::map<std::string, QueueEnvironment> queueEnvironments_;
 };
 
 }  // namespace rota

@@ -1,10 +1,10 @@
 #include "core/engine.h"
 
+#include "core/config.h"
 #include "core/decide.h"
 #include "core/intake.h"
 #include "core/job.h"
 #include "core/replay.h"
-#include "core/schedule.h"
 
 namespace rota {
 namespace {
@@ -32,21 +32,27 @@ Engine::Engine(Log& log, Clock& clock, const Options& options)
   const Cluster& cluster = state_.cluster;
   synced_ = cluster.position;
   clockOffset_ = cluster.clock - clock_.steady();
-  if (!state_.index.attached.empty()) {
-    clientsDueBack_ = cluster.clock + kClientGrace;
+  for (const auto& [client, jobs] : state_.index.attached) {
+    attendance_.expectBack(client, cluster.clock);
   }
   run([&](Transaction& txn) {
     const bool isNew = cluster.position == 0;
-    decideControllerStarted(txn, {options.version, isNew ? options.newHomeId : cluster.home,
-                                  isNew ? 1 : cluster.epoch, options.nodeTimeout});
+    txn.emit({}, ControllerStarted{options.version, isNew ? options.newHomeId : cluster.home,
+                                   isNew ? 1 : cluster.epoch, options.nodeTimeout});
+    if (options.config || isNew) {
+      Config byDefault;
+      resolve(byDefault);
+      configure(txn, options.config.value_or(byDefault));
+    }
   });
 }
 
 void Engine::run(const std::function<void(Transaction&)>& decide) {
   Transaction txn(state_, clock_.wall(), logClock(), std::bind_front(&Engine::applied, this));
   decide(txn);
+  silences_.judge(txn);
   if (!txn.events().empty()) {
-    schedule(txn);
+    scheduler_.run(txn);
     log_.append(std::move(txn).finish());
     snapshotIfDue();
   }
@@ -55,6 +61,7 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
 
 void Engine::applied(const Event& event, const Departures& departures) {
   archive_.add(event.position, departures);
+  silences_.observe(event);
   const Job* job = event.job ? state_.jobs.find(*event.job) : nullptr;
   if (job != nullptr) {
     if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
@@ -85,8 +92,8 @@ void Engine::snapshotIfDue() {
 
 void Engine::setAlarm() {
   std::optional<Micros> next = nextDeadline(state_);
-  if (clientsDueBack_) {
-    next = std::min(next.value_or(*clientsDueBack_), *clientsDueBack_);
+  if (const auto dueBack = attendance_.nextDeadline()) {
+    next = std::min(next.value_or(*dueBack), *dueBack);
   }
   clock_.wakeAt(next ? std::optional(*next - clockOffset_) : std::nullopt);
 }
@@ -111,40 +118,11 @@ void Engine::synced(Position position) {
 
 void Engine::wake() {
   run([this](Transaction& txn) {
-    if (clientsDueBack_ && *clientsDueBack_ <= txn.clock()) {
-      clientsDueBack_.reset();
-      for (const auto& [client, jobs] : std::map(state_.index.attached)) {
-        if (!connections_.contains(client)) {
-          decideClientGone(txn, client);
-        }
-      }
+    for (const ClientId& client : attendance_.takeOverdue(txn.clock())) {
+      decideClientGone(txn, client);
     }
     decideDeadlines(txn);
   });
-}
-
-std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
-                                      const std::string& client) {
-  std::vector<JobResult> results;
-  run([&](Transaction& txn) {
-    results = Intake(txn, log_, archive_, caller).submit(std::move(request), client);
-  });
-  return results;
-}
-
-std::vector<JobResult> Engine::control(const Caller& caller, const ControlRequest& request) {
-  std::vector<JobResult> results;
-  run([&](Transaction& txn) { results = Intake(txn, log_, archive_, caller).control(request); });
-  return results;
-}
-
-void Engine::attach(const ClientId& client) { ++connections_[client]; }
-
-void Engine::detach(const ClientId& client) {
-  if (--connections_.at(client) == 0) {
-    connections_.erase(client);
-    run([&](Transaction& txn) { decideClientGone(txn, client); });
-  }
 }
 
 void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
@@ -153,6 +131,9 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
   std::set<AttemptKey> strays;
   run([&](Transaction& txn) {
     strays = decideNodeFound(txn, report);
+    for (const FoundAttempt& found : report.attempts) {
+      silences_.set(state_, found.key, found.silent);
+    }
     // Before scheduling, whose placements get their own calls.
     if (state_.cluster.nodes.contains(node)) {
       closeDifference(report);
@@ -220,11 +201,16 @@ void Engine::closeDifference(const NodeReport& report) {
 void Engine::nodeUnreachable(const std::string& node) {
   dispatcher_.disconnect(node);
   strays_.erase(node);
+  silences_.forget(state_, node);
   run([&](Transaction& txn) { decideNodeUnreachable(txn, node); });
 }
 
 void Engine::attemptStarted(const AttemptKey& key, Micros startedAt) {
   run([&](Transaction& txn) { decideAttemptStarted(txn, key, startedAt); });
+}
+
+void Engine::attemptSilent(const AttemptKey& key, bool silent) {
+  run([&](Transaction& /*txn*/) { silences_.set(state_, key, silent); });
 }
 
 void Engine::attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) {

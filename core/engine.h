@@ -102,6 +102,16 @@ class Engine final : public ReportSink {
  private:
   /// One command: decides, schedules, logs, and queues the launcher calls.
   void run(const std::function<void(Transaction&)>& decide);
+
+  /// The same for a command with a result.
+  template <typename Decide>
+  auto ask(Decide decide) {
+    std::invoke_result_t<Decide, Transaction&> result;
+    run([&](Transaction& txn) { result = decide(txn); });
+    return result;
+  }
+
+  void configure(Transaction& txn, const Config& config);
   void applied(const Event& event, const Departures& departures);
   void snapshotIfDue();
   void setAlarm();

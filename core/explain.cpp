@@ -23,6 +23,8 @@ std::string describe(const Job& job, const Failure& failure) {
                             whatHappened(failure.reason, failure.exit));
   if (failure.reason == Reason::timeLimit && spec.timeLimit) {
     text += " of " + formatDuration(*spec.timeLimit);
+  } else if (failure.reason == Reason::stalled && spec.stallLimit) {
+    text += " of " + formatDuration(*spec.stallLimit);
   }
   return text;
 }
@@ -43,6 +45,7 @@ std::string hintAfter(const Job& job, Reason reason) {
     case Reason::nodeLost:
     case Reason::nodeRebooted:
     case Reason::supervisorLost:
+    case Reason::nodeUnhealthy:
       return concat("It has retryLost: false. `rota retry ", job.id, "` runs it again.");
     default:
       return concat("`rota logs ", job.id, "` has all output, and `rota retry ", job.id,
@@ -118,6 +121,9 @@ class Explainer {
     if (!job_.waitingFor.empty()) {
       return explainDependencies(job_);
     }
+    if (job_.state == JobState::unapproved) {
+      return explainUnapproved(state_, job_);
+    }
     if (specOf(job_).array && job_.placedGangs > 0) {
       return ofRunningArray();
     }
@@ -127,7 +133,7 @@ class Explainer {
 
   Explanation ofGang(const Gang& gang) const {
     const auto failure = firstFailure(job_, gang);
-    const std::string cause = failure ? describe(job_, *failure) : "";
+    const std::string cause = failure ? describe(job_, *failure) : causeOfStop(gang);
     if (gang.phase == GangPhase::ended && gang.outcome == JobState::finished) {
       return verdict(Reason::completed, "it exited with code 0");
     }
@@ -136,7 +142,8 @@ class Explainer {
           failure->reason, cause,
           specOf(job_).array ? hintAfterTask(job_, gang.task) : hintAfter(job_, failure->reason));
     }
-    if (isHeld(job_.state) || hasEnded(job_.state)) {
+    if (isHeld(job_.state) || hasEnded(job_.state) || job_.state == JobState::unapproved ||
+        !job_.waitingFor.empty()) {
       return ofJob();
     }
     switch (gang.phase) {
@@ -144,8 +151,7 @@ class Explainer {
         return {.reason = "Backoff", .message = concat(cause, "; it runs again ", delayOf(gang))};
       case GangPhase::stopping:
         return verdict(gang.stopReason,
-                       concat(failure ? cause : causeOfStop(gang), "; it waits for ",
-                              counted(gang.livePods, "pod"), " to stop"));
+                       concat(cause, "; it waits for ", counted(gang.livePods, "pod"), " to stop"));
       case GangPhase::placed:
         return ofPlaced(gang);
       default:
@@ -155,8 +161,11 @@ class Explainer {
 
  private:
   static std::string causeOfStop(const Gang& gang) {
-    return gang.stopReason == Reason::paused ? "it was resumed before its pause was complete"
-                                             : "all pods but its daemons have finished";
+    if (gang.stopReason == Reason::paused) {
+      return "it was resumed before its pause was complete";
+    }
+    return gang.stopReason == Reason::peersFinished ? "all pods but its daemons have finished"
+                                                    : "it " + whatHappened(gang.stopReason, {});
   }
 
   std::string delayOf(const Gang& gang) const {
@@ -173,7 +182,7 @@ class Explainer {
           .reason = "ParallelLimit",
           .message = concat("the array runs ", counted(job_.placedGangs, "task"), " at a time")};
     }
-    return explainNoRoom(state_, job_, now_.has_value());
+    return explainNoRoom(state_, job_, now_);
   }
 
   Explanation ofPlaced(const Gang& gang) const {
@@ -183,6 +192,10 @@ class Explainer {
                 .message = concat("node ", pod.booking.node, " of pod ",
                                   podName(pod.role, pod.index), " does not answer")};
       }
+    }
+    if (gang.stalled) {
+      return verdict(Reason::stalled, concat("it runs, but no pod has written anything for over ",
+                                             formatDuration(specOf(job_).stallLimit.value_or(0))));
     }
     if (gang.unstartedPods > 0) {
       return {.reason = "Starting",
@@ -212,7 +225,8 @@ std::string stateOf(const Job& job, const Gang* task) {
   if (task != nullptr && task->phase == GangPhase::ended) {
     return std::string(nameOf(task->outcome));
   }
-  if (task == nullptr || isHeld(job.state) || hasEnded(job.state)) {
+  if (task == nullptr || isHeld(job.state) || job.state == JobState::unapproved ||
+      hasEnded(job.state)) {
     return std::string(nameOf(job.state));
   }
   const JobState placed = isRunning(*task) ? JobState::running : JobState::scheduling;
@@ -242,6 +256,11 @@ Explanation explain(const State& state, const Job& job, const Gang* gang, Micros
   }
   if (failure) {
     why.failure = statusOf(*failure);
+  }
+  if (shown != nullptr && shown->phase == GangPhase::waiting &&
+      (shown->stopReason == Reason::preempted || shown->stopReason == Reason::evicted)) {
+    why.details.push_back(concat("attempt ", shown->attempt, " ",
+                                 whatHappened(shown->stopReason, {}), ", which spent no retry"));
   }
   const std::uint32_t spent = shown == nullptr ? job.retriesSpent : shown->retriesSpent;
   if (spent > 0) {

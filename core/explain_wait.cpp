@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
-#include "core/fit.h"
+#include "core/feasibility.h"
 #include "core/job.h"
+#include "core/scheduler/forecast.h"
+#include "core/scheduler/vacancy.h"
+#include "core/shortage.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -11,174 +14,214 @@ namespace rota {
 namespace {
 
 constexpr std::size_t kMostListed = 5;
-constexpr std::size_t kMostCounted = 10'000;
 
-/// One kind of resource.
-struct Kind {
-  std::string name;
-  std::string flag;
-  std::function<std::int64_t(const Resources&)> of;
-  std::string (*format)(std::int64_t);
+/// Why a job that could run on the open nodes does not.
+class Wait {
+ public:
+  Wait(const State& state, const Job& job)
+      : state_(state),
+        job_(job),
+        spec_(specOf(job)),
+        ask_(askOf(state.cluster, job)),
+        need_(gangResources(spec_)),
+        held_(state.reservationsOf(job.id)),
+        vacancy_(state, job, held_) {}
 
-  std::string amount(const Resources& resources) const {
-    return concat(name, " ", format(of(resources)));
+  Explanation cause() {
+    if (!held_.empty() && state_.reservation(held_.front()).kind == ReservationKind::preemption) {
+      return {.reason = "Preempting", .message = "it waits for preemptible jobs to stop"};
+    }
+    if (!vacancy_.hasQuota()) {
+      return ofQuota();
+    }
+    const auto booked = [this](const Node& node) {
+      return static_cast<const Space&>(state_.index.capacity.room(node.name));
+    };
+    const auto pods = fit(ask_, state_.cluster, state_.index.capacity.fullestFirst(), booked);
+    if (!pods) {
+      return {.reason = "Resources", .message = whatIsLacking()};
+    }
+    for (const Placement& pod : *pods) {
+      for (const auto& [id, rank] : state_.index.capacity.room(pod.booking.node).reservedPods) {
+        if (std::ranges::count(held_, id) == 0) {
+          return ofReserved(state_.reservation(id));
+        }
+      }
+    }
+    return {.reason = "Turn", .message = "there is room for it, but a job before it waits"};
   }
+
+  void addDetails(Explanation& why, Micros now) const {
+    if (why.reason == "Resources" || why.reason == "Quota") {
+      listHolders(why);
+    }
+    if (!held_.empty() && awaitsTurn(state_.reservation(held_.front()))) {
+      why.details.push_back(whatIsReserved(state_.reservation(held_.front())));
+    }
+    why.position = positionOf(state_, job_);
+    if (why.hint.empty() && why.position != 1U) {
+      why.hint = concat("`rota priority ", job_.id, " N` moves it up.");
+    }
+    if (const auto start = expectedStartOf(state_, job_, now)) {
+      why.expectedStart = state_.cluster.time + (std::max(*start, now) - state_.cluster.clock);
+    }
+  }
+
+ private:
+  Explanation ofQuota() {
+    const Quota& quota = state_.queue(spec_.queue).rules.quota;
+    const QueueTally& tally = state_.index.queues.at(spec_.queue);
+    const Resources left = withinQuota(need_, quota, vacancy_.quotaUsed());
+    kind_ = shortage(left, need_);
+    Explanation why{.reason = "Quota", .hint = "A job that is --preemptible needs no quota."};
+    if (kind_) {
+      why.message = concat(kind_->lackOf(need_), ", the quota of queue ", spec_.queue, " has ",
+                           kind_->amountIn(left), " left");
+      if (allows(quota, tally.used, need_)) {
+        why.message += " that is not reserved for another job";
+      }
+    }
+    return why;
+  }
+
+  Explanation ofReserved(const Reservation& other) const {
+    Explanation why{.reason = "Reserved",
+                    .message = concat("the free room is reserved for job ", other.job)};
+    if (other.kind == ReservationKind::restart) {
+      why.message += ", which is restarting";
+    } else if (other.readyClock) {
+      why.hint = "With a time limit that ends before that job starts, it could run now.";
+    }
+    return why;
+  }
+
+  std::string whatIsLacking() {
+    Resources total;
+    Resources most;
+    for (const auto& [name, node] : state_.cluster.nodes) {
+      const Room& room = state_.index.capacity.room(name);
+      if (room.open && mayUse(ask_, node)) {
+        add(total, atLeastZero(room.free), 1);
+        raiseTo(most, room.free);
+      }
+    }
+    kind_ = shortage(total, need_);
+    if (kind_) {
+      return concat(kind_->lackOf(need_), ", with ", kind_->amountIn(total), " free");
+    }
+    for (const Role& role : spec_.roles) {
+      kind_ = shortage(most, resourcesOf(role));
+      if (kind_) {
+        return concat(kind_->lackOf(resourcesOf(role)), " on one node, the most free on one is ",
+                      kind_->amountIn(most));
+      }
+    }
+    return concat("it needs ", formatResources(need_),
+                  ", and what is free is on the wrong nodes or devices");
+  }
+
+  static std::string whatIsReserved(const Reservation& held) {
+    std::set<std::string> nodes;
+    for (const Placement& pod : held.pods) {
+      nodes.insert(pod.booking.node);
+    }
+    if (nodes.empty()) {
+      return "quota is reserved for it as it comes free";
+    }
+    return concat("room on ",
+                  nodes.size() > kMostListed ? counted(nodes.size(), "node") : joined(nodes),
+                  " is reserved for it as it comes free");
+  }
+
+  void listHolders(Explanation& why) const {
+    const bool ofQuota = why.reason == "Quota";
+    std::map<JobId, Resources> holders;
+    for (const auto& [name, node] : state_.cluster.nodes) {
+      const Room& room = state_.index.capacity.room(name);
+      if (!ofQuota && !(room.open && mayUse(ask_, node))) {
+        continue;
+      }
+      for (const AttemptKey& key : room.attempts) {
+        const JobSpec& other = specOf(state_.job(key.job));
+        const Resources& held = state_.livePod(key)->booking.resources;
+        if ((!kind_ || kind_->of(held) > 0) &&
+            (!ofQuota || (other.queue == spec_.queue && !other.preemptible))) {
+          add(holders[key.job], held, 1);
+        }
+      }
+    }
+    std::size_t listed = 0;
+    for (const auto& [id, held] : holders) {
+      if (listed++ == kMostListed) {
+        why.details.push_back(concat("and ", counted(holders.size() - kMostListed, "more job")));
+        break;
+      }
+      const Job& holder = state_.job(id);
+      why.details.push_back(concat("job ", id, " (", specOf(holder).name, ") of ",
+                                   holder.submission->owner, " holds ", formatResources(held)));
+    }
+  }
+
+  const State& state_;
+  const Job& job_;
+  const JobSpec& spec_;
+  Ask ask_;
+  Resources need_;
+  std::vector<ReservationId> held_;
+  Vacancy vacancy_;
+  std::optional<Kind> kind_;  // What is lacking, once cause() has found it.
 };
 
-/// The first kind of which `need` has more than `have`.
-std::optional<Kind> shortage(const Resources& have, const Resources& need) {
-  std::vector<Kind> kinds{{"gpu", "--gpus ", &Resources::gpu, formatThousandths},
-                          {"memory", "--memory ", &Resources::memory, formatBytes},
-                          {"cpu", "--cpus ", &Resources::cpu, formatThousandths}};
-  for (const Amount& amount : need.custom) {
-    kinds.push_back({amount.name, concat("--resource ", amount.name, "="),
-                     [name = amount.name](const Resources& in) { return customCount(in, name); },
-                     [](std::int64_t count) { return std::to_string(count); }});
-  }
-  for (Kind& kind : kinds) {
-    if (kind.of(need) > kind.of(have)) {
-      return std::move(kind);
-    }
-  }
-  return std::nullopt;
-}
+}  // namespace
 
-/// The nodes that are not lost, with nothing booked.
-Capacity emptyCluster(const State& state) {
-  Capacity capacity;
-  for (const auto& [name, node] : state.cluster.nodes) {
-    if (node.state != NodeState::lost) {
-      capacity.open(name, {}, node.info.capacity);
-    }
+Explanation explainNoRoom(const State& state, const Job& job, std::optional<Micros> now) {
+  if (auto why = explainInfeasible(state, job)) {
+    return *why;
   }
-  return capacity;
-}
-
-/// The most that any one node has of each kind.
-Resources largest(const Capacity& capacity) {
-  Resources most;
-  for (const auto& [gpu, cpu, memory, node] : capacity.offers()) {
-    most.gpu = std::max(most.gpu, gpu);
-    most.cpu = std::max(most.cpu, cpu);
-    most.memory = std::max(most.memory, memory);
-    for (const auto& [name, count] : capacity.room(node).free.custom) {
-      add(most, {.custom = {{name, std::max<std::int64_t>(count - customCount(most, name), 0)}}},
-          1);
-    }
-  }
-  return most;
-}
-
-bool hasGpuOfType(const State& state, const std::string& type) {
-  return std::ranges::any_of(state.cluster.nodes, [&](const auto& entry) {
-    return entry.second.state != NodeState::lost &&
-           std::ranges::any_of(entry.second.info.gpus,
-                               [&](const Gpu& gpu) { return isGpuOfType(gpu.type, type); });
-  });
-}
-
-Explanation explainInfeasible(const State& state, const JobSpec& spec, const Capacity& empty) {
-  Explanation why{.reason = "Infeasible",
-                  .details = {"checked: " + counted(empty.offers().size(), "node"),
-                              "It stays queued until a node joins that can hold it."},
-                  .hint = "See `rota nodes` for what there is."};
-  const Resources most = largest(empty);
-  for (const Role& role : spec.roles) {
-    const std::string pod = spec.roles.size() > 1 ? concat("a ", role.name, " pod") : "a pod";
-    if (const auto kind = shortage(most, resourcesOf(role))) {
-      const bool any = kind->of(most) > 0;
-      why.message = concat(pod, " needs ", kind->amount(resourcesOf(role)), ", and no node has ",
-                           any ? "more than " + kind->format(kind->of(most)) : "any");
-      if (any) {
-        why.hint = concat("Try ", kind->flag, kind->format(kind->of(most)), ".");
-      }
-      return why;
-    }
-    if (!role.gpuType.empty() && !hasGpuOfType(state, role.gpuType)) {
-      why.message = concat(pod, " needs a GPU of type ", role.gpuType, ", and no node has one");
-      return why;
-    }
-  }
+  const JobSpec& spec = specOf(job);
   const Resources need = gangResources(spec);
-  const std::string pods = "its " + counted(podCount(spec), "pod");
-  if (const auto kind = shortage(empty.totalFree(), need)) {
-    why.message = concat(pods, " need ", kind->amount(need), " together, and all nodes have ",
-                         kind->format(kind->of(empty.totalFree())));
-    why.hint = "Ask for fewer pods or smaller ones, or use an array if they need not run at once.";
-  } else {
-    why.message =
-        concat("the nodes cannot hold ", pods, " even when idle, with ", formatResources(need),
-               " in all and at most ", kMaxPodsPerNode, " pods on a node");
+  const Resources quota = withinQuota(need, state.queue(spec.queue).rules.quota, {});
+  if (const auto kind = spec.preemptible ? std::nullopt : shortage(quota, need)) {
+    return {
+        .reason = "Infeasible",
+        .message = concat(kind->lackOf(need), ", the whole quota of queue ", spec.queue, " is ",
+                          kind->amountIn(quota)),
+        .hint = concat("`rota update ", job.id,
+                       " queue=NAME` moves it, and a job that is --preemptible needs no quota.")};
+  }
+  if (auto why = explainClosedNodes(state, job)) {
+    return *why;
+  }
+  Wait wait(state, job);
+  Explanation why = wait.cause();
+  if (now) {
+    wait.addDetails(why, *now);
   }
   return why;
 }
 
-void listHolders(const State& state, const std::optional<Kind>& kind, Explanation& why) {
-  std::map<JobId, Resources> holders;
-  for (const auto& [name, node] : state.cluster.nodes) {
-    if (node.state == NodeState::unreachable) {
-      why.details.push_back(concat("node ", name, " is unreachable, and takes no new work"));
-    }
-    for (const AttemptKey& key : state.index.capacity.room(name).attempts) {
-      const Resources& held = state.livePod(key)->booking.resources;
-      if (!kind || kind->of(held) > 0) {
-        add(holders[key.job], held, 1);
-      }
-    }
+Explanation explainUnapproved(const State& state, const Job& job) {
+  const Queue& queue = state.queue(specOf(job).queue);
+  const std::string& owner = job.submission->owner;
+  const auto claimed = state.index.claimedGpus.find({queue.name, owner});
+  const std::int64_t others = claimed == state.index.claimedGpus.end() ? 0 : claimed->second;
+  const std::int64_t allowance = queue.rules.gpusPerUser.value_or(0);
+  Explanation why{
+      .reason = "Allowance",
+      .message = concat(
+          "it asks for gpu ", formatThousandths(job.claimedGpus),
+          others > 0 ? concat(", other jobs of ", owner, " for ", formatThousandths(others)) : "",
+          ", and queue ", queue.name, " allows a user ", formatThousandths(allowance)),
+      .hint =
+          concat("An admin can `rota approve ", job.id, "`",
+                 job.claimedGpus <= allowance ? ", or it is queued when enough of those have ended."
+                                              : ".")};
+  if (specOf(job).array) {
+    why.details.emplace_back(
+        "An array counts all tasks that may run at once; 0-99%4 makes that four.");
   }
-  std::size_t listed = 0;
-  for (const auto& [id, held] : holders) {
-    if (listed++ == kMostListed) {
-      why.details.push_back(concat("and ", counted(holders.size() - kMostListed, "more job")));
-      break;
-    }
-    const Job& holder = state.job(id);
-    why.details.push_back(concat("job ", id, " (", specOf(holder).name, ") of ",
-                                 holder.submission->owner, " holds ", formatResources(held)));
-  }
-}
-
-void listAhead(const State& state, const Job& job, Explanation& why) {
-  const auto turn = turnOf(job);
-  const std::size_t ahead = turn ? state.index.waiting.countAhead(*turn, kMostCounted) : 0;
-  if (ahead > 0) {
-    why.details.push_back(concat(ahead == kMostCounted ? "at least " : "",
-                                 counted(ahead, "waiting job is", "waiting jobs are"),
-                                 " ahead of it, by priority and then age"));
-    why.hint = concat("`rota priority ", job.id, " N` moves it up.");
-  }
-}
-
-}  // namespace
-
-Explanation explainNoRoom(const State& state, const Job& job, bool detailed) {
-  const JobSpec& spec = specOf(job);
-  const Capacity empty = emptyCluster(state);
-  if (empty.offers().empty()) {
-    return {.reason = "NoNodes",
-            .message = state.cluster.nodes.empty() ? "no node has joined" : "every node is lost",
-            .hint = "Start rotad without --no-local-node."};
-  }
-  if (!fit(spec, state.cluster, empty)) {
-    return explainInfeasible(state, spec, empty);
-  }
-  const Resources need = gangResources(spec);
-  const Resources& free = state.index.capacity.totalFree();
-  const auto kind = shortage(free, need);
-  const char* needs = spec.array ? "a task needs " : "it needs ";
-  Explanation why{.reason = "Resources"};
-  if (state.index.capacity.offers().empty()) {
-    why = {.reason = "NoNodes", .message = "no node is reachable"};
-  } else if (kind) {
-    why.message = concat(needs, kind->amount(need), ", and the free amount is ",
-                         kind->format(kind->of(free)));
-  } else {
-    why.message = concat(needs, formatResources(need),
-                         ", and what is free is on the wrong nodes or of the wrong type");
-  }
-  if (detailed) {
-    listHolders(state, kind, why);
-    listAhead(state, job, why);
+  if (!queue.rules.admins.empty()) {
+    why.details.push_back("the queue's admins: " + joined(queue.rules.admins));
   }
   return why;
 }

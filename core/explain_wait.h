@@ -5,7 +5,9 @@
 
 namespace rota {
 
-/// Why no gang of this job fits now. Only `detailed` looks at other jobs.
-Explanation explainNoRoom(const State& state, const Job& job, bool detailed);
+/// Why no gang of this job is placed. Only with `now`, the log clock, does it look at other jobs.
+Explanation explainNoRoom(const State& state, const Job& job, std::optional<Micros> now);
+
+Explanation explainUnapproved(const State& state, const Job& job);
 
 }  // namespace rota

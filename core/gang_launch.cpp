@@ -15,20 +15,13 @@ std::string hostfileOf(const State& state, const Gang& gang) {
   return text;
 }
 
-std::string devicesOf(const Booking& booking) {
-  std::string list;
-  for (const std::uint32_t device : booking.gpus) {
-    list += concat(list.empty() ? "" : ",", device);
-  }
-  return list;
-}
-
 }  // namespace
 
-GangLaunch::GangLaunch(const State& state, const Job& job, const Gang& gang, Inherited inherited,
-                       GivenEnvironment given)
+GangLaunch::GangLaunch(const State& state, const Job& job, const Gang& gang,
+                       QueueEnvironment ofQueue, Inherited inherited, GivenEnvironment given)
     : job_(job),
       gang_(gang),
+      ofQueue_(std::move(ofQueue)),
       inherited_(std::move(inherited)),
       given_(std::move(given)),
       hostfile_(hostfileOf(state, gang)) {}
@@ -45,7 +38,9 @@ Launch GangLaunch::ofPod(std::uint32_t rank) const {
           .env = environmentOf(rank),
           .hostfile = hostfile_,
           .timeLimit = spec.timeLimit,
-          .stop = spec.stop};
+          .stop = spec.stop,
+          .timeWarning = spec.timeWarning,
+          .stallLimit = spec.stallLimit};
 }
 
 std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
@@ -61,6 +56,10 @@ std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
   if (env.contains("PWD") && !specOf(job_).directory.empty()) {
     env["PWD"] = job_.submission->directory;
   }
+  overlay(ofQueue_.env);
+  if (gang_.pods.size() > 1) {
+    overlay(ofQueue_.multiPodEnv);
+  }
   overlay(given_.env);
   for (const RoleEnvironment& ofRole : given_.roles) {
     if (ofRole.role == pod.role) {
@@ -75,6 +74,14 @@ std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
   if (specOf(job_).array) {
     env["ROTA_TASK"] = concat(gang_.task);
   }
+  std::erase_if(env, [](const auto& entry) { return entry.first.starts_with("ROTA_ENDED_"); });
+  if (const auto& ended = job_.submission->onEndOf) {
+    env["ROTA_ENDED_JOB_ID"] = concat(ended->id);
+    env["ROTA_ENDED_NAME"] = ended->name;
+    env["ROTA_ENDED_STATE"] = nameOf(ended->state);
+    env["ROTA_ENDED_REASON"] = nameOf(ended->reason);
+    env["ROTA_ENDED_EXIT_CODE"] = ended->exitCode ? concat(*ended->exitCode) : "";
+  }
   env["ROTA_JOB_ID"] = concat(job_.id);
   env["ROTA_ROLE"] = pod.role;
   env["ROTA_INDEX"] = concat(pod.index);
@@ -84,7 +91,7 @@ std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
   env["ROTA_USER"] = job_.submission->owner;
   env["ROTA_RANK"] = concat(rank);
   env["ROTA_WORLD_SIZE"] = concat(gang_.pods.size());
-  env["CUDA_VISIBLE_DEVICES"] = devicesOf(pod.booking);
+  env["CUDA_VISIBLE_DEVICES"] = joined(pod.booking.gpus, ",");
   // CUDA's default order is fastest first, and the node numbers its devices by bus.
   env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
 

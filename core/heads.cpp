@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/capacity.h"
 #include "core/invariant.h"
+#include "core/resources.h"
 
 namespace rota {
 namespace {
@@ -16,18 +16,20 @@ std::uint64_t weightOf(const Turn& turn) {
   return bits ^ (bits >> 31);
 }
 
-void lowerTo(Resources& least, const Resources& other) {
-  least.cpu = std::min(least.cpu, other.cpu);
-  least.memory = std::min(least.memory, other.memory);
-  least.gpu = std::min(least.gpu, other.gpu);
-  for (Amount& amount : least.custom) {
-    amount.count = std::min(amount.count, customCount(other, amount.name));
-  }
+void lowerNeed(Need& least, const Need& other) {
+  lowerTo(least.total, other.total);
+  least.podGpus = std::min(least.podGpus, other.podGpus);
+  least.duration = std::min(least.duration, other.duration);
 }
 
 }  // namespace
 
-void Heads::insert(const Turn& turn, const Resources& need) { root_ = with(root_, {turn, need}); }
+bool Opening::admits(const Need& need) const {
+  return need.podGpus <= podGpus &&
+         (holds(total, need.total) || (need.duration <= gap && holds(totalInGap, need.total)));
+}
+
+void Heads::insert(const Turn& turn, const Need& need) { root_ = with(root_, {turn, need}); }
 
 void Heads::erase(const Turn& turn) { root_ = without(root_, turn); }
 
@@ -39,16 +41,16 @@ bool Heads::contains(const Turn& turn) const {
   return static_cast<bool>(*tree);
 }
 
-std::optional<Turn> Heads::firstHeldBy(const Resources& free,
-                                       const std::optional<Turn>& after) const {
-  return search(root_, free, after);
+std::optional<Turn> Heads::firstFor(const Opening& opening,
+                                    const std::optional<Turn>& after) const {
+  return search(root_, opening, after);
 }
 
 Heads::Tree Heads::withChildren(const Node& node, Tree left, Tree right) {
   Node parent{node.turn, node.need, std::move(left), std::move(right), node.need};
   for (const Tree* child : {&parent.left, &parent.right}) {
     if (*child) {
-      lowerTo(parent.least, (*child)->least);
+      lowerNeed(parent.least, (*child)->least);
     }
   }
   return Tree(std::move(parent));
@@ -90,20 +92,20 @@ Heads::Tree Heads::join(const Tree& left, const Tree& right) {
              : withChildren(*right, join(left, right->left), right->right);
 }
 
-std::optional<Turn> Heads::search(const Tree& tree, const Resources& free,
+std::optional<Turn> Heads::search(const Tree& tree, const Opening& opening,
                                   const std::optional<Turn>& after) {
-  if (!tree || !holds(free, tree->least)) {
+  if (!tree || !opening.admits(tree->least)) {
     return std::nullopt;
   }
   if (!after || *after < tree->turn) {
-    if (const auto earlier = search(tree->left, free, after)) {
+    if (const auto earlier = search(tree->left, opening, after)) {
       return earlier;
     }
-    if (holds(free, tree->need)) {
+    if (opening.admits(tree->need)) {
       return tree->turn;
     }
   }
-  return search(tree->right, free, after);
+  return search(tree->right, opening, after);
 }
 
 }  // namespace rota

@@ -9,7 +9,28 @@ struct Turn {
   std::int64_t minusPriority = 0;
   Position age = 0;
   JobId job = 0;
+  std::uint64_t waitsSince = 0;
   auto operator<=>(const Turn&) const = default;
+};
+
+/// What can be told of a gang without trying nodes.
+struct Need {
+  Resources total{};
+  std::int64_t podGpus = 0;  // Of its largest pod.
+  Micros duration = kNever;
+  bool operator==(const Need&) const = default;
+};
+
+/// The most that a gang could get.
+struct Opening {
+  bool admits(const Need& need) const;
+
+  Resources total{};
+  std::int64_t podGpus = 0;
+
+  /// A gang that lasts no longer than `gap` could get `totalInGap`.
+  Micros gap = -1;
+  Resources totalInGap{};
 };
 
 /// Turns in order, each with what its gang needs, to find the first for which enough is free.
@@ -18,12 +39,12 @@ struct Turn {
 /// passes over a whole subtree if all of it lacks the same resource.
 class Heads {
  public:
-  void insert(const Turn& turn, const Resources& need);
+  void insert(const Turn& turn, const Need& need);
   void erase(const Turn& turn);
   bool contains(const Turn& turn) const;
 
-  /// The first turn after `after`, or the first of all, whose need `free` holds.
-  std::optional<Turn> firstHeldBy(const Resources& free, const std::optional<Turn>& after) const;
+  /// The first turn after `after`, or the first of all, that the opening admits.
+  std::optional<Turn> firstFor(const Opening& opening, const std::optional<Turn>& after) const;
 
   bool operator==(const Heads&) const = default;
 
@@ -34,10 +55,10 @@ class Heads {
   /// Its weight follows from its job's id, so equal sets are equal trees.
   struct Node {
     Turn turn;
-    Resources need;
+    Need need;
     Tree left{};
     Tree right{};
-    Resources least{};
+    Need least{};
     bool operator==(const Node&) const = default;
   };
 
@@ -45,7 +66,7 @@ class Heads {
   static Tree with(const Tree& tree, const Node& leaf);
   static Tree without(const Tree& tree, const Turn& turn);
   static Tree join(const Tree& left, const Tree& right);
-  static std::optional<Turn> search(const Tree& tree, const Resources& free,
+  static std::optional<Turn> search(const Tree& tree, const Opening& opening,
                                     const std::optional<Turn>& after);
 
   Tree root_;

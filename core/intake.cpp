@@ -10,13 +10,7 @@ namespace {
 constexpr std::size_t kMaxRequestKey = 256;
 constexpr std::size_t kMaxDirectory = 4095;
 
-Refusal invalid(const SpecProblem& problem) {
-  std::string path;
-  for (const std::string& field : problem.field) {
-    path += concat(path.empty() ? "" : ".", field);
-  }
-  return {RefusalKind::invalid, concat(path, ": ", problem.message)};
-}
+Refusal invalid(const SpecProblem& problem) { return {RefusalKind::invalid, textOf(problem)}; }
 
 Refusal diskFull() {
   return {RefusalKind::unavailable,
@@ -110,8 +104,9 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
 
 JobResult Intake::resubmit(JobId id, const Submission& submission) const {
   const FoundJob earlier(txn_.state(), archive_, id);
-  if (earlier && (specOf(*earlier) != submission.spec ||
-                  earlier->submission->givenSecret != submission.givenSecret)) {
+  if (earlier &&
+      ((earlier->original ? earlier->original->spec : specOf(*earlier)) != submission.spec ||
+       earlier->submission->givenSecret != submission.givenSecret)) {
     return {0, Refusal{RefusalKind::wrongState,
                        concat("that request key belongs to job ", id, ", which is a different job"),
                        "Use a new key for a new job."}};
@@ -138,6 +133,30 @@ std::optional<Refusal> Intake::controlOne(JobId id, const ControlRequest& reques
   }
   return log_.hasRoom() ? decideRetry(txn_, caller_, *job, dependenciesOf(specOf(*job)))
                         : diskFull();
+}
+
+std::optional<Refusal> Intake::update(const UpdateRequest& request) {
+  const FoundJob job(txn_.state(), archive_, request.job);
+  return job ? decideUpdate(txn_, caller_, *job, request) : noSuchJob(request.job);
+}
+
+std::string insightReference(JobId job) { return concat("insight-", job); }
+
+std::optional<Refusal> Intake::storeInsight(JobId id, std::string document) {
+  const FoundJob job(txn_.state(), archive_, id);
+  if (auto refusal = job ? refuseStranger(caller_, *job, "set its insight") : noSuchJob(id)) {
+    return refusal;
+  }
+  if (document.size() > kMaxInsight) {
+    return Refusal{RefusalKind::invalid, concat("the insight is ", document.size(),
+                                                " bytes long, and the limit is 256Ki")};
+  }
+  if (!log_.hasRoom()) {
+    return diskFull();
+  }
+  txn_.emit(id, InsightStored{caller_.user, static_cast<std::uint32_t>(document.size())});
+  txn_.store(Secret{insightReference(id), std::move(document), true});
+  return std::nullopt;
 }
 
 Secret Intake::secretOf(std::string content) const {

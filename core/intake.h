@@ -8,6 +8,11 @@ namespace rota {
 /// The most jobs in one request.
 inline constexpr std::size_t kMaxBatch = 10'000;
 
+inline constexpr std::size_t kMaxInsight = std::size_t{256} * 1024;
+
+/// Where a job's insight is among the secrets.
+std::string insightReference(JobId job);
+
 /// Turns one user's request into commands: checks it, parts its secrets from what is logged, and
 /// looks up what the decisions need from storage.
 class Intake {
@@ -18,6 +23,8 @@ class Intake {
   /// `client` is empty unless the jobs are attached.
   std::vector<JobResult> submit(SubmitRequest request, const std::string& client);
   std::vector<JobResult> control(const ControlRequest& request);
+  std::optional<Refusal> update(const UpdateRequest& request);
+  std::optional<Refusal> storeInsight(JobId id, std::string document);
 
  private:
   JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,

@@ -20,6 +20,21 @@ std::optional<Enum> named(const std::array<Enum, size>& values, std::string_view
 
 }  // namespace
 
+std::uint64_t gangsWanted(const Job& job, std::uint64_t limit) {
+  if (isHeld(job.state) || hasEnded(job.state) || !job.waitingFor.empty() ||
+      job.approval == Approval::pending) {
+    return 0;
+  }
+  if (const auto& array = specOf(job).array; array && array->parallel) {
+    limit = std::min<std::uint64_t>(limit, *array->parallel - job.placedGangs);
+  }
+  std::uint64_t count = 0;
+  for (std::size_t range = 0; range < job.waitingTasks.size() && count < limit; ++range) {
+    count += std::uint64_t{job.waitingTasks[range].last} - job.waitingTasks[range].first + 1;
+  }
+  return std::min(count, limit);
+}
+
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
   return {gang.epoch, job, gang.task, pod.role, pod.index, gang.attempt};
 }
@@ -27,7 +42,7 @@ AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
 Failure failureOf(JobId job, const Gang& gang, std::uint32_t rank) {
   invariant(rank < gang.pods.size(), "the gang has no such pod");
   const Pod& pod = gang.pods[rank];
-  return {keyOf(job, gang, pod), pod.booking.node, pod.reason, pod.exit.value_or(Exit())};
+  return {keyOf(job, gang, pod), pod.booking.node, reasonOf(gang, pod), pod.exit.value_or(Exit())};
 }
 
 const Gang* findGang(const Job& job, TaskId task) {

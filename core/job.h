@@ -6,6 +6,8 @@
 
 namespace rota {
 
+using GangId = std::pair<JobId, TaskId>;
+
 inline const JobSpec& specOf(const Job& job) { return job.submission->spec; }
 
 inline bool hasEnded(JobState state) {
@@ -29,6 +31,9 @@ inline bool isRunning(const Gang& gang) { return holdsBookings(gang) && gang.uns
 
 /// The state of a job that is neither held nor ended.
 inline JobState activeStateOf(const Job& job) {
+  if (job.approval == Approval::pending) {
+    return JobState::unapproved;
+  }
   if (job.runningGangs > 0) {
     return JobState::running;
   }
@@ -38,6 +43,20 @@ inline JobState activeStateOf(const Job& job) {
 inline bool isAtParallelLimit(const Job& job) {
   const auto& array = specOf(job).array;
   return array && array->parallel && job.placedGangs >= *array->parallel;
+}
+
+/// How many of its gangs would be placed if there were room, counted up to `limit`.
+std::uint64_t gangsWanted(const Job& job, std::uint64_t limit);
+inline bool wantsRoom(const Job& job) { return gangsWanted(job, 1) > 0; }
+
+/// Why the pod ended, or else why it is being stopped.
+inline Reason reasonOf(const Gang& gang, const Pod& pod) {
+  return isLive(pod) ? gang.stopReason : pod.reason;
+}
+
+/// Whether it is for a job that waits its turn, and not for a moment.
+inline bool awaitsTurn(const Reservation& reservation) {
+  return reservation.kind == ReservationKind::nodes || reservation.kind == ReservationKind::quota;
 }
 
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod);

@@ -1,6 +1,8 @@
 #include "core/lifecycle.h"
 
 #include "core/job.h"
+#include "core/on_end.h"
+#include "core/quarantine.h"
 #include "core/retry_policy.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
@@ -19,6 +21,13 @@ JobEnded killedEnd(const Job& job) {
     }
   }
   return ended;
+}
+
+void archiveJob(Transaction& txn, JobId id, const JobEnded& ended) {
+  const Shared<Submission> submission = txn.state().job(id).submission;
+  dropReservations(txn, id);
+  txn.emit(id, ended);
+  submitOnEnd(txn, id, *submission, ended);
 }
 
 /// Ends or pauses the job, if it was only waiting for its last gang.
@@ -50,7 +59,11 @@ void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason 
   const Job& job = txn.state().job(key.job);
   const Gang& gang = gangOf(job, key.task);
   if (gang.livePods == 0) {
+    const std::vector<std::string> suspects = nodesAtFault(gang);
     txn.emit(key.job, fateOf(job, gang, txn.clock()));
+    for (const std::string& node : suspects) {
+      suspect(txn, node, key.job);
+    }
     settleJob(txn, key.job);
   } else if (gang.phase == GangPhase::placed) {
     const Pod& pod = gang.pods.at(rankOf(specOf(job), key.role, key.index).value_or(0));
@@ -59,6 +72,12 @@ void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason 
     } else if (bringsGangDown(specOf(job), pod)) {
       txn.emit(key.job, GangStopping{key.task, Reason::peerFailed});
     }
+  }
+}
+
+void dropReservations(Transaction& txn, JobId id) {
+  for (const ReservationId reservation : txn.state().reservationsOf(id)) {
+    txn.emit(id, ReservationDropped{reservation});
   }
 }
 
@@ -77,7 +96,7 @@ void stopJob(Transaction& txn, JobId id) {
 }
 
 void endJob(Transaction& txn, JobId id, const JobEnded& ended) {
-  txn.emit(id, ended);
+  archiveJob(txn, id, ended);
   // A list and no recursion, since a chain of dependencies may be very long.
   std::vector<JobId> gone{id};
   const auto& dependents = txn.state().index.dependents;
@@ -91,7 +110,7 @@ void endJob(Transaction& txn, JobId id, const JobEnded& ended) {
     if (ended.state == JobState::finished) {
       txn.emit(dependent, DependencyFinished{dependency});
     } else {
-      txn.emit(dependent, JobEnded{JobState::failed, Reason::dependencyFailed, {}, dependency});
+      archiveJob(txn, dependent, {JobState::failed, Reason::dependencyFailed, {}, dependency});
       gone.push_back(dependent);
     }
   }

@@ -10,6 +10,8 @@ namespace rota {
 void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason reason,
                 const Exit& exit);
 
+void dropReservations(Transaction& txn, JobId id);
+
 /// Stops the job's gangs, once it is pausing or killing.
 void stopJob(Transaction& txn, JobId id);
 

@@ -58,6 +58,16 @@ std::string whatHappened(Reason reason, const Exit& exit) {
       return "was lost when its node rebooted";
     case Reason::nodeLost:
       return "was lost with its node";
+    case Reason::nodeUnhealthy:
+      return "was lost to an unhealthy node" + detail;
+    case Reason::preempted:
+      return "was preempted";
+    case Reason::evicted:
+      return "was evicted from a disabled node";
+    case Reason::stalled:
+      return "wrote nothing for its stall limit";
+    case Reason::startDeadline:
+      return "was not started by its start deadline" + detail;
     case Reason::dependencyFailed:
       return "waited for a job that did not finish";
     case Reason::tasksFailed:
@@ -88,7 +98,9 @@ PodStatus statusOf(JobId job, const Gang& gang, const Pod& pod) {
 }
 
 PodStatus statusOf(const Failure& failure) {
-  const PodState state = failure.exit.cause == ExitCause::lost ? PodState::lost : PodState::failed;
+  const ExitCause cause = failure.exit.cause;
+  const PodState state =
+      cause == ExitCause::lost || cause == ExitCause::unhealthy ? PodState::lost : PodState::failed;
   PodStatus status = endedStatus(failure.key, state, failure.reason, failure.exit);
   status.node = failure.node;
   return status;

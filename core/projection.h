@@ -20,6 +20,12 @@ class Projection {
   void operator()(const NodeJoined& joined);
   void operator()(const NodeUnreachable& unreachable);
   void operator()(const NodeLost& lost);
+  void operator()(const ClusterConfigured& configured);
+  void operator()(const NodeModeSet& set);
+  void operator()(const NodeSuspected& suspected);
+  void operator()(const AuthorityCreated& created);
+  void operator()(const CredentialIssued& issued);
+  void operator()(const CredentialRevoked& revoked);
 
   // apply_job.cpp
   void operator()(const JobSubmitted& submitted);
@@ -31,6 +37,9 @@ class Projection {
   void operator()(const JobKilling& killing);
   void operator()(const JobEnded& ended);
   void operator()(const JobRetried& retried);
+  void operator()(const JobApproved& approved);
+  void operator()(const JobUpdated& updated);
+  void operator()(const InsightStored& stored);
 
   // apply_gang.cpp
   void operator()(const GangPlaced& placed);
@@ -40,8 +49,13 @@ class Projection {
   void operator()(const GangRequeued& requeued);
   void operator()(const BackoffEnded& ended);
   void operator()(const GangEnded& ended);
+  void operator()(const GangStalled& stalled);
+  void operator()(const RoomReserved& reserved);
+  void operator()(const ReservationDropped& dropped);
 
  private:
+  void editNode(const std::string& name, const std::function<void(Node&)>& change);
+  void endReservation(Job& job, ReservationId id);
   void setNodeState(const std::string& name, NodeState state);
   JobId jobId() const { return event_.job.value_or(0); }
 

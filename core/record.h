@@ -28,10 +28,13 @@ namespace rota {
 
 using JobId = std::uint64_t;
 using TaskId = std::uint32_t;
+using ReservationId = std::uint64_t;
 using Position = std::uint64_t;
 using Micros = std::int64_t;
 
 inline constexpr Micros kSecond = 1'000'000;
+
+inline constexpr Micros kNever = INT64_MAX;
 
 /// One CPU or GPU, in the thousandths in which they are booked.
 inline constexpr std::int64_t kWhole = 1000;

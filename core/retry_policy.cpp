@@ -28,6 +28,51 @@ std::pair<bool, Micros> blameOrder(const Pod& pod) {
   return {pod.state != PodState::lost, pod.exit ? pod.exit->endedAt.value_or(kUnknown) : kUnknown};
 }
 
+template <typename Test>
+std::optional<std::uint32_t> firstRank(const Gang& gang, Test test) {
+  const auto found = std::ranges::find_if(gang.pods, test);
+  return found == gang.pods.end() ? std::nullopt
+                                  : std::optional<std::uint32_t>(found - gang.pods.begin());
+}
+
+/// Its peers may have given up on the late pod, so their failures say nothing.
+std::optional<std::uint32_t> latePodOf(const Gang& gang) {
+  for (const PodState state : {PodState::lost, PodState::failed}) {
+    if (const auto rank = firstRank(gang, [state](const Pod& pod) {
+          return pod.state == state &&
+                 (state == PodState::lost || pod.reason == Reason::startDeadline);
+        })) {
+      return rank;
+    }
+  }
+  return firstRank(gang, [](const Pod& pod) { return !pod.startedAt; });
+}
+
+RetryAction actionFor(const JobSpec& spec, const Pod& pod, Reason reason) {
+  const auto code = pod.exit ? pod.exit->code : std::nullopt;
+  for (const RetryRule& rule : spec.retryRules) {
+    if ((code && std::ranges::count(rule.exitCodes, static_cast<std::uint32_t>(*code)) > 0) ||
+        std::ranges::count(rule.reasons, nameOf(reason)) > 0) {
+      return rule.action;
+    }
+  }
+  return reason == Reason::timeLimit ? RetryAction::fail : RetryAction::retry;
+}
+
+/// Free retries have no end, so they back off even if the job says not to. After one loss alone
+/// there is no reason to wait.
+GangRequeued freeRetry(const JobSpec& spec, const Gang& gang, GangRequeued again, bool lost,
+                       Micros now) {
+  const std::uint32_t earlier = now - gang.placedClock < kSteadyRun ? gang.losses : 0;
+  again.losses = earlier + 1;
+  if (!lost) {
+    again.backoff = doubled(std::max(spec.backoff, kSecond), earlier);
+  } else if (earlier > 0) {
+    again.backoff = doubled(kSecond, earlier - 1);
+  }
+  return again;
+}
+
 }  // namespace
 
 bool bringsGangDown(const JobSpec& spec, const Pod& pod) {
@@ -37,8 +82,12 @@ bool bringsGangDown(const JobSpec& spec, const Pod& pod) {
 }
 
 std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang) {
+  const Reason stop = gang.stopReason;
+  if (gang.unfinishedPods > 0 && stop == Reason::startDeadline) {
+    return latePodOf(gang);
+  }
   if (gang.unfinishedPods == 0 ||
-      (gang.stopReason != Reason::none && gang.stopReason != Reason::peerFailed)) {
+      (stop != Reason::none && stop != Reason::peerFailed && stop != Reason::stalled)) {
     return std::nullopt;
   }
   std::optional<std::uint32_t> culprit;
@@ -48,6 +97,11 @@ std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang) {
         (!culprit || blameOrder(pod) < blameOrder(gang.pods[*culprit]))) {
       culprit = rank;
     }
+  }
+  if (!culprit && stop == Reason::stalled) {
+    return firstRank(gang, [&spec](const Pod& pod) {
+      return pod.state != PodState::finished && !roleNamed(spec, pod.role).daemon;
+    });
   }
   return culprit;
 }
@@ -61,25 +115,46 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
     return GangEnded{gang.task, JobState::killed};
   }
   const auto rank = culpritOf(spec, gang);
+  GangRequeued again{.task = gang.task, .reason = gang.stopReason, .failedRank = rank};
+  const bool late = gang.stopReason == Reason::startDeadline;
   if (!rank) {
-    return GangRequeued{.task = gang.task, .reason = gang.stopReason};
+    return late ? freeRetry(spec, gang, again, false, now) : again;
   }
+  const GangEnded failed{gang.task, JobState::failed, rank};
   const Pod& culprit = gang.pods[*rank];
-  GangRequeued again{.task = gang.task, .reason = culprit.reason, .failedRank = rank};
-  if (culprit.state == PodState::lost && spec.retryLost) {
-    // Free retries have no end, so a node that loses every attempt must not be tried in a spin.
-    const std::uint32_t earlier = now - gang.placedClock < kSteadyRun ? gang.losses : 0;
-    again.losses = earlier + 1;
-    again.backoff = earlier == 0 ? 0 : doubled(kSecond, earlier - 1);
-    return again;
+  again.reason = reasonOf(gang, culprit);
+  if (culprit.state == PodState::lost) {
+    const bool nothingRan =
+        culprit.reason == Reason::nodeUnhealthy && gang.unstartedPods == gang.pods.size();
+    return spec.retryLost || nothingRan ? Event::Body(freeRetry(spec, gang, again, true, now))
+                                        : failed;
   }
-  if (culprit.state == PodState::failed && culprit.reason != Reason::timeLimit &&
-      gang.retriesSpent < spec.retries) {
-    again.charged = true;
-    again.backoff = doubled(spec.backoff, gang.retriesSpent);
-    return again;
+  if (late) {
+    return culprit.state == PodState::failed ? Event::Body(failed)
+                                             : freeRetry(spec, gang, again, false, now);
   }
-  return GangEnded{gang.task, JobState::failed, rank};
+  const RetryAction action = actionFor(spec, culprit, again.reason);
+  if (action == RetryAction::free) {
+    return freeRetry(spec, gang, again, false, now);
+  }
+  if (action == RetryAction::fail || gang.retriesSpent >= spec.retries) {
+    return failed;
+  }
+  again.charged = true;
+  again.backoff = doubled(spec.backoff, gang.retriesSpent);
+  return again;
+}
+
+std::optional<std::string> suspectOf(const Gang& gang, const GangRequeued& requeued) {
+  // A free retry under a rule is one that the job expects, and a stall belongs to no one pod.
+  const Reason reason = requeued.reason;
+  const bool mayBeTheNode =
+      requeued.charged ? reason != Reason::timeLimit && reason != Reason::stalled
+                       : reason == Reason::supervisorLost || reason == Reason::startDeadline;
+  if (!mayBeTheNode || !requeued.failedRank) {
+    return std::nullopt;
+  }
+  return gang.pods.at(*requeued.failedRank).booking.node;
 }
 
 }  // namespace rota

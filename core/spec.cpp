@@ -4,126 +4,32 @@
 #include <limits>
 #include <set>
 
+#include "core/checking.h"
 #include "core/invariant.h"
+#include "core/resources.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
 
 namespace rota {
 namespace {
 
-constexpr std::size_t kMaxName = 256;
+using namespace checking;
+
 constexpr std::size_t kMaxRoleName = 40;
 constexpr std::size_t kMaxRoles = 100;
-constexpr std::size_t kMaxCustomResources = 64;
 constexpr std::size_t kMaxAfter = 10'000;
 constexpr std::size_t kMaxTaskRanges = 100'000;
 constexpr std::size_t kMaxPath = 4095;
 constexpr std::uint32_t kMaxRetries = 1'000'000;
-constexpr Micros kMaxDuration = kSecond * 86'400 * 3650;
-
-// Linux starts no program with a longer argument or variable, or with twice this in all.
-constexpr std::size_t kMaxArgument = 128 * 1024 - 1;
-constexpr std::size_t kMaxArguments = std::size_t{1024} * 1024;
-
-// Small enough that the sum over a job's pods cannot overflow.
-constexpr std::int64_t kMaxAmount = std::int64_t{1} << 46;
-
-using Path = std::vector<std::string>;
-
-Path operator/(Path path, std::string field) {
-  path.push_back(std::move(field));
-  return path;
-}
-
-/// Unwinds to resolve() or check().
-struct Rejected : std::exception {
-  explicit Rejected(SpecProblem why) : problem(std::move(why)) {}
-  SpecProblem problem;
-};
-
-[[noreturn]] void reject(Path field, std::string message) {
-  throw Rejected({std::move(field), std::move(message)});
-}
-
-void checkText(const std::string& text, std::size_t longest, const Path& field) {
-  if (text.size() > longest) {
-    reject(field, concat("is ", text.size(), " bytes long, and the limit is ", longest));
-  }
-  if (text.find('\0') != std::string::npos) {
-    reject(field, "holds a NUL character");
-  }
-}
-
-bool isWord(const std::string& text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           punctuation.find(c) != std::string_view::npos;
-  });
-}
-
-void checkDuration(Micros duration, Micros shortest, const Path& field) {
-  if (duration < shortest || duration > kMaxDuration) {
-    reject(field,
-           concat("must be from ", formatDuration(shortest), " to ", formatDuration(kMaxDuration)));
-  }
-}
-
-void checkVariables(const std::vector<Variable>& env, const Path& field) {
-  std::size_t total = 0;
-  for (const auto& [name, value] : env) {
-    if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
-      reject(field / name, "a variable's name cannot be empty, or hold = or a NUL character");
-    }
-    if (name.size() + value.size() >= kMaxArgument) {
-      reject(field / name.substr(0, kMaxName), "a variable can be at most 128Ki long");
-    }
-    if (value.find('\0') != std::string::npos) {
-      reject(field / name, "holds a NUL character");
-    }
-    total += name.size() + value.size() + 2;
-  }
-  if (total > kMaxArguments) {
-    reject(field, concat("is ", formatBytes(static_cast<std::int64_t>(total)),
-                         " in all, and the limit is 1Mi"));
-  }
-}
-
-template <typename Named>
-void sortByName(std::vector<Named>& items, const Path& field) {
-  std::ranges::sort(items, {}, &Named::name);
-  const auto twice = std::ranges::adjacent_find(items, {}, &Named::name);
-  if (twice != items.end()) {
-    reject(field / twice->name, "is given twice");
-  }
-}
-
-void resolveVariables(std::vector<Variable>& env, const Path& field) {
-  checkVariables(env, field);
-  sortByName(env, field);
-}
 
 void resolveResources(Resources& resources, const Path& field) {
-  const auto checkAmount = [&field](std::int64_t amount, const std::string& name) {
-    if (amount < 0 || amount > kMaxAmount) {
-      reject(field / name, amount < 0 ? "cannot be negative" : "is more than any node can have");
-    }
-  };
-  checkAmount(resources.cpu, "cpu");
-  checkAmount(resources.memory, "memory");
-  checkAmount(resources.gpu, "gpu");
-  if (resources.gpu % kWhole != 0) {
-    reject(field / "gpu", "must be a whole number");
+  checkAmount(resources.cpu, field / "cpu");
+  checkAmount(resources.memory, field / "memory");
+  checkAmount(resources.gpu, field / "gpu");
+  if (resources.gpu > kWhole && resources.gpu % kWhole != 0) {
+    reject(field / "gpu", "must be a whole number, or a part of one GPU");
   }
-  if (resources.custom.size() > kMaxCustomResources) {
-    reject(field, concat("names more than ", kMaxCustomResources, " custom resources"));
-  }
-  for (const auto& [name, count] : resources.custom) {
-    if (const auto problem = problemWithResourceName(name)) {
-      reject(field / name.substr(0, kMaxName), *problem);
-    }
-    checkAmount(count, name);
-  }
-  sortByName(resources.custom, field);
+  resolveCustom(resources.custom, field);
   std::erase_if(resources.custom, [](const Amount& amount) { return amount.count == 0; });
 }
 
@@ -135,18 +41,7 @@ void resolveRole(Role& role) {
   if (role.replicas == 0 || role.replicas > kMaxPods) {
     reject(field / "replicas", concat("must be from 1 to ", kMaxPods));
   }
-  const Path command = field / "command";
-  if (role.command.empty() || role.command.front().empty()) {
-    reject(command, "must name a program");
-  }
-  std::size_t total = 0;
-  for (const std::string& argument : role.command) {
-    checkText(argument, kMaxArgument, command);
-    total += argument.size() + 1;
-  }
-  if (total > kMaxArguments) {
-    reject(command, "is longer than 1Mi");
-  }
+  checkCommand(role.command, field / "command");
   if (!role.resources) {
     role.resources = Resources{.cpu = kWhole};
   }
@@ -188,7 +83,7 @@ void resolveArray(ArraySpec& array) {
     reject({"array"}, concat("must have 1 to ", kMaxTaskRanges, " ranges of tasks"));
   }
   std::ranges::sort(array.tasks, {}, &TaskRange::first);
-  std::vector<TaskRange> joined;
+  std::vector<TaskRange> merged;
   for (const TaskRange& range : array.tasks) {
     if (range.first > range.last) {
       reject({"array"}, concat("the range ", range.first, "-", range.last, " runs backwards"));
@@ -196,15 +91,15 @@ void resolveArray(ArraySpec& array) {
     if (range.last == std::numeric_limits<TaskId>::max()) {
       reject({"array"}, concat("task numbers must be below ", range.last));
     }
-    if (joined.empty() || range.first > joined.back().last + 1) {
-      joined.push_back(range);
-    } else if (range.first > joined.back().last) {
-      joined.back().last = range.last;
+    if (merged.empty() || range.first > merged.back().last + 1) {
+      merged.push_back(range);
+    } else if (range.first > merged.back().last) {
+      merged.back().last = range.last;
     } else {
       reject({"array"}, concat("names task ", range.first, " twice"));
     }
   }
-  array.tasks = std::move(joined);
+  array.tasks = std::move(merged);
   if (const std::uint64_t count = countOf(array.tasks); count > kMaxTasks) {
     reject({"array"}, concat("has ", count, " tasks, and the limit is ", kMaxTasks));
   }
@@ -226,6 +121,69 @@ std::string defaultName(const std::vector<std::string>& command) {
   return isWord(name, "-_.+") && program.find('=') == std::string_view::npos
              ? name.substr(0, kMaxName)
              : "job";
+}
+
+void checkSignal(const std::string& signal, const Path& field) {
+  if (std::ranges::find(kStopSignals, signal) == kStopSignals.end()) {
+    reject(field, "must be one of " + joined(kStopSignals));
+  }
+}
+
+void resolveNodeChoice(JobSpec& spec) {
+  resolveLabels(spec.nodeSelector, {"nodeSelector"});
+  resolveNames(spec.excludeNodes, {"excludeNodes"});
+  if (!spec.within.empty()) {
+    checkName(spec.within, {"within"});
+  }
+}
+
+void checkRetryRule(const RetryRule& rule) {
+  constexpr std::uint32_t kHighestCode = 255;
+  static constexpr std::array<std::string_view, 6> kReasons{
+      "NonZeroExit", "Signaled", "OutOfMemory", "TimeLimit", "StartFailed", "Stalled"};
+  const Path field{"retryRules"};
+  if (rule.exitCodes.empty() && rule.reasons.empty()) {
+    reject(field, "a rule needs exitCodes or reasons");
+  }
+  if (rule.exitCodes.size() > kHighestCode || std::ranges::any_of(rule.exitCodes, [](auto code) {
+        return code == 0 || code > kHighestCode;
+      })) {
+    reject(field / "exitCodes", concat("a failure's exit code is from 1 to ", kHighestCode));
+  }
+  if (rule.reasons.size() > kReasons.size() ||
+      std::ranges::any_of(rule.reasons, [](const auto& reason) {
+        return std::ranges::count(kReasons, reason) == 0;
+      })) {
+    reject(field / "reasons", "must be among " + joined(kReasons));
+  }
+  if (rule.action > RetryAction::fail) {
+    reject(field / "action", "must be retry, free or fail");
+  }
+}
+
+void checkRecovery(const JobSpec& spec) {
+  constexpr Micros kShortest = kSecond / 1000;
+  constexpr std::size_t kMaxRules = 100;
+  checkDuration(spec.startDeadline, kShortest, {"startDeadline"});
+  if (spec.stallLimit) {
+    checkDuration(*spec.stallLimit, kShortest, {"stallLimit"});
+  } else if (spec.onStall != StallAction::fail) {
+    reject({"onStall"}, "is given, but no stallLimit");
+  }
+  if (spec.timeWarning) {
+    checkSignal(spec.timeWarning->signal, {"timeWarning", "signal"});
+    checkDuration(spec.timeWarning->before, kShortest, {"timeWarning", "before"});
+    if (spec.timeWarning->before >= spec.timeLimit.value_or(0)) {
+      reject({"timeWarning", "before"}, "needs a timeLimit that is longer than it");
+    }
+  }
+  if (spec.retryRules.size() > kMaxRules) {
+    reject({"retryRules"}, concat("has more than ", kMaxRules, " rules"));
+  }
+  std::ranges::for_each(spec.retryRules, checkRetryRule);
+  if (!spec.onEnd.empty()) {
+    checkCommand(spec.onEnd, {"onEnd"});
+  }
 }
 
 void resolveJob(JobSpec& spec) {
@@ -261,34 +219,25 @@ void resolveJob(JobSpec& spec) {
     checkDuration(*spec.timeLimit, kSecond / 1000, {"timeLimit"});
   }
   checkDuration(spec.stop.grace, 0, {"stop", "grace"});
-  if (std::ranges::find(kStopSignals, spec.stop.signal) == kStopSignals.end()) {
-    std::string names;
-    for (const std::string_view name : kStopSignals) {
-      names += concat(names.empty() ? "" : ", ", name);
-    }
-    reject({"stop", "signal"}, "must be one of " + names);
-  }
+  checkSignal(spec.stop.signal, {"stop", "signal"});
+  resolveNodeChoice(spec);
+  checkRecovery(spec);
   resolveVariables(spec.env, {"env"});
 }
 
 }  // namespace
 
+std::string textOf(const SpecProblem& problem) {
+  return concat(joined(problem.field, "."), ": ", problem.message);
+}
+
 std::optional<SpecProblem> resolve(JobSpec& spec) {
-  try {
-    resolveJob(spec);
-    return std::nullopt;
-  } catch (const Rejected& rejected) {
-    return rejected.problem;
-  }
+  return firstProblem([&spec] { resolveJob(spec); });
 }
 
 std::optional<SpecProblem> check(const Inherited& inherited) {
-  try {
-    checkVariables(inherited.env, {"the submitter's environment"});
-    return std::nullopt;
-  } catch (const Rejected& rejected) {
-    return rejected.problem;
-  }
+  return firstProblem(
+      [&inherited] { checkVariables(inherited.env, {"the submitter's environment"}); });
 }
 
 std::optional<std::string> problemWithResourceName(const std::string& name) {
@@ -307,6 +256,14 @@ std::uint32_t podCount(const JobSpec& spec) {
     count += role.replicas;
   }
   return count;
+}
+
+Resources gangResources(const JobSpec& spec) {
+  Resources total;
+  for (const Role& role : spec.roles) {
+    add(total, resourcesOf(role), role.replicas);
+  }
+  return total;
 }
 
 const Role& roleNamed(const JobSpec& spec, const std::string& name) {

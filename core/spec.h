@@ -15,6 +15,9 @@ struct SpecProblem {
   std::string message;
 };
 
+/// "roles.worker.replicas: must be ..."
+std::string textOf(const SpecProblem& problem);
+
 /// Fills in defaults and puts lists in their canonical order, so that the same job is the same
 /// bytes. Returns the first thing that is wrong with the spec, whatever the cluster.
 std::optional<SpecProblem> resolve(JobSpec& spec);
@@ -31,8 +34,17 @@ inline constexpr std::array<std::string_view, 10> kStopSignals{
 
 // Of a resolved spec.
 std::uint32_t podCount(const JobSpec& spec);
+Resources gangResources(const JobSpec& spec);  // What all pods of one gang book together.
 const Role& roleNamed(const JobSpec& spec, const std::string& name);
 const Resources& resourcesOf(const Role& role);
+
+/// How long an attempt can last, with its grace. Both are kNever without a time limit.
+inline Micros longestRun(const JobSpec& spec) {
+  return spec.timeLimit ? *spec.timeLimit + spec.stop.grace : kNever;
+}
+inline Micros endOfRun(const JobSpec& spec, Micros start) {
+  return spec.timeLimit ? start + longestRun(spec) : kNever;
+}
 
 /// Nothing if the job has no such pod.
 std::optional<std::uint32_t> rankOf(const JobSpec& spec, const std::string& role,

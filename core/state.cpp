@@ -2,24 +2,48 @@
 
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/node.h"
+#include "core/spec.h"
 
 namespace rota {
+namespace {
+
+template <typename Set>
+void mark(Set& set, const typename Set::value_type& value, int sign) {
+  if (sign > 0) {
+    set.insert(value);
+  } else {
+    set.erase(value);
+  }
+}
+
+/// Keeps no entry that is empty, so that the index depends on the state and not on its past.
+template <typename Map, typename Change>
+void editEntry(Map& map, const typename Map::key_type& key, Change change) {
+  const auto entry = map.try_emplace(key).first;
+  change(entry->second);
+  if (entry->second == typename Map::mapped_type()) {
+    map.erase(entry);
+  }
+}
+
+}  // namespace
 
 State::State(Snapshot snapshot)
     : cluster(std::move(snapshot.cluster)), jobs(std::move(snapshot.jobs)) {
   for (const auto& [name, node] : cluster.nodes) {
-    index.capacity.open(name, {}, node.info.capacity);
-    if (node.state != NodeState::ready) {
-      index.capacity.close(name);
-    }
-    if (node.state == NodeState::unreachable) {
-      index.unreachable.emplace(node.sinceClock, name);
-    }
+    indexNode(node, 1);
+  }
+  for (const auto& [name, queue] : cluster.queues) {
+    index.queues[name];
   }
   jobs.scan(0, [this](const Job& job) {
     indexJob(job);
     return true;
   });
+  for (const auto& [id, reservation] : cluster.reservations) {
+    indexReservation(reservation, 1);
+  }
 }
 
 const Job& State::job(JobId id) const {
@@ -39,10 +63,31 @@ const Pod* State::livePod(const AttemptKey& key) const {
   return found == nullptr ? nullptr : findLivePod(*found, key);
 }
 
+const Queue& State::queue(const std::string& name) const {
+  const auto found = cluster.queues.find(name);
+  invariant(found != cluster.queues.end(), "the queue was never configured");
+  return found->second;
+}
+
+const Reservation& State::reservation(ReservationId id) const {
+  const auto found = cluster.reservations.find(id);
+  invariant(found != cluster.reservations.end(), "there is no such reservation");
+  return found->second;
+}
+
+std::vector<ReservationId> State::reservationsOf(JobId job) const {
+  std::vector<ReservationId> ids;
+  for (auto next = index.reservations.lower_bound({job, 0});
+       next != index.reservations.end() && next->first == job; ++next) {
+    ids.push_back(next->second);
+  }
+  return ids;
+}
+
 void State::indexJob(const Job& job) {
-  ++index.jobsByState.at(static_cast<std::size_t>(job.state));
+  indexCounts(job, 1);
   if (const auto turn = turnOf(job)) {
-    index.waiting.add(specOf(job), *turn);
+    index.waiting.add(*job.submission, *turn);
   }
   for (const JobId dependency : job.waitingFor) {
     index.dependents.emplace(dependency, job.id);
@@ -51,37 +96,92 @@ void State::indexJob(const Job& job) {
     index.attached[{job.submission->owner, job.client}].insert(job.id);
   }
   for (const auto& [task, gang] : job.gangs) {
-    if (gang.phase == GangPhase::backoff) {
-      index.backoffs.emplace(gang.readyClock, job.id, task);
-    }
+    indexDeadlines(job, gang, 1);
     for (const Pod& pod : gang.pods) {
       if (isLive(pod)) {
-        index.capacity.book(keyOf(job.id, gang, pod), pod.booking);
+        indexBooking(job, gang, pod, 1);
       }
     }
   }
 }
 
 void State::unindexJob(const Job& job) {
-  invariant(job.placedGangs == 0, "the job still has pods");
-  --index.jobsByState.at(static_cast<std::size_t>(job.state));
+  invariant(job.placedGangs == 0 && job.reservations == 0, "the job still has pods, or room");
+  indexCounts(job, -1);
   if (const auto turn = turnOf(job)) {
-    index.waiting.remove(specOf(job), *turn);
+    index.waiting.remove(*job.submission, *turn);
   }
   for (const JobId dependency : job.waitingFor) {
     index.dependents.erase({dependency, job.id});
   }
   if (!job.client.empty()) {
-    const auto attached = index.attached.find({job.submission->owner, job.client});
-    attached->second.erase(job.id);
-    if (attached->second.empty()) {
-      index.attached.erase(attached);
-    }
+    editEntry(index.attached, {job.submission->owner, job.client},
+              [&](auto& ids) { ids.erase(job.id); });
   }
   for (const auto& [task, gang] : job.gangs) {
-    if (gang.phase == GangPhase::backoff) {
-      index.backoffs.erase({gang.readyClock, job.id, task});
-    }
+    indexDeadlines(job, gang, -1);
+  }
+}
+
+void State::indexCounts(const Job& job, int sign) {
+  const auto state = static_cast<std::size_t>(job.state);
+  index.jobsByState.at(state) += sign;
+  index.queues[specOf(job).queue].jobsByState.at(state) += sign;
+  if (job.claimedGpus == 0) {
+    return;
+  }
+  const Account account{specOf(job).queue, job.submission->owner};
+  if (job.approval == Approval::pending) {
+    const Turn turn{-std::int64_t{job.priority}, job.age, job.id};
+    editEntry(index.unapproved, account,
+              [&](auto& claims) { mark(claims, {job.claimedGpus, turn}, sign); });
+  } else {
+    editEntry(index.claimedGpus, account, [&](auto& gpus) { gpus += job.claimedGpus * sign; });
+  }
+}
+
+void State::indexDeadlines(const Job& job, const Gang& gang, int sign) {
+  if (gang.phase == GangPhase::backoff) {
+    mark(index.backoffs, {gang.readyClock, job.id, gang.task}, sign);
+  } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0) {
+    mark(index.startDeadlines, {gang.placedClock + specOf(job).startDeadline, job.id, gang.task},
+         sign);
+  }
+}
+
+void State::indexBooking(const Job& job, const Gang& gang, const Pod& pod, int sign) {
+  const JobSpec& spec = specOf(job);
+  const Resources& amount = pod.booking.resources;
+  index.capacity.book(keyOf(job.id, gang, pod), pod.booking,
+                      {endOfRun(spec, gang.placedClock), spec.preemptible}, sign);
+  QueueTally& tally = index.queues[spec.queue];
+  add(spec.preemptible ? tally.borrowed : tally.used, amount, sign);
+  editEntry(index.bookedByUser, job.submission->owner,
+            [&](Resources& booked) { add(booked, amount, sign); });
+}
+
+void State::indexReservation(const Reservation& reservation, int sign) {
+  const JobSpec& spec = specOf(job(reservation.job));
+  QueueTally& tally = index.queues[spec.queue];
+  add(tally.reserved, gangResources(spec), sign);
+  mark(index.reservations, {reservation.job, reservation.id}, sign);
+  for (std::uint32_t rank = 0; rank < reservation.pods.size(); ++rank) {
+    index.capacity.reserve({reservation.id, rank}, reservation.pods[rank].booking, sign);
+  }
+  if (awaitsTurn(reservation)) {
+    auto& only =
+        reservation.kind == ReservationKind::nodes ? index.nodeReservation : tally.quotaReservation;
+    invariant(only.has_value() == (sign < 0), "there is a reservation of that kind already");
+    only = sign > 0 ? std::optional(reservation.id) : std::nullopt;
+  }
+}
+
+void State::indexNode(const Node& node, int sign) {
+  if (node.state == NodeState::unreachable) {
+    mark(index.unreachable, {node.sinceClock, node.name}, sign);
+  }
+  if (sign > 0) {
+    index.capacity.setNode(node.name, node.info.capacity, isOpen(node));
   }
 }
 

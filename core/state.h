@@ -11,15 +11,41 @@ namespace rota {
 /// An attached job's client: its owner, and the name that the client gave itself.
 using ClientId = std::pair<std::string, std::string>;
 
+/// A queue, and a user in it.
+using Account = std::pair<std::string, std::string>;
+
+using JobCounts = std::array<std::uint64_t, kAllJobStates.size()>;
+
+/// Gangs, by the log clock at which something is due.
+using Deadlines = std::set<std::tuple<Micros, JobId, TaskId>>;
+
+struct QueueTally {
+  Resources used;      // Booked against its quota.
+  Resources borrowed;  // Booked by preemptible jobs.
+  Resources reserved;
+  std::optional<ReservationId> quotaReservation;
+  JobCounts jobsByState{};
+  bool operator==(const QueueTally&) const = default;
+};
+
 /// Ways to find jobs without a scan. They follow from the logged state, and are never stored.
 struct Indexes {
   Capacity capacity;
   Waiting waiting;
-  std::set<std::tuple<Micros, JobId, TaskId>> backoffs;  // By the log clock at which they end.
+  Deadlines backoffs;
+  Deadlines startDeadlines;
   std::set<std::pair<Micros, std::string>> unreachable;  // Nodes, by the log clock since when.
   std::set<std::pair<JobId, JobId>> dependents;          // A job, and one that waits for it.
   std::map<ClientId, std::set<JobId>> attached;
-  std::array<std::uint64_t, kAllJobStates.size()> jobsByState{};
+  JobCounts jobsByState{};
+
+  std::map<std::string, QueueTally> queues;
+  std::map<std::string, Resources> bookedByUser;
+  std::map<Account, std::int64_t> claimedGpus;
+  std::map<Account, std::set<std::pair<std::int64_t, Turn>>> unapproved;  // By their claims.
+
+  std::set<std::pair<JobId, ReservationId>> reservations;
+  std::optional<ReservationId> nodeReservation;
   bool operator==(const Indexes&) const = default;
 };
 
@@ -34,6 +60,10 @@ struct State {
   /// Throw Corruption if there is none.
   const Job& job(JobId id) const;
   const Node& node(const std::string& name) const;
+  const Queue& queue(const std::string& name) const;
+  const Reservation& reservation(ReservationId id) const;
+
+  std::vector<ReservationId> reservationsOf(JobId job) const;
 
   /// Null unless that very attempt is starting or running.
   const Pod* livePod(const AttemptKey& key) const;
@@ -41,6 +71,13 @@ struct State {
   /// Enters a whole job in the indexes, or takes out one that has no live pod.
   void indexJob(const Job& job);
   void unindexJob(const Job& job);
+
+  /// Parts of that. `sign` is 1 to enter the record as it is, and -1 to take it out.
+  void indexCounts(const Job& job, int sign);
+  void indexDeadlines(const Job& job, const Gang& gang, int sign);
+  void indexBooking(const Job& job, const Gang& gang, const Pod& pod, int sign);
+  void indexReservation(const Reservation& reservation, int sign);
+  void indexNode(const Node& node, int sign);
 
   Cluster cluster;
   JobTable jobs;

@@ -1,6 +1,5 @@
 #include "core/waiting.h"
 
-#include "core/fit.h"
 #include "core/invariant.h"
 #include "core/job.h"
 #include "core/spec.h"
@@ -8,54 +7,77 @@
 namespace rota {
 
 std::optional<Turn> turnOf(const Job& job) {
-  if (isHeld(job.state) || hasEnded(job.state) || job.waitingTasks.empty() ||
-      !job.waitingFor.empty() || isAtParallelLimit(job)) {
+  if (gangsWanted(job, job.reservations + 1) <= job.reservations) {
     return std::nullopt;
   }
-  return Turn{-std::int64_t{job.priority}, job.age, job.id};
+  return Turn{-std::int64_t{job.priority}, job.age, job.id, job.waitsSince};
 }
 
-Waiting::Shape Waiting::shapeOf(const JobSpec& spec) {
-  Shape shape{spec.queue, {}};
+Need needOf(const JobSpec& spec) {
+  Need need{gangResources(spec), 0, longestRun(spec)};
+  for (const Role& role : spec.roles) {
+    need.podGpus = std::max(need.podGpus, resourcesOf(role).gpu);
+  }
+  return need;
+}
+
+Lane::Shape Lane::shapeOf(const JobSpec& spec) {
+  Shape shape{{}, longestRun(spec), spec.nodeSelector, spec.excludeNodes, spec.within};
   for (const Role& role : spec.roles) {
     shape.roles.emplace_back(role.replicas, resourcesOf(role), role.gpuType);
   }
   return shape;
 }
 
-void Waiting::add(const JobSpec& spec, const Turn& turn) {
+void Lane::promote(const JobSpec& spec, const Turn& turn) {
+  heads_.insert(turn, needOf(spec));
+  headsByWait_.emplace(turn.waitsSince, turn);
+}
+
+void Lane::demote(const Turn& turn) {
+  heads_.erase(turn);
+  headsByWait_.erase({turn.waitsSince, turn});
+}
+
+void Lane::add(const JobSpec& spec, const Turn& turn) {
   std::set<Turn>& group = groups_[shapeOf(spec)];
   if (group.empty() || turn < *group.begin()) {
     if (!group.empty()) {
-      heads_.erase(*group.begin());
+      demote(*group.begin());
     }
-    heads_.insert(turn, gangResources(spec));
+    promote(spec, turn);
   }
   group.insert(group.end(), turn);
 }
 
-void Waiting::remove(const JobSpec& spec, const Turn& turn) {
+void Lane::remove(const JobSpec& spec, const Turn& turn) {
   const auto group = groups_.find(shapeOf(spec));
   invariant(group != groups_.end() && group->second.erase(turn) == 1, "the job was not waiting");
   if (group->second.empty()) {
-    heads_.erase(turn);
+    demote(turn);
     groups_.erase(group);
   } else if (turn < *group->second.begin()) {
-    heads_.erase(turn);
-    heads_.insert(*group->second.begin(), gangResources(spec));
+    demote(turn);
+    promote(spec, *group->second.begin());
   }
 }
 
-std::size_t Waiting::countAhead(const Turn& turn, std::size_t limit) const {
-  std::size_t count = 0;
-  for (const auto& [shape, group] : groups_) {
-    for (auto other = group.begin(); other != group.end() && *other < turn; ++other) {
-      if (++count == limit) {
-        return count;
-      }
-    }
+bool Waiting::isHead(const Job& job) const {
+  const auto turn = turnOf(job);
+  return turn && lanes_.at(LaneId::of(*job.submission)).heads().contains(*turn);
+}
+
+void Waiting::add(const Submission& job, const Turn& turn) {
+  lanes_[LaneId::of(job)].add(job.spec, turn);
+}
+
+void Waiting::remove(const Submission& job, const Turn& turn) {
+  const auto lane = lanes_.find(LaneId::of(job));
+  invariant(lane != lanes_.end(), "the job was not waiting");
+  lane->second.remove(job.spec, turn);
+  if (lane->second.groups().empty()) {
+    lanes_.erase(lane);
   }
-  return count;
 }
 
 }  // namespace rota

@@ -30,4 +30,15 @@ std::string concat(const Parts&... parts) {
   return text;
 }
 
+/// The items, with `separator` between them.
+template <typename Items>
+std::string joined(const Items& items, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += concat(std::exchange(before, separator), item);
+  }
+  return text;
+}
+
 }  // namespace rota

@@ -23,7 +23,8 @@ foreach(folder core store rpc plugins tools)
 endforeach()
 
 # core/ reads no clock, draws no random number, does no I/O and never depends on hash order.
-file(GLOB files ${root}/core/*.h ${root}/core/*.cpp)
+file(GLOB_RECURSE files ${root}/core/*.h ${root}/core/*.cpp)
+list(FILTER files EXCLUDE REGEX /core/codegen/)
 foreach(file ${files})
   refuse_includes(${file}
     "<(chrono|ctime|random|cstdio|iostream|fstream|filesystem|thread|unordered_.*|.*\\.h)>"

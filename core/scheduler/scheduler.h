@@ -11,8 +11,8 @@ class Scheduler {
   void run(Transaction& txn);
 
  private:
-  /// Waiting jobs that the open nodes could not hold if idle. It saves time, and changes no result.
-  std::set<JobId> infeasible_;
+  /// Whether the open nodes, if idle, could hold a job that waits. It only saves time.
+  std::map<JobId, bool> feasible_;
 };
 
 }  // namespace rota

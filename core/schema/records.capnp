@@ -187,6 +187,7 @@ struct Job {
   approval @27 :Approval;
   reservations @28 :UInt32;
   waitsSince @29 :UInt64;                          # The cluster's `placements` when its wait began.
+  claimedGpus @30 :Int64 $R.thousandths;           # Against the allowance, unless unchecked.
 }
 
 enum NodeState {

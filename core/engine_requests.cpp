@@ -1,0 +1,94 @@
+// The engine's commands that come from people. engine.cpp has the rest.
+
+#include "core/engine.h"
+#include "core/intake.h"
+
+namespace rota {
+
+std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
+                                      const std::string& client) {
+  return ask([&](Transaction& txn) {
+    return Intake(txn, log_, archive_, caller).submit(std::move(request), client);
+  });
+}
+
+std::vector<JobResult> Engine::control(const Caller& caller, const ControlRequest& request) {
+  return ask(
+      [&](Transaction& txn) { return Intake(txn, log_, archive_, caller).control(request); });
+}
+
+std::optional<Refusal> Engine::update(const Caller& caller, const UpdateRequest& request) {
+  return ask([&](Transaction& txn) { return Intake(txn, log_, archive_, caller).update(request); });
+}
+
+std::optional<Refusal> Engine::controlNodes(const Caller& caller, const NodeRequest& request) {
+  return ask([&](Transaction& txn) { return decideControlNodes(txn, caller, request); });
+}
+
+void Engine::configure(const Config& config) {
+  run([&](Transaction& txn) { configure(txn, config); });
+}
+
+void Engine::configure(Transaction& txn, const Config& config) {
+  std::vector<Queue> queues;
+  for (const auto& [name, rules, environment] : config.queues) {
+    Queue& queue = queues.emplace_back(Queue{name, rules});
+    if (environment != QueueEnvironment()) {
+      std::string content = environment.pack();
+      queue.environmentSecret = log_.secretReference("", content);
+      dispatcher_.remember(queue.environmentSecret, environment);
+      txn.store(Secret{queue.environmentSecret, std::move(content)});
+    }
+  }
+  decideConfigure(txn, config, queues);
+}
+
+std::optional<Refusal> Engine::storeInsight(const Caller& caller, JobId job, std::string document) {
+  return ask([&](Transaction& txn) {
+    return Intake(txn, log_, archive_, caller).storeInsight(job, std::move(document));
+  });
+}
+
+std::optional<std::string> Engine::insight(JobId job) const {
+  return log_.secret(insightReference(job));
+}
+
+void Engine::createAuthority(std::string content) {
+  run([&](Transaction& txn) {
+    if (state_.cluster.authoritySecret.empty()) {
+      const std::string reference = log_.secretReference("", content);
+      txn.emit({}, AuthorityCreated{reference});
+      txn.store(Secret{reference, std::move(content)});
+    }
+  });
+}
+
+std::optional<std::string> Engine::authority() const {
+  const std::string& reference = state_.cluster.authoritySecret;
+  return reference.empty() ? std::nullopt : log_.secret(reference);
+}
+
+std::optional<Refusal> Engine::issueCredential(const Caller& caller, const Credential& credential) {
+  return ask([&](Transaction& txn) { return decideIssue(txn, caller, credential); });
+}
+
+Revocation Engine::revokeCredentials(const Caller& caller, const RevokeRequest& request) {
+  return ask([&](Transaction& txn) { return decideRevoke(txn, caller, request); });
+}
+
+void Engine::attach(const ClientId& client) { attendance_.arrive(client); }
+
+void Engine::detach(const ClientId& client) {
+  if (attendance_.leave(client)) {
+    run([&](Transaction& txn) { decideClientGone(txn, client); });
+  }
+}
+
+void Engine::loseContact(const ClientId& client) {
+  if (attendance_.leave(client)) {
+    attendance_.expectBack(client, logClock());
+    setAlarm();
+  }
+}
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+#include "core/scheduler/ask.h"
+
+#include <algorithm>
+
+#include "core/job.h"
+#include "core/node.h"
+
+namespace rota {
+namespace {
+
+/// " nvidia a100 sxm4 "
+std::string wordsOf(std::string_view text) {
+  std::string words = " ";
+  for (const char c : text) {
+    if (std::string_view(" -_").find(c) == std::string_view::npos) {
+      words += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    } else if (words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  return words.back() == ' ' ? words : words + ' ';
+}
+
+}  // namespace
+
+Ask askOf(const Cluster& cluster, const Job& job) {
+  return {specOf(job), job.submission->owner, cluster.queues.at(specOf(job).queue).rules.gpuType};
+}
+
+bool isGpuOfType(std::string_view name, std::string_view wanted) {
+  return wanted.empty() || wordsOf(name).find(wordsOf(wanted)) != std::string::npos;
+}
+
+bool mayUse(const Ask& ask, const Node& node) {
+  const JobSpec& spec = ask.spec;
+  return (node.info.onlyFor.empty() || node.info.onlyFor == ask.owner) &&
+         !std::ranges::binary_search(spec.excludeNodes, node.name) &&
+         (spec.within.empty() || labelOf(node, spec.within) != nullptr) &&
+         std::ranges::all_of(spec.nodeSelector, [&node](const Variable& wanted) {
+           const std::string* value = labelOf(node, wanted.name);
+           return value != nullptr && *value == wanted.value;
+         });
+}
+
+}  // namespace rota

@@ -1,0 +1,184 @@
+#include "core/scheduler/pass.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "core/spec.h"
+
+namespace rota {
+
+bool Pass::mayHelp(const Job& job) const {
+  if (!state_.index.waiting.isHead(job)) {
+    return false;
+  }
+  const auto outranks = [&](const auto& entry) {
+    return job.priority > state_.job(entry.second.job).priority;
+  };
+  return std::ranges::any_of(state_.cluster.reservations, outranks) ||
+         (openingFor(LaneId::of(*job.submission)).admits(needOf(specOf(job))) &&
+          (state_.index.capacity.lendsAny() || vacancyFor(job).fit(policies_.nodeOrder())));
+}
+
+void Pass::run() {
+  for (Step step = Step::reserved; step != Step::nothingLeft; step = serveNext()) {
+    while (step == Step::reserved && serveHolders()) {
+      stuckAt_.clear();
+    }
+  }
+}
+
+std::vector<ReservationId> Pass::reservations() const {
+  std::vector<ReservationId> ids;
+  ids.reserve(state_.cluster.reservations.size());
+  for (const auto& [id, held] : state_.cluster.reservations) {
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+bool Pass::isFeasible(const Job& job) {
+  const auto [known, isNew] = feasible_.try_emplace(job.id);
+  if (isNew) {
+    known->second = fitsQuota(state_, job) && fitOnIdleNodes(state_, job);
+  }
+  return known->second;
+}
+
+const Job* Pass::firstBefore(Place place, const std::function<bool(const Job&)>& test,
+                             std::string_view queue) {
+  const Offers& sizes = state_.index.capacity.sizes();
+  const Opening idle{sizes.total(), sizes.mostGpus()};
+  const Job* first = nullptr;
+  for (const auto& [id, lane] : state_.index.waiting.lanes()) {
+    if (id.preemptible || (!queue.empty() && id.queue != queue)) {
+      continue;
+    }
+    for (auto turn = lane.heads().firstFor(idle, {});
+         turn && turn->minusPriority <= place.minusPriority && policies_.placeOf(id, *turn) < place;
+         turn = lane.heads().firstFor(idle, turn)) {
+      const Job& job = state_.job(turn->job);
+      if (test(job) && isFeasible(job)) {
+        first = &job;
+        place = policies_.placeOf(id, *turn);
+      }
+    }
+  }
+  return first;
+}
+
+Opening Pass::openingFor(const LaneId& lane) const {
+  const Capacity& capacity = state_.index.capacity;
+  if (lane.preemptible) {
+    return {capacity.totalFree(), capacity.free().mostGpus()};
+  }
+  const Quota& quota = state_.queue(lane.queue).rules.quota;
+  const QueueTally& tally = state_.index.queues.at(lane.queue);
+  const Offers& most = policies_.preempts() ? capacity.freeIfPreempted() : capacity.free();
+  const Resources lent = sumOf(most.total(), capacity.totalFree(), -1);
+  Opening opening{withinQuota(sumOf(capacity.totalUnreserved(), lent, 1), quota,
+                              sumOf(tally.used, tally.reserved, 1)),
+                  most.mostGpus()};
+  if (const auto& id = state_.index.nodeReservation) {
+    opening.gap = state_.reservation(*id).readyClock.value_or(-1) - now();
+    opening.totalInGap = withinQuota(capacity.totalFree(), quota, tally.used);
+  }
+  return opening;
+}
+
+Vacancy Pass::vacancyFor(const Job& job) const {
+  const JobSpec& spec = specOf(job);
+  if (const auto& id = state_.index.nodeReservation) {
+    if ((spec.preemptible && policies_.preempts()) ||
+        endOfRun(spec, now()) <= state_.reservation(*id).readyClock.value_or(-1)) {
+      return {state_, job, {*id}};
+    }
+  }
+  return {state_, job};
+}
+
+std::optional<Eviction> Pass::evictionFor(const Job& job, const Vacancy& vacancy) const {
+  if (specOf(job).preemptible || !vacancy.hasQuota()) {
+    return std::nullopt;
+  }
+  for (const Policy* policy : policies_.all()) {
+    if (auto eviction = policy->makeRoom(state_, askOf(state_.cluster, job), vacancy.spaces())) {
+      return eviction;
+    }
+  }
+  return std::nullopt;
+}
+
+Pass::Step Pass::serveNext() {
+  using Candidate = std::tuple<Place, Turn, const LaneId*>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
+  const auto& lanes = state_.index.waiting.lanes();
+  const auto enterNext = [&](const LaneId& id, const Lane& lane, const Opening& opening) {
+    const auto stuck = stuckAt_.find(id);
+    const auto after = stuck == stuckAt_.end() ? std::nullopt : std::optional(stuck->second);
+    if (const auto turn = lane.heads().firstFor(opening, after)) {
+      candidates.emplace(policies_.placeOf(id, *turn), *turn, &id);
+    }
+  };
+  Opening opening;
+  const LaneId* previous = nullptr;
+  for (const auto& [id, lane] : lanes) {
+    if (previous == nullptr || previous->queue != id.queue ||
+        previous->preemptible != id.preemptible) {
+      opening = openingFor(id);
+    }
+    previous = &id;
+    enterNext(id, lane, opening);
+  }
+  while (!candidates.empty()) {
+    const auto [place, turn, id] = candidates.top();
+    candidates.pop();
+    if (const auto step = tryJob(state_.job(turn.job))) {
+      return *step;
+    }
+    stuckAt_[*id] = turn;
+    enterNext(*id, lanes.at(*id), openingFor(*id));
+  }
+  return Step::nothingLeft;
+}
+
+std::optional<Pass::Step> Pass::tryJob(const Job& job) {
+  if (const auto known = feasible_.find(job.id); known != feasible_.end() && !known->second) {
+    return std::nullopt;
+  }
+  const Vacancy vacancy = vacancyFor(job);
+  auto pods = vacancy.hasQuota() ? vacancy.fit(policies_.nodeOrder()) : std::nullopt;
+  // It cannot know when its victims will be gone, so it may not count on a gap.
+  auto eviction = pods ? std::nullopt : evictionFor(job, Vacancy(state_, job));
+  if (!pods && !eviction) {
+    return std::nullopt;
+  }
+  for (const Policy* policy : policies_.all()) {
+    const Policy::Verdict verdict = policy->beforePlacing(*this, job);
+    if (verdict != Policy::Verdict::place) {
+      return verdict == Policy::Verdict::wait ? Step::nothingLeft : Step::reserved;
+    }
+  }
+  if (pods) {
+    place(job, std::move(*pods));
+  } else if (eviction) {
+    preempt(job.id, std::move(*eviction));
+  }
+  return Step::placed;
+}
+
+void Pass::place(const Job& job, Pods pods, std::optional<ReservationId> reservation) {
+  const TaskId task = job.waitingTasks.front().first;
+  emit(job.id, GangPlaced{task, state_.cluster.epoch, nextAttempt(job, task), std::move(pods),
+                          reservation});
+}
+
+void Pass::preempt(JobId job, Eviction eviction) {
+  emit(job, RoomReserved{ReservationKind::preemption, std::move(eviction.pods)});
+  for (const auto& [victim, task] : eviction.victims) {
+    emit(victim, GangStopping{task, Reason::preempted, job});
+  }
+  // A victim may free more than this job takes.
+  stuckAt_.clear();
+}
+
+}  // namespace rota

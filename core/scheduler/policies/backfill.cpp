@@ -1,0 +1,156 @@
+#include "core/scheduler/pass.h"
+
+namespace rota {
+namespace {
+
+bool hasQuota(const State& state, const Job& job) { return Vacancy(state, job).hasQuota(); }
+
+bool mayReserveQuota(const State& state, const std::string& queue) {
+  const auto& ofNodes = state.index.nodeReservation;
+  return state.queue(queue).rules.quota != Quota() &&
+         !state.index.queues.at(queue).quotaReservation &&
+         !(ofNodes && specOf(state.job(state.reservation(*ofNodes).job)).queue == queue);
+}
+
+/// The job must be feasible.
+void reserveNodes(Pass& pass, JobId id, bool overdue) {
+  const State& state = pass.state();
+  auto pods = fitOnIdleNodes(state, state.job(id));
+  if (!pods) {
+    pass.giveUpOn(id);
+    return;
+  }
+  Micros ready = pass.now();
+  for (const Placement& pod : *pods) {
+    ready = std::max(ready, state.index.capacity.room(pod.booking.node).idleBy());
+  }
+  pass.emit(id, RoomReserved{ReservationKind::nodes, std::move(*pods),
+                             ready == kNever ? std::nullopt : std::optional(ready), overdue});
+}
+
+/// For the first job of its queue that `job` would take quota from.
+bool reserveQuotaBefore(Pass& pass, const Job& job) {
+  const State& state = pass.state();
+  const std::string& queue = specOf(job).queue;
+  if (!mayReserveQuota(state, queue)) {
+    return false;
+  }
+  const Job* first = pass.firstBefore(
+      pass.policies().placeOf(job), [&](const Job& other) { return !hasQuota(state, other); },
+      queue);
+  if (first != nullptr) {
+    pass.emit(first->id, RoomReserved{ReservationKind::quota});
+  }
+  return first != nullptr;
+}
+
+/// A job that has waited for its quota, and now has it, is the next to get nodes.
+bool promoteQuotaHolder(Pass& pass) {
+  const State& state = pass.state();
+  for (const auto& [id, held] : state.cluster.reservations) {
+    const Job& job = state.job(held.job);
+    if (held.kind == ReservationKind::quota && Vacancy(state, job, {id}).hasQuota() &&
+        pass.isFeasible(job)) {
+      const Reservation old = held;
+      pass.emit(old.job, ReservationDropped{old.id});
+      reserveNodes(pass, old.job, old.overdue);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Priority and fair share alone could keep a job waiting for ever. So once in `maxOvertakes`
+/// placements, the job that has waited longest is served, if it has waited for that many.
+bool reserveForOverdue(Pass& pass, const Job& next) {
+  const State& state = pass.state();
+  const std::uint64_t placements = state.cluster.placements;
+  const std::uint64_t most = state.cluster.scheduler.maxOvertakes;
+  if (placements - state.cluster.lastOverdue < most) {
+    return false;
+  }
+  const Job* longest = nullptr;
+  std::uint64_t before = std::min(placements - most + 1, next.waitsSince);
+  for (const auto& [id, lane] : state.index.waiting.lanes()) {
+    for (const auto& [since, turn] : lane.headsByWait()) {
+      if (id.preemptible || since >= before) {
+        break;
+      }
+      const Job& job = state.job(turn.job);
+      if ((hasQuota(state, job) ? !state.index.nodeReservation
+                                : mayReserveQuota(state, id.queue)) &&
+          pass.isFeasible(job)) {
+        longest = &job;
+        before = since;
+      }
+    }
+  }
+  if (longest == nullptr) {
+    return false;
+  }
+  if (hasQuota(state, *longest)) {
+    reserveNodes(pass, longest->id, true);
+  } else {
+    pass.emit(longest->id, RoomReserved{.kind = ReservationKind::quota, .overdue = true});
+  }
+  return true;
+}
+
+bool reserveNodesBefore(Pass& pass, const Job& job) {
+  const Job* first = pass.firstBefore(pass.policies().placeOf(job), [&pass](const Job& other) {
+    return hasQuota(pass.state(), other);
+  });
+  if (first != nullptr && !reserveQuotaBefore(pass, *first)) {
+    reserveNodes(pass, first->id, false);
+  }
+  return first != nullptr;
+}
+
+/// Whether a job of higher priority would get what the reservation keeps.
+bool isOutranked(Pass& pass, const Reservation& held) {
+  const State& state = pass.state();
+  const Job& holder = state.job(held.job);
+  const std::string& queue = specOf(holder).queue;
+  const bool ofNodes = held.kind == ReservationKind::nodes;
+  const bool keepsQuota = !ofNodes || !state.index.queues.at(queue).quotaReservation;
+  const Place higher{.minusPriority = -std::int64_t{holder.priority}, .standing = -1};
+  return pass.firstBefore(higher, [&](const Job& other) {
+    return (keepsQuota && specOf(other).queue == queue) || (ofNodes && hasQuota(state, other));
+  }) != nullptr;
+}
+
+/// Small jobs fill gaps, but the first job that they would overtake gets a reservation before they
+/// do. There is one of nodes at a time, and one of each queue's quota.
+class Backfill final : public Policy {
+ public:
+  void review(Pass& pass) const override {
+    for (const ReservationId id : pass.reservations()) {
+      const Reservation& held = pass.state().reservation(id);
+      if (awaitsTurn(held) && !held.overdue && isOutranked(pass, held)) {
+        pass.emit(held.job, ReservationDropped{id});
+      }
+    }
+  }
+
+  Verdict beforePlacing(Pass& pass, const Job& job) const override {
+    const bool preemptible = specOf(job).preemptible;
+    if (preemptible && pass.policies().preempts()) {
+      return Verdict::place;
+    }
+    const bool mayReserveNodes = !pass.state().index.nodeReservation;
+    const bool reserved = (mayReserveNodes && promoteQuotaHolder(pass)) ||
+                          reserveForOverdue(pass, job) ||
+                          (!preemptible && reserveQuotaBefore(pass, job)) ||
+                          (mayReserveNodes && reserveNodesBefore(pass, job));
+    return reserved ? Verdict::reconsider : Verdict::place;
+  }
+};
+
+}  // namespace
+
+const Policy& backfillPolicy() {
+  static const Backfill policy;
+  return policy;
+}
+
+}  // namespace rota

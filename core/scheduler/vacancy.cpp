@@ -1,0 +1,70 @@
+#include "core/scheduler/vacancy.h"
+
+#include <algorithm>
+
+#include "core/job.h"
+#include "core/spec.h"
+
+namespace rota {
+
+Space Vacancy::of(const Node& node) const {
+  const Room& room = state_.index.capacity.room(node.name);
+  Space space = static_cast<const Space&>(room);
+  for (const auto& [id, rank] : room.reservedPods) {
+    if (std::ranges::count(ignored_, id) == 0) {
+      space.take(state_.reservation(id).pods.at(rank).booking);
+    }
+  }
+  return space;
+}
+
+Resources Vacancy::quotaUsed() const {
+  const std::string& queue = specOf(job_).queue;
+  const QueueTally& tally = state_.index.queues.at(queue);
+  Resources used = sumOf(tally.used, tally.reserved, 1);
+  for (const ReservationId id : ignored_) {
+    const JobSpec& holder = specOf(state_.job(state_.reservation(id).job));
+    if (holder.queue == queue) {
+      add(used, gangResources(holder), -1);
+    }
+  }
+  return used;
+}
+
+bool Vacancy::hasQuota() const {
+  const JobSpec& spec = specOf(job_);
+  return spec.preemptible ||
+         allows(state_.queue(spec.queue).rules.quota, quotaUsed(), gangResources(spec));
+}
+
+std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
+  if (!holds(state_.index.capacity.totalFree(), gangResources(specOf(job_)))) {
+    return std::nullopt;
+  }
+  const Ask ask = askOf(state_.cluster, job_);
+  const Gang* gang = findGang(job_, job_.waitingTasks.front().first);
+  if (gang != nullptr && !gang->failedOn.empty()) {
+    const auto elsewhere = [&](const Node& node) {
+      return std::ranges::count(gang->failedOn, node.name) > 0 ? noSpace() : of(node);
+    };
+    if (auto pods = rota::fit(ask, state_.cluster, order, elsewhere)) {
+      return pods;
+    }
+  }
+  return rota::fit(ask, state_.cluster, order, spaces());
+}
+
+bool fitsQuota(const State& state, const Job& job) {
+  const JobSpec& spec = specOf(job);
+  return spec.preemptible || allows(state.queue(spec.queue).rules.quota, {}, gangResources(spec));
+}
+
+std::optional<Pods> fitOnIdleNodes(const State& state, const Job& job) {
+  const Capacity& capacity = state.index.capacity;
+  if (!holds(capacity.sizes().total(), gangResources(specOf(job)))) {
+    return std::nullopt;
+  }
+  return fit(askOf(state.cluster, job), state.cluster, capacity.soonestIdleFirst(), idleSpace);
+}
+
+}  // namespace rota

@@ -1,0 +1,28 @@
+#include "core/shortage.h"
+
+#include "core/wording.h"
+
+namespace rota {
+
+std::optional<Kind> shortage(const Resources& have, const Resources& need) {
+  std::vector<Kind> kinds{{"gpu", "--gpus ", &Resources::gpu, formatThousandths},
+                          {"memory", "--memory ", &Resources::memory, formatBytes},
+                          {"cpu", "--cpus ", &Resources::cpu, formatThousandths}};
+  for (const Amount& amount : need.custom) {
+    kinds.push_back({amount.name, concat("--resource ", amount.name, "="),
+                     [name = amount.name](const Resources& in) { return customCount(in, name); },
+                     [](std::int64_t count) { return std::to_string(count); }});
+  }
+  for (Kind& kind : kinds) {
+    if (kind.of(need) > kind.of(have)) {
+      return std::move(kind);
+    }
+  }
+  return std::nullopt;
+}
+
+void raiseTo(Resources& most, const Resources& other) {
+  add(most, atLeastZero(sumOf(other, most, -1)), 1);
+}
+
+}  // namespace rota
