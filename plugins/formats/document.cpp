@@ -1,6 +1,10 @@
 #include "plugins/formats/document.h"
 
 #include <algorithm>
+#include <charconv>
+
+#include "core/wording.h"
+#include "plugins/formats/text.h"
 
 namespace rota {
 
@@ -20,6 +24,38 @@ ItemPtr listItem(const std::vector<std::string>& texts, Origin origin) {
 const Entry* findEntry(const Item& item, std::string_view key) {
   const auto entry = std::ranges::find(item.entries, key, &Entry::key);
   return entry == item.entries.end() ? nullptr : &*entry;
+}
+
+Origin originOf(const Item& document, const FieldPath& field) {
+  Origin origin = document.origin;
+  const Item* item = &document;
+  for (const std::string& name : field) {
+    std::size_t index = item->items.size();
+    std::from_chars(name.data(), name.data() + name.size(), index);
+    if (const Entry* entry = findEntry(*item, name)) {
+      origin = entry->origin;
+      item = entry->value.get();
+    } else if (index < item->items.size()) {
+      item = item->items[index].get();
+      origin = item->origin;
+    } else {
+      break;
+    }
+  }
+  return origin;
+}
+
+std::string placedMessage(const std::string& fileName, Origin origin, FieldPath field,
+                          const std::string& cause) {
+  if (!origin.flag.empty()) {
+    return concat(origin.flag, ": ", cause);
+  }
+  std::string message = origin.line > 0 ? concat(fileName, ":", origin.line) : fileName;
+  std::ranges::transform(field, field.begin(), shortened);
+  for (const std::string& part : {joined(field, "."), cause}) {
+    message += (message.empty() || part.empty() ? "" : ": ") + part;
+  }
+  return message;
 }
 
 ItemPtr withValue(const ItemPtr& root, const FieldPath& path, const ItemPtr& value) {

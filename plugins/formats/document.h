@@ -62,6 +62,13 @@ ItemPtr listItem(const std::vector<std::string>& texts, Origin origin);
 /// Null if `item` is not a mapping with that key.
 const Entry* findEntry(const Item& item, std::string_view key);
 
+/// Of the field, or of the nearest thing around it that was written. A number picks from a list.
+Origin originOf(const Item& document, const FieldPath& field);
+
+/// FILE:LINE: FIELD: CAUSE, without the parts that are not known. Or FLAG: CAUSE.
+std::string placedMessage(const std::string& fileName, Origin origin, FieldPath field,
+                          const std::string& cause);
+
 /// A copy of `root` with `value` at `path`; a null `value` removes what is there. Mappings on the
 /// way are made as needed. If something else stands in the way, it stays, for the reader to refuse.
 ItemPtr withValue(const ItemPtr& root, const FieldPath& path, const ItemPtr& value);

@@ -11,15 +11,29 @@ namespace {
 // Other schedulers' words, which spelling does not lead to.
 std::optional<std::string> synonymAmong(const std::string& name,
                                         const std::vector<std::string>& known) {
-  static const std::map<std::string, std::string> kSynonyms{
-      {"args", "command"},         {"cmd", "command"},
-      {"script", "command"},       {"cores", "cpu"},
-      {"cwd", "directory"},        {"workdir", "directory"},
-      {"workingdir", "directory"}, {"environment", "env"},
-      {"mem", "memory"},           {"ram", "memory"},
-      {"nvidia.com/gpu", "gpu"},   {"partition", "queue"},
-      {"time", "timeLimit"},       {"timeout", "timeLimit"},
-      {"retry", "retries"}};
+  static const std::map<std::string, std::string> kSynonyms{{"args", "command"},
+                                                            {"cmd", "command"},
+                                                            {"script", "command"},
+                                                            {"cores", "cpu"},
+                                                            {"cwd", "directory"},
+                                                            {"workdir", "directory"},
+                                                            {"workingdir", "directory"},
+                                                            {"environment", "env"},
+                                                            {"mem", "memory"},
+                                                            {"ram", "memory"},
+                                                            {"nvidia.com/gpu", "gpu"},
+                                                            {"partition", "queue"},
+                                                            {"time", "timeLimit"},
+                                                            {"timeout", "timeLimit"},
+                                                            {"retry", "retries"},
+                                                            {"exclude", "excludeNodes"},
+                                                            {"selector", "nodeSelector"},
+                                                            {"epilog", "onEnd"},
+                                                            {"users", "members"},
+                                                            {"partitions", "queues"},
+                                                            {"allowance", "gpusPerUser"},
+                                                            {"halflife", "fairShareHalfLife"},
+                                                            {"limits", "quota"}};
   const auto synonym = kSynonyms.find(lowered(name));
   if (synonym == kSynonyms.end() || std::ranges::find(known, synonym->second) == known.end()) {
     return std::nullopt;

@@ -1,13 +1,10 @@
 #include "plugins/formats/job_file.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
 
 #include "core/spec.h"
 #include "core/wording.h"
-#include "plugins/formats/spec_reader.h"
+#include "plugins/formats/record_reader.h"
 #include "plugins/formats/text.h"
 #include "plugins/formats/yaml.h"
 
@@ -16,13 +13,11 @@ namespace {
 
 using Kind = Item::Kind;
 
-bool isAmong(const std::string& name, const std::vector<std::string>& names) {
-  return std::ranges::find(names, name) != names.end();
-}
+std::vector<std::string> jobFields() { return fieldsOf(&JobSpec::schema); }
 
 // The fields that stand at the top level only as those of the one role.
 std::vector<std::string> roleOnlyFields() {
-  std::vector<std::string> fields = roleFields();
+  std::vector<std::string> fields = fieldsOf(&Role::schema, 1);
   std::erase_if(fields, [job = jobFields()](const auto& name) { return isAmong(name, job); });
   return fields;
 }
@@ -35,7 +30,7 @@ class JobReader {
   JobSpec read() {
     separateRoles(*parseYaml(source_.text));
     for (const Override& given : source_.overrides) {
-      apply(given.field, scalarItem(given.value, {.flag = given.flag}));
+      apply(given.field, given.value);
     }
     if (!source_.command.empty()) {
       apply({"command"}, listItem(source_.command, {.flag = "the command after --"}));
@@ -44,30 +39,20 @@ class JobReader {
       completeResources(role);
     }
     const ItemPtr document = withValue(job_, {"roles"}, std::make_shared<Item>(roles_));
-    JobSpec spec = readSpec(*document);
+    auto spec = readRecord<JobSpec>(*document);
     if (const auto problem = resolve(spec)) {
-      throw DocumentError(originOf(*document, problem->field), problem->field, problem->message);
+      throw DocumentError(originOf(*document, asStored(problem->field)), problem->field,
+                          problem->message);
     }
     return spec;
   }
 
   std::string messageFor(const DocumentError& error) const {
-    if (!error.origin.flag.empty()) {
-      return concat(error.origin.flag, ": ", error.what());
-    }
-    std::string message = source_.fileName;
-    if (error.origin.line > 0) {
-      message += concat(":", error.origin.line);
-    }
     FieldPath field = error.field;
     if (!hasRoles_ && field.size() > 2 && field[0] == "roles") {
       field.erase(field.begin(), field.begin() + 2);
     }
-    std::ranges::transform(field, field.begin(), shortened);
-    for (const std::string& part : {joined(field, "."), std::string(error.what())}) {
-      message += (message.empty() || part.empty() ? "" : ": ") + part;
-    }
-    return message;
+    return placedMessage(source_.fileName, error.origin, field, error.what());
   }
 
  private:
@@ -143,24 +128,12 @@ class JobReader {
     }
   }
 
-  // Of the field, or of the nearest thing around it that was written.
-  static Origin originOf(const Item& document, const FieldPath& field) {
-    Origin origin = document.origin;
-    const Item* item = &document;
-    const Item* parent = item;
-    for (const std::string& name : field) {
-      const Entry* entry = findEntry(*item, name);
-      if (entry == nullptr && name == "gpuType") {
-        entry = findEntry(*parent, name);  // It has moved out of `resources`.
-      }
-      if (entry == nullptr) {
-        break;
-      }
-      origin = entry->origin;
-      parent = item;
-      item = entry->value.get();
+  // completeResources() has moved gpuType.
+  static FieldPath asStored(FieldPath field) {
+    if (field.size() == 4 && field[2] == "resources" && field[3] == "gpuType") {
+      field.erase(field.begin() + 2);
     }
-    return origin;
+    return field;
   }
 
   static constexpr const char* kLeastFile =
@@ -174,25 +147,6 @@ class JobReader {
 };
 
 }  // namespace
-
-std::string loadJobFile(const std::string& path) {
-  const auto close = [](std::FILE* file) { return std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> opened(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"));
-  std::FILE* file = path == "-" ? stdin : opened.get();
-  std::string text;
-  std::array<char, BUFSIZ> block{};
-  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0 &&
-         text.size() <= kMaxDocumentBytes) {
-    text.append(block.data(), std::fread(block.data(), 1, block.size(), file));
-  }
-  if (file == nullptr || std::ferror(file) != 0) {
-    const std::string cause = std::generic_category().message(errno);
-    throw FileError(concat("cannot read the job file ", path, ": ", cause),
-                       "To run a command instead, put -- before it.");
-  }
-  return text;
-}
 
 JobSpec readJob(const JobSource& source) {
   JobReader reader(source);

@@ -9,9 +9,8 @@ namespace rota {
 
 /// A flag's value, which takes the place of a field of the file.
 struct Override {
-  std::string flag;
   FieldPath field;  ///< As a file without `roles` spells it: {"resources", "cpu"}.
-  std::string value;
+  ItemPtr value;    ///< With the flag as its origin.
 };
 
 struct JobSource {
@@ -20,9 +19,6 @@ struct JobSource {
   std::vector<Override> overrides{};
   std::vector<std::string> command{};  ///< If given, it replaces the file's.
 };
-
-/// Reads "-" from standard input, and stops just past the size limit. Throws FileError.
-std::string loadJobFile(const std::string& path);
 
 /// Throws FileError.
 JobSpec readJob(const JobSource& source);

@@ -51,6 +51,8 @@ Json fromValue(const Value& value) {
       return value.as<std::int64_t>();
     case capnp::DynamicValue::UINT:
       return value.as<std::uint64_t>();
+    case capnp::DynamicValue::FLOAT:
+      return value.as<double>();
     case capnp::DynamicValue::TEXT:
       return codec::toString(value.as<capnp::Text>());
     case capnp::DynamicValue::DATA:

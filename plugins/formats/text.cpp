@@ -69,6 +69,10 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return text;
 }
 
+bool isAmong(std::string_view name, const std::vector<std::string>& names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
 std::string shortened(std::string_view text) {
   if (text.size() <= kLongestQuote) {
     return std::string(text);

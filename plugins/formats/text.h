@@ -19,6 +19,8 @@ std::string lowered(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
+bool isAmong(std::string_view name, const std::vector<std::string>& names);
+
 /// Cut, between characters, to a length that suits a message.
 std::string shortened(std::string_view text);
 std::string inQuotes(std::string_view text);

@@ -6,8 +6,11 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <map>
 #include <sstream>
+#include <system_error>
 
 #include "core/wording.h"
 #include "plugins/formats/text.h"
@@ -183,7 +186,7 @@ class TreeBuilder : public YAML::EventHandler {
       root_ = item;
     } else if (item->kind != Kind::null) {
       throw DocumentError(item->origin, {}, "a second document begins here",
-                          "A file holds one job.");
+                          "A file holds one job, or one config.");
     }
   }
 
@@ -267,6 +270,25 @@ void refuseDeepBracketsEarly(const std::string& source, std::string_view written
 }
 
 }  // namespace
+
+std::string loadDocument(const std::string& path, const std::string& what,
+                         const std::string& hint) {
+  const auto close = [](std::FILE* file) { return std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> opened(
+      path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"));
+  std::FILE* file = path == "-" ? stdin : opened.get();
+  std::string text;
+  std::array<char, BUFSIZ> block{};
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0 &&
+         text.size() <= kMaxDocumentBytes) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file));
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    throw FileError(concat("cannot read ", what, " ", path, ": ", cause), hint);
+  }
+  return text;
+}
 
 ItemPtr parseYaml(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) {

@@ -52,6 +52,18 @@ timeLimit: 4h
 stop: {signal: sigusr1, grace: 1m}
 directory: runs
 env: {EPOCHS: 10}
+preemptible: true
+nodeSelector: {zone: west, rack: 01}
+excludeNodes: n1, n2
+within: rack
+startDeadline: 1m
+stallLimit: 20m
+onStall: Warn
+timeWarning: {signal: usr2, before: 5m}
+retryRules:
+  - {exitCodes: 75, action: free}
+  - {exitCodes: [1, 2], reasons: [OutOfMemory], action: fail}
+onEnd: ./notify
 roles:
   worker:
     replicas: 2
@@ -60,6 +72,7 @@ roles:
   board:
     command: tensorboard
     daemon: true
+    resources: {gpu: 0.25}
     env: {PORT: 6006}
 )";
 
@@ -70,23 +83,34 @@ TEST(JobFile, ReadsEveryField) {
                     .gpuType = "A100"};
   const Role board{.name = "board",
                    .command = {"/bin/sh", "-c", "tensorboard"},
-                   .resources = Resources{.cpu = 1000},
+                   .resources = Resources{.cpu = 1000, .gpu = 250},
                    .daemon = true,
                    .env = {{"PORT", "6006"}}};
-  const JobSpec expected{.name = "train",
-                         .queue = "batch",
-                         .priority = 150,
-                         .suspend = true,
-                         .after = {3, 12},
-                         .array = ArraySpec{{{0, 0}, {5, 9}}, 2},
-                         .retries = 3,
-                         .backoff = 250'000,
-                         .retryLost = false,
-                         .timeLimit = 14'400 * kSecond,
-                         .stop = {"USR1", 60 * kSecond},
-                         .directory = "runs",
-                         .env = {{"EPOCHS", "10"}},
-                         .roles = {worker, board}};
+  const JobSpec expected{
+      .name = "train",
+      .queue = "batch",
+      .priority = 150,
+      .suspend = true,
+      .after = {3, 12},
+      .array = ArraySpec{{{0, 0}, {5, 9}}, 2},
+      .retries = 3,
+      .backoff = 250'000,
+      .retryLost = false,
+      .timeLimit = 14'400 * kSecond,
+      .stop = {"USR1", 60 * kSecond},
+      .directory = "runs",
+      .env = {{"EPOCHS", "10"}},
+      .roles = {worker, board},
+      .preemptible = true,
+      .nodeSelector = {{"rack", "01"}, {"zone", "west"}},
+      .excludeNodes = {"n1", "n2"},
+      .within = "rack",
+      .startDeadline = 60 * kSecond,
+      .stallLimit = 1200 * kSecond,
+      .onStall = StallAction::warn,
+      .timeWarning = TimeWarning{"USR2", 300 * kSecond},
+      .retryRules = {{{75}, {}, RetryAction::free}, {{1, 2}, {"OutOfMemory"}, RetryAction::fail}},
+      .onEnd = {"/bin/sh", "-c", "./notify"}};
   EXPECT_EQ(toJson(read(kEveryField)), toJson(expected));
 }
 
@@ -153,6 +177,14 @@ TEST(JobFile, ARefusalHasFileLineFieldAndCause) {
       {"replicas: 4294967297", R"(2: replicas: "4294967297" is too large)"},
       {"array: 0-10000000", "2: array: has 10000001 tasks"},
       {"timeLimit: 0", R"(2: timeLimit: cannot be "0")"},
+      {"resources: {gpu: 1.5}", "2: resources.gpu: "},
+      {"onStall: kill", R"(2: onStall: "kill" is not one of fail, warn)"},
+      {"timeWarning: 5m", "2: timeWarning: expected a mapping of fields (signal, before)"},
+      {"retryRules: {exitCodes: 1}", "2: retryRules: expected a list, found a mapping"},
+      {"retryRules:\n- exitCode: 1",
+       R"(3: retryRules.exitCode: unknown field; did you mean "exitCodes"?)"},
+      {"retryRules:\n- exitCodes:\n  - 1\n  - 2-5",
+       R"(5: retryRules.exitCodes: "2-5" is not a whole)"},
       {"env: [A=1]", "2: env: expected a mapping (NAME: VALUE), found a list"},
       {"env:\n  A:\n  nullable: 1", "3: env.A: has no value"},
       {"env:\n  A: 1\n  A: 2", "4: env.A: duplicate key; it is also on line 3"},

@@ -17,6 +17,16 @@ TEST(Json, GivesDurationsInSeconds) {
   EXPECT_EQ(toJson(StopPolicy{.grace = 1'500'000}), R"({"signal":"TERM","grace":1.5})");
 }
 
+TEST(Json, GivesHoursAsFractions) {
+  EXPECT_EQ(toJson(UsageStatus{"ada", "a", 0.25, 1.5}),
+            R"({"user":"ada","queue":"a","gpuHours":0.25,"cpuHours":1.5})");
+}
+
+TEST(Json, TellsNoQuotaFromAQuotaOfZero) {
+  EXPECT_EQ(toJson(Quota{.gpu = 0, .custom = {{"licence", 3}}}),
+            R"({"cpu":null,"memory":null,"gpu":0,"licence":3})");
+}
+
 TEST(Json, TellsAbsentFromZero) {
   EXPECT_EQ(toJson(Exit{.cause = ExitCause::timeLimit, .code = 0, .endedAt = 86'400'000'042}),
             R"({"cause":"TimeLimit","code":0,"signal":"","message":"","startedAt":null,)"

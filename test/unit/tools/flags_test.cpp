@@ -67,6 +67,21 @@ TEST(SubmitFlags, MirrorTheJobFile) {
                       array: 0-9%2, after: [2, 3, 4], suspend: true, command: [make]})"));
 }
 
+TEST(SubmitFlags, MirrorItsFieldsForPlacementAndFailure) {
+  EXPECT_EQ(jobOf({"--preemptible", "--gpus=0.25", "--node-selector=rack=a1", "--exclude-nodes=a,b",
+                   "--exclude-nodes=c", "--within=zone", "--start-deadline=1m", "--stall-limit=20m",
+                   "--on-stall=warn", "--time-limit=1h", "--time-warning=5m",
+                   "--time-warning-signal=USR2", "--retry-lost=no", "--retry-rule=75=free",
+                   "--retry-rule=1,OutOfMemory,2=fail", "--on-end=echo a, b"},
+                  "{command: make, excludeNodes: [d], retryRules: [{exitCodes: [9]}]}"),
+            jobIn(R"({command: make, preemptible: true, resources: {gpu: 0.25}, within: zone,
+                      nodeSelector: {rack: a1}, excludeNodes: [a, b, c], startDeadline: 1m,
+                      stallLimit: 20m, onStall: warn, timeLimit: 1h, retryLost: false,
+                      timeWarning: {before: 5m, signal: USR2}, onEnd: "echo a, b",
+                      retryRules: [{exitCodes: [75], action: free},
+                                   {exitCodes: [1, 2], reasons: [OutOfMemory], action: fail}]})"));
+}
+
 TEST(SubmitFlags, OverrideTheFileAndLeaveTheRest) {
   EXPECT_EQ(jobOf({"--cpus", "8", "--cpus", "4", "--env", "A=flag", "--name=", "--", "other"},
                   "{name: n, env: {B: job}, roles: {main: {command: make, env: {A: role},"
@@ -89,7 +104,10 @@ TEST(SubmitFlags, PassArgumentsByteForByte) {
 TEST(SubmitFlags, AreNamedWhenTheyAreWrong) {
   const std::string file = "command: make\npriority: 5";
   EXPECT_EQ(jobOf({"--priority", "0"}, file), "--priority: must be from 1 to 1000");
-  EXPECT_EQ(jobOf({"--gpus", "0.5"}, file), "--gpus: must be a whole number");
+  EXPECT_TRUE(jobOf({"--gpus", "1.5"}, file).starts_with("--gpus: must be"));
+  EXPECT_EQ(jobOf({"--retry-rule", "1=skip"}, file),
+            R"(--retry-rule: "skip" is not one of retry, free, fail)");
+  EXPECT_TRUE(jobOf({"--retry-rule", "Bored=fail"}, file).starts_with("--retry-rule: "));
   EXPECT_EQ(jobOf({"--gpu-type", "T4"}, file), "--gpu-type: is given, but no GPU is asked for");
   EXPECT_EQ(jobOf({"--env", "A"}, file), R"(--env: "A" is not NAME=VALUE)");
   EXPECT_EQ(jobOf({"--replicas", "2"}, "roles: {a: {command: x}, b: {command: y}}"),
@@ -105,6 +123,10 @@ TEST(CommandLine, BadUsageSaysWhatIsWrong) {
   EXPECT_EQ(usageErrorOf({"priority", "3"}), "N is missing");
   EXPECT_EQ(usageErrorOf({"kill", "3", "train"}),
             R"(JOB: "train" is not a job id; `rota list --all` shows them)");
+  EXPECT_EQ(usageErrorOf({"node", "drian", "n1"}),
+            R"(unknown command "drian"; did you mean drain?)");
+  EXPECT_EQ(usageErrorOf({"update", "3", "queue="}),
+            R"(FIELD=VALUE: "queue=" has no value, as in timeLimit=4h)");
   EXPECT_EQ(usageErrorOf({"completion", "csh"}), R"(SHELL: "csh" is not one of bash, zsh, fish)");
 }
 
@@ -138,9 +160,10 @@ TEST(CompletionDeathTest, BashCompletesCommandsFlagsAndChoices) {
       _rota rota "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
       printf '%s;' "${COMPREPLY[*]}" >&2
     }
-    try res; try submit --gp; try list --state ki; try completion z; try run -- make --gp)sh";
+    try res; try submit --gp; try list --state ki; try completion z; try run -- make --gp
+    try node d; try node drain --n)sh";
   EXPECT_EXIT(execlp("bash", "bash", "-c", script.c_str(), nullptr), testing::ExitedWithCode(0),
-              "^resume;--gpus --gpu-type;killing killed;zsh;;$");
+              "^resume;--gpus --gpu-type;killing killed;zsh;;drain disable;--note;$");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "plugins/formats/spec_reader.h"
+#include "plugins/formats/record_reader.h"
 
 #include <capnp/dynamic.h>
 
@@ -29,7 +29,7 @@ bool takesOtherNames(Field field) {
 }
 
 // An element of an `object` list gets its first field from its key, and begins at the second.
-std::vector<std::string> fieldsOf(capnp::StructSchema schema, unsigned first) {
+std::vector<std::string> namesOf(capnp::StructSchema schema, unsigned first) {
   std::vector<std::string> names;
   for (const Field field : schema.getFields()) {
     if (field.getIndex() >= first && !takesOtherNames(field)) {
@@ -66,14 +66,37 @@ std::string signalName(std::string text) {
   return text.starts_with("SIG") ? text.substr(3) : text;
 }
 
-class SpecReader {
+capnp::DynamicEnum parseChoice(const std::string& text, capnp::EnumSchema schema) {
+  std::vector<std::string> names;
+  for (const auto choice : schema.getEnumerants()) {
+    names.emplace_back(choice.getProto().getName().cStr());
+    if (lowered(names.back()) == lowered(trimmed(text))) {
+      return choice;
+    }
+  }
+  throw std::invalid_argument(inQuotes(text) + " is not one of " + joined(names, ", "));
+}
+
+std::string mappingOf(const std::vector<std::string>& fields) {
+  return "a mapping of fields (" + joined(fields, ", ") + ")";
+}
+
+class RecordReader {
  public:
+  explicit RecordReader(FieldPath path) : path_(std::move(path)) {}
+
+  void expectMapping(const Item& item, const std::string& expected) const {
+    if (item.kind != Kind::mapping && item.kind != Kind::null) {
+      refuse(item, expected);
+    }
+  }
+
   void readStruct(const Item& item, Builder out, unsigned firstField = 0) {
-    const std::vector<std::string> known = fieldsOf(out.getSchema(), firstField);
-    expectMapping(item, "a mapping of fields (" + joined(known, ", ") + ")");
+    const std::vector<std::string> known = namesOf(out.getSchema(), firstField);
+    expectMapping(item, mappingOf(known));
     std::vector<Entry> others;
     for (const Entry& entry : item.entries) {
-      if (std::ranges::find(known, entry.key) == known.end()) {
+      if (!isAmong(entry.key, known)) {
         others.push_back(entry);
       } else if (entry.value->kind != Kind::null) {
         path_.push_back(entry.key);
@@ -98,12 +121,6 @@ class SpecReader {
                            const std::string& hint = "") const {
     throw DocumentError(item.origin, path_, "expected " + expected + ", found " + describe(item),
                         hint);
-  }
-
-  void expectMapping(const Item& item, const std::string& expected) const {
-    if (item.kind != Kind::mapping && item.kind != Kind::null) {
-      refuse(item, expected);
-    }
   }
 
   void refuseSlips(const std::vector<Entry>& customResources) {
@@ -136,11 +153,15 @@ class SpecReader {
       out.set(field, codec::asText(signalName(textOf(item))));
     } else if (name == "array" && item.kind != Kind::mapping) {
       encode(parseArray(commaSeparated(item)), out.init(field).as<wire::ArraySpec>());
-    } else if (name == "command" && item.kind == Kind::scalar) {
+    } else if ((name == "command" || name == "onEnd") && item.kind == Kind::scalar) {
       readList(*listItem({"/bin/sh", "-c", item.text}, item.origin), out, field);
-    } else if (name == "after" && item.kind == Kind::scalar) {
-      const auto ids = split(item.text, ',');
-      readList(*listItem({ids.begin(), ids.end()}, item.origin), out, field);
+    } else if (item.kind == Kind::scalar && field.getType().isList() &&
+               !field.getType().asList().getElementType().isStruct()) {
+      std::vector<std::string> parts;
+      for (const std::string_view part : split(item.text, ',')) {
+        parts.emplace_back(trimmed(part));
+      }
+      readList(*listItem(parts, item.origin), out, field);
     } else {
       return false;
     }
@@ -171,16 +192,21 @@ class SpecReader {
   }
 
   void readList(const Item& item, Builder out, Field field) {
-    if (item.kind != Kind::list) {
-      refuse(item, "a list", item.kind == Kind::mapping ? kColonHint : "");
-    }
     const capnp::Type type = field.getType().asList().getElementType();
+    if (item.kind != Kind::list) {
+      refuse(item, "a list", type.isStruct() ? "Begin each item with a dash." : kColonHint);
+    }
     auto list = out.init(field, item.items.size()).as<capnp::DynamicList>();
     for (unsigned i = 0; i < list.size(); ++i) {
-      if (type.isStruct()) {
-        readStruct(*item.items[i], list[i].as<capnp::DynamicStruct>());
-      } else {
-        list.set(i, scalarOf(*item.items[i], type));
+      const Item& element = *item.items[i];
+      try {
+        if (type.isStruct()) {
+          readStruct(element, list[i].as<capnp::DynamicStruct>());
+        } else {
+          list.set(i, scalarOf(element, type));
+        }
+      } catch (const std::invalid_argument& error) {
+        throw DocumentError(element.origin, path_, error.what());
       }
     }
   }
@@ -233,6 +259,9 @@ class SpecReader {
     if (type.isBool()) {
       return parseBool(text);
     }
+    if (type.isEnum()) {
+      return parseChoice(text, type.asEnum());
+    }
     return type.isUInt32() ? parseCountUpTo(text, std::numeric_limits<std::uint32_t>::max())
                            : parseCount(text);
   }
@@ -246,22 +275,33 @@ class SpecReader {
 
 }  // namespace
 
-std::vector<std::string> jobFields() { return fieldsOf(JobSpec::schema(), 0); }
-std::vector<std::string> roleFields() { return fieldsOf(Role::schema(), 1); }
+std::vector<std::string> fieldsOf(SchemaGetter schema, unsigned first) {
+  return namesOf(schema(), first);
+}
 
-JobSpec readSpec(const Item& document) {
-  capnp::MallocMessageBuilder message;
-  auto spec = message.initRoot<wire::JobSpec>();
-  SpecReader().readStruct(document, capnp::toDynamic(spec));
-  return decode(spec.asReader());
+std::string readPacked(SchemaGetter schema, const Item& item, const FieldPath& path) {
+  return codec::pack([&](capnp::MessageBuilder& message) {
+    RecordReader(path).readStruct(item, message.initRoot<capnp::DynamicStruct>(schema()));
+  });
+}
+
+void expectFields(const Item& item, const FieldPath& path, const std::vector<std::string>& known) {
+  RecordReader(path).expectMapping(item, mappingOf(known));
+  for (const Entry& entry : item.entries) {
+    if (!isAmong(entry.key, known)) {
+      refuseUnknownField(entry, path, known);
+    }
+  }
 }
 
 void refuseUnknownField(const Entry& entry, FieldPath parent,
                         const std::vector<std::string>& known) {
   std::optional<std::string> meant = fieldMeantBy(entry.key, known);
   const auto resource = resourceMeantBy(entry.key);
-  if (resource && meant != resource && std::ranges::find(known, "resources") != known.end()) {
-    meant = "resources." + *resource;
+  for (const std::string holder : {"resources", "quota"}) {
+    if (resource && meant != resource && isAmong(holder, known)) {
+      meant = holder + "." + *resource;
+    }
   }
   parent.push_back(entry.key);
   throw DocumentError(
