@@ -6,8 +6,10 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <future>
 
+#include "core/describe.h"
 #include "core/job.h"
 #include "core/wording.h"
 
@@ -22,9 +24,14 @@ using Families = std::vector<prometheus::MetricFamily>;
 
 constexpr std::chrono::seconds kScrapePatience{10};
 
-constexpr std::array kRetryCauses{Reason::nonZeroExit, Reason::signaled,       Reason::outOfMemory,
-                                  Reason::startFailed, Reason::supervisorLost, Reason::nodeLost,
-                                  Reason::nodeRebooted};
+constexpr std::array kRetryCauses{Reason::nonZeroExit,  Reason::signaled,       Reason::outOfMemory,
+                                  Reason::startFailed,  Reason::supervisorLost, Reason::nodeLost,
+                                  Reason::nodeRebooted, Reason::nodeUnhealthy,  Reason::timeLimit,
+                                  Reason::stalled,      Reason::startDeadline,  Reason::preempted,
+                                  Reason::evicted};
+
+constexpr std::array kNodeStates{"ready",       "draining",    "disabled",
+                                 "quarantined", "unreachable", "lost"};
 
 double in(std::int64_t unit, std::int64_t amount) {
   return static_cast<double>(amount) / static_cast<double>(unit);
@@ -90,7 +97,8 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
     } else if (const auto* started = std::get_if<AttemptStarted>(&event.body)) {
       launchTime_.Observe(in(kSecond, event.clock - gangOf(*job, started->task).placedClock));
     } else if (const auto* requeued = std::get_if<GangRequeued>(&event.body)) {
-      if (requeued->failedRank) {
+      // A pause also queues a gang again.
+      if (std::ranges::find(kRetryCauses, requeued->reason) != kRetryCauses.end()) {
         retries_.Add(label("cause", requeued->reason)).Increment();
       }
     }
@@ -104,6 +112,10 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
             .Set(static_cast<double>(
                 state.index.jobsByState.at(static_cast<std::size_t>(jobState))));
       }
+    }
+    const std::vector<NodeStatus> nodes = nodesOf(state);
+    for (const char* name : kNodeStates) {
+      nodes_.Add({{"state", name}}).Set(in(1, std::ranges::count(nodes, name, &NodeStatus::state)));
     }
     const Resources& free = state.index.capacity.totalFree();
     freeCpus_.Set(in(kWhole, free.cpu));
@@ -120,10 +132,11 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
   Engine& engine_;
   prometheus::Registry registry_;
   Family<Gauge>& jobs_ = gauge("rota_jobs", "Unfinished jobs.");
+  Family<Gauge>& nodes_ = gauge("rota_nodes", "Nodes that have joined.");
   Family<Counter>& ended_ = counter("rota_jobs_ended_total", "Jobs that ended.");
   Family<Counter>& events_ = counter("rota_events_total", "Events that were logged.");
   Family<Counter>& retries_ =
-      counter("rota_retries_total", "Gangs that were queued again after a failure or a loss.");
+      counter("rota_retries_total", "Gangs that were queued again for a cause other than a pause.");
   Histogram& syncTime_ = seconds("rota_log_sync_seconds", "Time of one write and sync of the log.");
   Histogram& launchTime_ =
       seconds("rota_launch_seconds", "Time from a pod's placement to the report that it runs.");

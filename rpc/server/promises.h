@@ -32,7 +32,7 @@ kj::Promise<void> synced(Engine& engine);
 /// Lets calls wait for events, at a cost only to the events of the job that they wait for.
 class EventWaiters {
  public:
-  /// Sees the event's job as it is just after that event.
+  /// Sees the event's job as it is just after that event. Null if it had ended before.
   using Test = std::function<bool(const Job*)>;
 
   /// Must last as long as the engine takes commands.

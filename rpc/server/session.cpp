@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include "core/describe.h"
+#include "core/describe_cluster.h"
 #include "core/intake.h"
 #include "core/job.h"
 #include "core/version.h"
 #include "core/wording.h"
 #include "rpc/schema/api.codec.h"
+#include "rpc/server/insight.h"
 #include "rpc/server/job_output.h"
 #include "rpc/server/queries.h"
 
@@ -79,6 +81,28 @@ class UserServer final : public wire::User::Server {
         ControlReply{runCommand([&] { return engine_.control(session_->caller, request); })});
   }
 
+  kj::Promise<void> update(UpdateContext context) override {
+    const UpdateRequest request = requestOf(context);
+    return answer(context,
+                  DoneReply{runCommand([&] { return engine_.update(session_->caller, request); })});
+  }
+
+  kj::Promise<void> insight(InsightContext context) override {
+    InsightRequest request = requestOf(context);
+    auto refusal = refuseInsight(engine_, session_->caller, request);
+    if (!refusal && !request.document.empty()) {
+      refusal = runCommand([&] {
+        return engine_.storeInsight(session_->caller, request.job, std::move(request.document));
+      });
+    }
+    if (refusal) {
+      return answer(context, InsightReply{.refusal = std::move(refusal)});
+    }
+    return answerLater(context, synced(engine_).then([this, job = request.job] {
+      return InsightReply{engine_.insight(job).value_or("")};
+    }));
+  }
+
   kj::Promise<void> attach(AttachContext context) override {
     const std::string client = requestOf(context).client;
     KJ_REQUIRE(!client.empty() && client.size() <= kMaxClientName, "a name is 1 to 64 bytes");
@@ -100,6 +124,15 @@ class UserServer final : public wire::User::Server {
 
   kj::Promise<void> nodes(NodesContext context) override {
     return answer(context, NodesReply{nodesOf(engine_.state())});
+  }
+
+  kj::Promise<void> queues(QueuesContext context) override {
+    const State& state = engine_.state();
+    return answer(context, QueuesReply{queuesOf(state), usageOf(state, engine_.wallClock())});
+  }
+
+  kj::Promise<void> demand(DemandContext context) override {
+    return answer(context, DemandReply{demandOf(engine_.state())});
   }
 
   kj::Promise<void> why(WhyContext context) override {
@@ -126,6 +159,9 @@ class UserServer final : public wire::User::Server {
     }
     auto reply = std::make_shared<WaitReply>();
     const auto settles = [goal, reply](const Job* now) {
+      if (now == nullptr) {
+        return false;
+      }
       reply->reached = goal(*now);
       if (!reply->reached && !hasEnded(now->state)) {
         return false;
