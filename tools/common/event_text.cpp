@@ -32,7 +32,6 @@ std::string afterJobs(const std::vector<JobId>& jobs) {
 }
 
 std::string detail(const std::monostate& /*event*/) { return "written by a newer version"; }
-std::string detail(const QueueConfigured& event) { return event.queue.name; }
 std::string detail(const NodeUnreachable& event) { return event.node; }
 std::string detail(const NodeLost& event) { return event.node; }
 std::string detail(const DependencyFinished& event) { return concat("job ", event.dependency); }
@@ -43,22 +42,81 @@ std::string detail(const JobResumed& event) { return by(event.by); }
 std::string detail(const JobKilling& event) { return concat(nameOf(event.reason), by(event.by)); }
 std::string detail(const JobRetried& event) { return by(event.by) + afterJobs(event.waitingFor); }
 std::string detail(const AttemptStarted& event) { return attemptOf(event); }
-std::string detail(const GangStopping& event) { return concat(nameOf(event.reason)); }
 std::string detail(const BackoffEnded& /*event*/) { return "may be placed"; }
 std::string detail(const GangEnded& event) { return concat(nameOf(event.outcome)); }
+
+std::string detail(const NodeSuspected& event) { return event.node; }
+std::string detail(const InsightStored& e) { return counted(e.bytes, "byte") + by(e.by); }
+std::string detail(const GangStalled& event) { return event.stalled ? "silent" : "writes again"; }
+std::string detail(const AuthorityCreated& /*event*/) { return ""; }
+std::string detail(const CredentialRevoked& e) { return concat("serial ", e.serial, by(e.by)); }
 
 std::string detail(const ControllerStarted& event) {
   return concat("version ", event.version, ", epoch ", event.epoch);
 }
 
+std::string detail(const ClusterConfigured& event) {
+  const auto& [scheduler, quarantine] = event;
+  return concat(scheduler.policies.empty() ? "default policies"
+                                           : "policies " + joined(scheduler.policies, ", "),
+                "; half-life ", formatDuration(scheduler.fairShareHalfLife), "; ",
+                counted(scheduler.maxOvertakes, "overtake"), "; quarantine ",
+                quarantine.after == 0 ? "never" : "after " + counted(quarantine.after, "job"),
+                quarantine.most ? ", at most " + counted(*quarantine.most, "node") : "");
+}
+
+std::string quotaText(const Quota& quota) {
+  std::string text = concat(quota.cpu ? ", cpu " + formatThousandths(*quota.cpu) : "",
+                            quota.memory ? ", memory " + formatBytes(*quota.memory) : "",
+                            quota.gpu ? ", gpu " + formatThousandths(*quota.gpu) : "");
+  for (const auto& [name, count] : quota.custom) {
+    text += concat(", ", name, " ", count);
+  }
+  return text.empty() ? "" : "; quota" + text.substr(1);
+}
+
+std::string detail(const QueueConfigured& event) {
+  const Queue& queue = event.queue;
+  if (queue.closed) {
+    return queue.name + " is closed";
+  }
+  const std::string rules = rulesText(queue.rules);
+  return concat(queue.name, quotaText(queue.rules.quota), rules.empty() ? "" : "; ", rules);
+}
+
+std::string detail(const CredentialIssued& event) {
+  const Credential& credential = event.credential;
+  return concat("to ", nameOf(credential.role), " ", credential.name, by(event.by), ", serial ",
+                credential.serial, ", until ", timeText(credential.expiresAt));
+}
+
+std::string detail(const NodeModeSet& event) {
+  return concat(event.node, " ", nameOf(event.mode), by(event.by),
+                event.note.empty() ? "" : ": " + event.note);
+}
+
 std::string detail(const NodeJoined& event) {
-  return concat(event.node, " with ", formatResources(event.info.capacity));
+  return concat(event.node, " with ", formatResources(event.info.capacity),
+                event.info.labels.empty() ? "" : "; " + labelsText(event.info.labels),
+                event.info.healthProblem.empty() ? "" : "; unhealthy: " + event.info.healthProblem);
 }
 
 std::string detail(const JobSubmitted& event) {
   const Submission& job = *event.submission;
   return concat(inQuotes(job.spec.name), by(job.owner), " to queue ", job.spec.queue,
-                afterJobs(event.waitingFor));
+                afterJobs(event.waitingFor),
+                job.onEndOf ? concat(", as job ", job.onEndOf->id, " has ended") : "");
+}
+
+std::string detail(const JobApproved& event) {
+  return event.by.empty() ? "within its owner's allowance" : by(event.by);
+}
+
+std::string detail(const JobUpdated& event) {
+  return concat(
+      "to queue ", event.queue, " and ",
+      event.timeLimit ? "time limit " + formatDuration(*event.timeLimit) : "no time limit",
+      by(event.by));
 }
 
 std::string detail(const JobEnded& event) {
@@ -67,16 +125,31 @@ std::string detail(const JobEnded& event) {
                 event.dependency ? concat(", job ", *event.dependency, " did not finish") : "");
 }
 
-std::string detail(const GangPlaced& event) {
-  std::string text = concat("attempt ", event.attempt);
-  const std::size_t shown = std::min(event.pods.size(), kPlacementsShown);
+std::string placementsText(const std::vector<Placement>& pods) {
+  std::string text;
+  const std::size_t shown = std::min(pods.size(), kPlacementsShown);
   for (std::size_t i = 0; i < shown; ++i) {
-    const Placement& pod = event.pods[i];
+    const Placement& pod = pods[i];
     text += concat(", ", podName(pod.role, pod.index), " on ", pod.booking.node,
                    pod.booking.gpus.empty() ? "" : " gpu " + numbersText(pod.booking.gpus));
   }
-  return shown < event.pods.size() ? concat(text, " and ", event.pods.size() - shown, " more")
-                                   : text;
+  return shown < pods.size() ? concat(text, " and ", pods.size() - shown, " more") : text;
+}
+
+std::string detail(const GangPlaced& event) {
+  return concat("attempt ", event.attempt, placementsText(event.pods));
+}
+
+std::string detail(const RoomReserved& event) {
+  return concat(nameOf(event.kind), event.overdue ? " (overdue)" : "", placementsText(event.pods));
+}
+
+std::string detail(const ReservationDropped& event) {
+  return concat("the one made at position ", event.reservation);
+}
+
+std::string detail(const GangStopping& event) {
+  return concat(nameOf(event.reason), event.forJob ? concat(", for job ", *event.forJob) : "");
 }
 
 std::string detail(const AttemptEnded& event) {

@@ -14,14 +14,13 @@ Colour colourOf(const std::string& state) {
   if (state == "finished" || state == "ready") {
     return Colour::green;
   }
-  if (state == "failed" || state == "killed" || state == "lost") {
+  if (state == "failed" || state == "killed" || state == "lost" || state == "quarantined") {
     return Colour::red;
   }
   return state == "running" ? Colour::cyan : Colour::yellow;
 }
 
 Cell stateCell(const std::string& state) { return {state, colourOf(state)}; }
-std::string orDash(const std::string& text) { return text.empty() ? "-" : text; }
 std::string codeText(const std::optional<int>& code) { return code ? concat(*code) : "-"; }
 
 std::string elapsedText(Micros start, Micros end) {
@@ -60,8 +59,21 @@ std::string taskCountsText(const TaskCounts& tasks) {
   return concat(tasks.total, ": ", joined(parts, ", "));
 }
 
+std::string retryRulesText(const std::vector<RetryRule>& rules) {
+  std::vector<std::string> parts;
+  for (const RetryRule& rule : rules) {
+    std::vector<std::string> causes = rule.reasons;
+    if (!rule.exitCodes.empty()) {
+      causes.insert(causes.begin(), numbersText(rule.exitCodes));
+    }
+    parts.push_back(concat(joined(causes, ","), "=", nameOf(rule.action)));
+  }
+  return joined(parts, " ");
+}
+
 Table factsOf(const JobStatus& job) {
   const JobSummary& summary = job.summary;
+  const JobSpec& spec = job.spec;
   Table facts;
   const auto add = [&facts](const char* label, const std::string& value) {
     if (!value.empty()) {
@@ -75,14 +87,26 @@ Table factsOf(const JobStatus& job) {
   add("Exit code", summary.exitCode ? concat(*summary.exitCode) : "");
   add("Owner", summary.owner);
   add("Queue", summary.queue);
-  add("Priority", concat(summary.priority));
+  add("Priority", concat(summary.priority, spec.preemptible ? " (preemptible)" : ""));
+  add("Node selector", labelsText(spec.nodeSelector));
+  add("Excluded nodes", joined(spec.excludeNodes, ", "));
+  add("Within", spec.within);
   add("Directory", job.directory);
-  add("After", numbersText(job.spec.after));
+  add("After", numbersText(spec.after));
   add("Tasks", job.tasks ? taskCountsText(*job.tasks) : "");
   add("Failed tasks", job.tasks ? job.tasks->failedTasks : "");
-  add("Retries", concat(job.retriesSpent, " spent, ", job.spec.retries, " allowed",
+  add("Retries", concat(job.retriesSpent, " spent, ", spec.retries, " allowed",
                         job.tasks ? " for each task" : ""));
-  add("Time limit", job.spec.timeLimit ? formatDuration(*job.spec.timeLimit) : "");
+  add("Retry rules", retryRulesText(spec.retryRules));
+  add("Time limit", spec.timeLimit ? formatDuration(*spec.timeLimit) : "");
+  if (const auto& warning = spec.timeWarning) {
+    add("Time warning",
+        concat("SIG", warning->signal, ", ", formatDuration(warning->before), " before"));
+  }
+  if (spec.stallLimit) {
+    add("Stall limit", concat(formatDuration(*spec.stallLimit), ", then ", nameOf(spec.onStall)));
+  }
+  add("On end", commandText(spec.onEnd));
   add("Submitted", timeText(summary.submittedAt));
   add("Started", summary.startedAt ? timeText(*summary.startedAt) : "");
   add("Ended", summary.endedAt ? timeText(*summary.endedAt) : "");
@@ -100,8 +124,7 @@ Table rolesOf(const JobSpec& spec) {
   Table roles({"ROLE", "PODS", "EACH", "COMMAND"});
   for (const Role& role : spec.roles) {
     roles.add({role.name + (role.daemon ? " (daemon)" : ""), concat(role.replicas),
-               formatResources(role.resources.value_or(Resources{.cpu = kWhole})) +
-                   (role.gpuType.empty() ? "" : " (" + role.gpuType + ")"),
+               shapeText(role.resources.value_or(Resources{.cpu = kWhole}), role.gpuType),
                commandText(role.command)});
   }
   return roles;
@@ -154,6 +177,34 @@ std::string commandText(const std::vector<std::string>& command) {
   return printable(joined(words, " "));
 }
 
+std::string labelsText(const std::vector<Variable>& labels) {
+  std::vector<std::string> parts;
+  parts.reserve(labels.size());
+  for (const auto& [name, value] : labels) {
+    parts.push_back(concat(name, "=", value));
+  }
+  return joined(parts, ", ");
+}
+
+std::string shapeText(const Resources& resources, const std::string& gpuType) {
+  return formatResources(resources) + (gpuType.empty() ? "" : " (" + gpuType + ")");
+}
+
+std::string rulesText(const QueueRules& rules) {
+  std::vector<std::string> parts;
+  for (const auto& [label, value] :
+       {std::pair{"members ", joined(rules.members, ", ")},
+        {"admins ", joined(rules.admins, ", ")},
+        {"GPUs per user ", rules.gpusPerUser ? formatThousandths(*rules.gpusPerUser) : ""},
+        {"GPU type ", rules.gpuType},
+        {"on end ", commandText(rules.onEnd)}}) {
+    if (!value.empty()) {
+      parts.push_back(label + value);
+    }
+  }
+  return joined(parts, "; ");
+}
+
 Table jobTable() {
   return Table({"ID", "NAME", "OWNER", "QUEUE", "PRIORITY", "STATE", "EXIT", "SUBMITTED", "TIME"});
 }
@@ -184,6 +235,13 @@ std::string explanationText(const Explanation& why, const Palette& palette,
   for (const std::string& detail : why.details) {
     text += "  " + printable(detail) + "\n";
   }
+  if (why.position) {
+    text += concat("  Position in its queue: ", *why.position, "\n");
+  }
+  if (why.expectedStart) {
+    text += concat("  Expected start: ", timeText(*why.expectedStart),
+                   ", if the jobs before it run to their time limits\n");
+  }
   // A job that has gone on since has a message about the present.
   if (why.failure && why.message.find(why.failure->message) == std::string::npos) {
     const AttemptKey& key = why.failure->key;
@@ -203,7 +261,8 @@ std::string explanationText(const Explanation& why, const Palette& palette,
 }
 
 std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette) {
-  Table table({"NAME", "STATE", "PODS", "FREE CPU", "FREE MEMORY", "FREE GPU", "OTHER", "LIMITS"});
+  Table table({"NAME", "STATE", "PODS", "FREE CPU", "FREE MEMORY", "FREE GPU", "OTHER", "LIMITS",
+               "LABELS"});
   std::string problems;
   for (const NodeStatus& node : nodes) {
     table.add({node.name, stateCell(node.state), concat(node.pods),
@@ -211,9 +270,12 @@ std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palet
                formatBytes(node.free.memory) + "/" + formatBytes(node.capacity.memory),
                concat(formatThousandths(node.free.gpu), "/", formatThousandths(node.capacity.gpu),
                       gpuTypesText(node)),
-               customText(node), node.limits.empty() ? "none" : node.limits});
-    if (!node.limitsProblem.empty()) {
-      problems += printable(node.name + ": " + node.limitsProblem) + "\n";
+               customText(node), node.limits.empty() ? "none" : node.limits,
+               orDash(labelsText(node.labels))});
+    for (const std::string& problem : {node.message, node.limitsProblem}) {
+      if (!problem.empty()) {
+        problems += printable(concat(node.name, ": ", problem)) + "\n";
+      }
     }
   }
   return table.text(palette) + (problems.empty() ? "" : "\n" + problems);

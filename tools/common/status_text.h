@@ -23,6 +23,17 @@ std::string numbersText(const std::vector<Number>& numbers) {
 /// As a shell would take it.
 std::string commandText(const std::vector<std::string>& command);
 
+inline std::string orDash(const std::string& text) { return text.empty() ? "-" : text; }
+
+/// rack=a1, zone=west
+std::string labelsText(const std::vector<Variable>& labels);
+
+/// cpu 4, gpu 2 (A100)
+std::string shapeText(const Resources& resources, const std::string& gpuType);
+
+/// Those that are set, with semicolons between them. Without the quota.
+std::string rulesText(const QueueRules& rules);
+
 /// An empty table for jobRow().
 Table jobTable();
 std::vector<Cell> jobRow(const JobSummary& job, Micros now);

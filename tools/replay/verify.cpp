@@ -5,6 +5,7 @@
 
 #include "core/apply.h"
 #include "core/audit.h"
+#include "core/intake.h"
 #include "core/invariant.h"
 #include "core/wording.h"
 
@@ -166,9 +167,7 @@ class Verifier {
     midCommand_ = event.continued;
     auditor_.saw(event);
     checkAt(event.position, [&] {
-      if (const auto* submitted = std::get_if<JobSubmitted>(&event.body)) {
-        checkSubmission(*event.job, *submitted->submission);
-      }
+      std::visit([&](const auto& body) { checkStored(event, body); }, event.body);
       for (const Shared<Job>& job : departures.jobs) {
         audit(*job);
         jobs_.add({job->id, std::nullopt}, event.position, job->pack());
@@ -185,14 +184,34 @@ class Verifier {
     }
   }
 
-  void checkSubmission(JobId job, const Submission& submission) {
+  // What an event refers to must have been stored with it.
+  void checkStored(const Event& /*event*/, const auto& /*other*/) {}
+
+  void checkStored(const Event& event, const JobSubmitted& submitted) {
+    const Submission& submission = *submitted.submission;
     invariant(submission.requestKey.empty() ||
-                  history_.jobOfRequest(submission.owner, submission.requestKey) == job,
+                  history_.jobOfRequest(submission.owner, submission.requestKey) == event.job,
               "the job's request key is not stored");
     for (const std::string& reference : {submission.inheritedSecret, submission.givenSecret}) {
-      if (!reference.empty() && secrets_.insert(reference).second) {
-        invariant(history_.secret(reference).has_value(), "the job's environment is not stored");
-      }
+      checkSecret(reference, "the job's environment is not stored");
+    }
+  }
+
+  void checkStored(const Event& /*event*/, const QueueConfigured& configured) {
+    checkSecret(configured.queue.environmentSecret, "the queue's environment is not stored");
+  }
+
+  void checkStored(const Event& /*event*/, const AuthorityCreated& created) {
+    checkSecret(created.secret, "the certificate authority is not stored");
+  }
+
+  void checkStored(const Event& event, const InsightStored& /*stored*/) {
+    checkSecret(insightReference(*event.job), "the job's insight is not stored");
+  }
+
+  void checkSecret(const std::string& reference, const char* fault) {
+    if (!reference.empty() && secrets_.insert(reference).second) {
+      invariant(history_.secret(reference).has_value(), fault);
     }
   }
 

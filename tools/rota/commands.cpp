@@ -35,20 +35,22 @@ Command replayCommand() {
 }  // namespace
 
 Command rotaCommand() {
-  return {
-      .name = "rota",
-      .summary = "Run jobs, and keep them running through any crash",
-      .details =
-          "The controller is found through --home or $ROTA_HOME, else in your XDG state\n"
-          "directory, else it is the system's. Exit codes: 0 done, 1 refused or failed,\n"
-          "2 bad usage or job file, 3 no controller, 124 timeout.",
-      .examples = {"rota up", "rota run -- make -j8",
-                   "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
-                   "rota submit --help"},
-      .subcommands = {upCommand(), downCommand(), statusCommand(), submitCommand(), runJobCommand(),
-                      listCommand(), showCommand(), whyCommand(), eventsCommand(), logsCommand(),
-                      waitCommand(), killCommand(), pauseCommand(), resumeCommand(), retryCommand(),
-                      priorityCommand(), nodesCommand(), replayCommand(), completionCommand()}};
+  return {.name = "rota",
+          .summary = "Run jobs, and keep them running through any crash",
+          .details =
+              "The controller is found through --home or $ROTA_HOME, else in your XDG state\n"
+              "directory, else it is the system's. Exit codes: 0 done, 1 refused or failed,\n"
+              "2 bad usage or job file, 3 no controller, 124 timeout.",
+          .examples = {"rota up", "rota run -- make -j8",
+                       "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
+                       "rota submit --help"},
+          .subcommands = {upCommand(),        downCommand(),   statusCommand(),  submitCommand(),
+                          runJobCommand(),    listCommand(),   showCommand(),    whyCommand(),
+                          eventsCommand(),    logsCommand(),   waitCommand(),    killCommand(),
+                          pauseCommand(),     resumeCommand(), retryCommand(),   approveCommand(),
+                          priorityCommand(),  updateCommand(), insightCommand(), queuesCommand(),
+                          demandCommand(),    nodesCommand(),  nodeCommand(),    replayCommand(),
+                          completionCommand()}};
 }
 
 }  // namespace rota

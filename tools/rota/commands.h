@@ -13,7 +13,12 @@ Command rotaCommand();
 Command upCommand();
 Command downCommand();
 Command statusCommand();
+
+// cluster_commands.cpp
 Command nodesCommand();
+Command nodeCommand();
+Command queuesCommand();
+Command demandCommand();
 
 // submit_commands.cpp
 Command submitCommand();
@@ -32,6 +37,11 @@ Command killCommand();
 Command pauseCommand();
 Command resumeCommand();
 Command retryCommand();
+Command approveCommand();
 Command priorityCommand();
+Command updateCommand();
+
+// insight_command.cpp
+Command insightCommand();
 
 }  // namespace rota

@@ -4,6 +4,7 @@
 #include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "plugins/formats/quantity.h"
+#include "plugins/formats/text.h"
 #include "tools/common/terminal.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
@@ -52,6 +53,39 @@ Command controlCommand(JobAction action, Command command) {
   }
   command.run = [options] { return control(*options); };
   return command;
+}
+
+struct UpdateOptions : CommonOptions {
+  UpdateRequest request;
+};
+
+Micros parseTimeLimit(const std::string& text) {
+  if (lowered(text) == "none") {
+    return 0;
+  }
+  const Micros limit = parseDuration(text);
+  if (limit == 0) {
+    throw std::invalid_argument("a time limit cannot be 0; timeLimit=none removes it");
+  }
+  return limit;
+}
+
+void takeChange(UpdateRequest& request, const std::string& change) {
+  const std::size_t equals = change.find('=');
+  if (equals == std::string::npos || equals + 1 == change.size()) {
+    throw std::invalid_argument(inQuotes(change) + " has no value, as in timeLimit=4h");
+  }
+  const std::string name = change.substr(0, equals);
+  const auto field = nearestName(name, {"queue", "timeLimit"}, 0);
+  if (field == "queue") {
+    request.queue = change.substr(equals + 1);
+  } else if (field == "timeLimit") {
+    request.timeLimit = parseTimeLimit(change.substr(equals + 1));
+  } else {
+    throw std::invalid_argument(
+        concat(inQuotes(name), " cannot be updated; the fields are queue and timeLimit",
+               name == "priority" ? ", and `rota priority` changes that" : ""));
+  }
 }
 
 struct WaitOptions : CommonOptions {
@@ -142,6 +176,34 @@ Command retryCommand() {
                          .summary = "Run failed or killed jobs again, under the same ids",
                          .details = "Of an array, only the tasks that did not finish run again.",
                          .examples = {"rota retry 12"}});
+}
+
+Command approveCommand() {
+  return controlCommand(
+      JobAction::approve,
+      {.name = "approve",
+       .summary = "Queue jobs that take their owners past the GPU allowance",
+       .details = "For admins and the queue's admins. Nobody approves their own job.",
+       .examples = {"rota list --state unapproved", "rota approve 12 13"}});
+}
+
+Command updateCommand() {
+  const auto options = std::make_shared<UpdateOptions>();
+  UpdateRequest& request = options->request;
+  return {
+      .name = "update",
+      .summary = "Change a waiting job's queue or time limit",
+      .details = "The job must hold no node: pause one that runs, and resume it afterwards.",
+      .flags = {homeFlag(*options)},
+      .operands = {{"JOB", "The job's id", into(request.job, parseJobId)},
+                   {"FIELD=VALUE", "queue=NAME, timeLimit=DURATION or timeLimit=none",
+                    [&request](const std::string& change) { takeChange(request, change); },
+                    Occurs::atLeastOnce}},
+      .examples = {"rota update 12 queue=research timeLimit=4h", "rota update 12 timeLimit=none"},
+      .run = [options] {
+        Client(briefly(*options)).update(options->request);
+        return kExitDone;
+      }};
 }
 
 Command priorityCommand() {

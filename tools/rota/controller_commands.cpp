@@ -5,7 +5,7 @@
 #include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "rpc/unix_socket.h"
-#include "tools/common/status_text.h"
+#include "tools/common/terminal.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
 #include "tools/rota/processes.h"
@@ -72,18 +72,12 @@ int status(const StatusOptions& options) {
   facts.add({"Home", status.home});
   facts.add({"Position", concat(status.position)});
   facts.add({"HTTP", status.http.empty() ? "-" : status.http});
+  facts.add({"Listen", status.listen.empty() ? "-" : status.listen});
   facts.add({"User", status.user + (status.admin ? " (admin)" : "")});
   if (options.request.digest) {
     facts.add({"Digest", status.digest});
   }
   std::cout << facts.text(Palette(STDOUT_FILENO));
-  return kExitDone;
-}
-
-int nodes(const CommonOptions& options) {
-  const NodesReply reply = Client(briefly(options)).nodes();
-  std::cout << (options.json ? printable(toJson(reply.nodes)) + "\n"
-                             : nodesText(reply.nodes, Palette(STDOUT_FILENO)));
   return kExitDone;
 }
 
@@ -123,15 +117,6 @@ Command statusCommand() {
                     homeFlag(*options)},
           .examples = {"rota status", "rota status --digest --json"},
           .run = [options] { return status(*options); }};
-}
-
-Command nodesCommand() {
-  const auto options = std::make_shared<CommonOptions>();
-  return {.name = "nodes",
-          .summary = "Show each node, what is free there and which limits it enforces",
-          .flags = {jsonFlag(*options), homeFlag(*options)},
-          .examples = {"rota nodes"},
-          .run = [options] { return nodes(*options); }};
 }
 
 }  // namespace rota

@@ -104,7 +104,9 @@ int events(const EventsOptions& options) {
     const WatchReply page = client.watch(request);
     for (const Event& event : page.events) {
       std::cout << (options.json ? printable(toJson(event)) : text.of(event)) << '\n';
-      jobEnded = request.job && std::holds_alternative<JobEnded>(event.body);
+      // An ended job may have more events, such as an insight's.
+      jobEnded = request.job && !std::holds_alternative<JobRetried>(event.body) &&
+                 (jobEnded || std::holds_alternative<JobEnded>(event.body));
     }
     checkOutput();
     if (page.events.empty() && (!options.follow || jobEnded)) {
@@ -158,7 +160,7 @@ Command showCommand() {
 
 Command whyCommand() {
   return aboutOneJob({.name = "why",
-                      .summary = "Say why a job waits, or why it ended",
+                      .summary = "Say why a job waits and when it may start, or why it ended",
                       .examples = {"rota why 12", "rota why 13 --task 7"}},
                      why);
 }

@@ -46,7 +46,7 @@ std::string detailsOf(const Explanation& why) {
 void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
   const Explanation why = client.why({.job = job}).explanation;
   const std::string message = concat("job ", job, " is ", why.state, ": ", why.message);
-  if (why.reason == "Infeasible") {
+  if (why.reason == "Infeasible" || why.state == nameOf(JobState::unapproved)) {
     printWarning(message, detailsOf(why));
   } else if (evenIfOrdinary && (why.state == "queued" || why.state == "paused")) {
     printNote(message);

@@ -6,6 +6,7 @@
 #include "tools/common/status_text.h"
 #include "tools/common/terminal.h"
 #include "tools/rota/output_printer.h"
+#include "tools/rota/queue_text.h"
 
 namespace rota {
 namespace {
@@ -60,11 +61,31 @@ TEST(StatusText, EscapesWhateverUsersWrote) {
                         .failure = PodStatus{},
                         .lastLines = {hostile}};
   const Event event{.body = JobSubmitted{Shared(Submission{.spec = spec})}};
-  for (const std::string& text : {jobText(job, {}), explanationText(why, {}), EventText().of(event),
-                                  stateText({.jobs = {job}}, {})}) {
+  for (const std::string& text :
+       {jobText(job, {}), explanationText(why, {}), EventText().of(event),
+        stateText({.jobs = {job}}, {}),
+        nodesText({{.message = hostile, .labels = {{"a", hostile}}}}, {}),
+        queuesText({{.rules = {.onEnd = {hostile}}}}, {{.user = hostile}}, {}),
+        demandText({{.gpuType = hostile}}, {})}) {
     EXPECT_EQ(text.find_first_of("\x1b\a"), std::string::npos) << text;
     EXPECT_NE(text.find(R"(\x1b]0;x\x07)"), std::string::npos) << text;
   }
+}
+
+TEST(QueueText, ShowsUseAgainstQuotas) {
+  const QueueStatus queue{
+      .name = "a",
+      .rules = {.admins = {"cy"}, .quota = {.gpu = 8000, .custom = {{"fpga", 2}}}},
+      .used = {.cpu = 1500, .gpu = 250},
+      .borrowed = {.cpu = 1000},
+      .queued = 3,
+      .running = 1};
+  EXPECT_EQ(queuesText({queue}, {{"ada", "a", 1.0 / 3, 12}}, {}),
+            "QUEUE  UNAPPROVED  QUEUED  RUNNING  CPU  MEMORY  GPU     OTHER\n"
+            "a      0           3       1        1.5  0       0.25/8  fpga 0/2\n\n"
+            "a: admins cy; preemptible jobs hold cpu 1\n\n"
+            "USER  QUEUE  GPU-HOURS  CPU-HOURS\n"
+            "ada   a      0.333      12\n");
 }
 
 TEST(EventText, SaysHowAnAttemptEnded) {
