@@ -95,14 +95,32 @@ class Wait {
     return why;
   }
 
+  /// What one pod of the role could get of the node's GPUs: whole ones, or a part of one.
+  std::int64_t gpusFor(const Role& role, const Node& node, const Room& room) const {
+    std::int64_t whole = 0;
+    std::int64_t part = 0;
+    for (const auto& [number, type] : node.info.gpus) {
+      const std::int64_t free =
+          isGpuOfType(type, ask_.gpuTypeOf(role)) ? kWhole - room.bookedOf(number) : 0;
+      whole += free == kWhole ? kWhole : 0;
+      part = std::max(part, free);
+    }
+    return resourcesOf(role).gpu < kWhole ? part : whole;
+  }
+
   std::string whatIsLacking() {
     Resources total;
-    Resources most;
+    std::map<const Role*, Resources> most;
     for (const auto& [name, node] : state_.cluster.nodes) {
       const Room& room = state_.index.capacity.room(name);
-      if (room.open && mayUse(ask_, node)) {
-        add(total, atLeastZero(room.free), 1);
-        raiseTo(most, room.free);
+      if (!room.open || !mayUse(ask_, node)) {
+        continue;
+      }
+      Resources free = atLeastZero(room.free);
+      add(total, free, 1);
+      for (const Role& role : spec_.roles) {
+        free.gpu = gpusFor(role, node, room);
+        raiseTo(most[&role], free);
       }
     }
     kind_ = shortage(total, need_);
@@ -110,14 +128,18 @@ class Wait {
       return concat(kind_->lackOf(need_), ", with ", kind_->amountIn(total), " free");
     }
     for (const Role& role : spec_.roles) {
-      kind_ = shortage(most, resourcesOf(role));
+      const Resources& need = resourcesOf(role);
+      kind_ = shortage(most[&role], need);
       if (kind_) {
-        return concat(kind_->lackOf(resourcesOf(role)), " on one node, the most free on one is ",
-                      kind_->amountIn(most));
+        const bool ofGpus = kind_->name == "gpu";
+        const std::string_view type = ofGpus ? ask_.gpuTypeOf(role) : "";
+        return concat(kind_->lackOf(need), type.empty() ? "" : " of type ", type, " on one ",
+                      ofGpus && need.gpu < kWhole ? "device" : "node", ", the most free on one is ",
+                      kind_->amountIn(most[&role]));
       }
     }
-    return concat("it needs ", formatResources(need_),
-                  ", and what is free is on the wrong nodes or devices");
+    return concat("it needs ", formatResources(need_), ", and what is free is on the wrong nodes",
+                  spec_.within.empty() ? "" : ", or not within one ", spec_.within);
   }
 
   static std::string whatIsReserved(const Reservation& held) {

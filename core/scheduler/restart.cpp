@@ -22,7 +22,8 @@ class Restart {
 
   std::optional<Pods> plan(Micros now) const {
     const auto rank = culpritOf(specOf(job_), gang_);
-    if (!rank || gang_.pods[*rank].reason == Reason::timeLimit) {
+    if (!rank || gang_.pods[*rank].reason == Reason::timeLimit ||
+        gang_.stopReason == Reason::startDeadline) {
       return std::nullopt;
     }
     const std::string& failedNode = gang_.pods[*rank].booking.node;

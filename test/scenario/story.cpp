@@ -2,6 +2,7 @@
 
 #include "core/audit.h"
 #include "core/describe.h"
+#include "core/describe_cluster.h"
 #include "core/explain.h"
 #include "core/job.h"
 #include "core/wording.h"
@@ -14,10 +15,14 @@ const std::map<std::string, JobAction> kActions{{"kill", JobAction::kill},
                                                 {"pause", JobAction::pause},
                                                 {"resume", JobAction::resume},
                                                 {"retry", JobAction::retry},
-                                                {"priority", JobAction::setPriority}};
+                                                {"priority", JobAction::setPriority},
+                                                {"approve", JobAction::approve}};
 
-Caller callerOf(Words& words) {
-  const std::string user = words.option("as").value_or("ann");
+const std::map<std::string, NodeAction> kNodeActions{
+    {"drain", NodeAction::drain}, {"disable", NodeAction::disable}, {"enable", NodeAction::enable}};
+
+Caller callerOf(Words& words, const std::string& usual = "ann") {
+  const std::string user = words.option("as").value_or(usual);
   return {user, user == "root"};
 }
 
@@ -64,7 +69,7 @@ void Story::act(const std::string& verb, Words& words) {
   if (!world_.isUp()) {
     throw std::invalid_argument("the controller is down");
   }
-  if (!actAsUser(verb, words)) {
+  if (!actAsAdmin(verb, words) && !actAsUser(verb, words)) {
     answer(verb, words);
   }
 }
@@ -85,6 +90,15 @@ bool Story::actAsUser(const std::string& verb, Words& words) {
       request.control.priority = numberOf(words.option("to").value());
     }
     world_.ask(request);
+  } else if (verb == "update") {
+    request.update = {static_cast<JobId>(numberOf(words.word())),
+                      words.option("queue").value_or("")};
+    if (const auto limit = words.option("time-limit")) {
+      request.update->timeLimit = numberOf(*limit);
+    }
+    world_.ask(request);
+  } else if (verb == "lose-contact") {
+    world_.loseContact({request.caller.user, words.word()});
   } else if (verb == "attach") {
     world_.attach({request.caller.user, words.word()});
   } else if (verb == "detach") {
@@ -92,6 +106,27 @@ bool Story::actAsUser(const std::string& verb, Words& words) {
   } else {
     return false;
   }
+  return true;
+}
+
+bool Story::actAsAdmin(const std::string& verb, Words& words) {
+  if (kNodeActions.contains(verb)) {
+    world_.ask({.caller = callerOf(words, "root"),
+                .nodes = NodeRequest{kNodeActions.at(verb), {words.word()}}});
+    return true;
+  }
+  if (verb == "queue" || verb == "remove-queue") {
+    const std::string name = words.word();
+    std::erase_if(config_.queues, [&](const QueueConfig& queue) { return queue.name == name; });
+    if (verb == "queue") {
+      config_.queues.push_back({name, rulesFrom(words)});
+    }
+  } else if (verb == "configure") {
+    setSettings(config_, words);
+  } else {
+    return false;
+  }
+  world_.configure(config_);
   return true;
 }
 
@@ -108,6 +143,13 @@ bool Story::actAsMachine(const std::string& verb, Words& words) {
   } else if (verb == "wipe") {
     const auto [node, key] = process(words.word());
     node.wipe(key);
+  } else if (verb == "silent" || verb == "writes") {
+    const auto [node, key] = process(words.word());
+    node.setSilent(key, verb == "silent");
+  } else if (verb == "sick" || verb == "cured") {
+    world_.nodes.at(words.word()).setSick(verb == "sick");
+  } else if (verb == "slow") {
+    world_.nodes.at(words.word()).setSlow(true);
   } else if (verb == "reboot") {
     SimNode& node = world_.nodes.at(words.word());
     node.reboot(/*keepsExits=*/true);
@@ -153,6 +195,12 @@ void Story::answer(const std::string& verb, Words& words) {
     }
     return;
   }
+  if (verb == "demand" || verb == "queues") {
+    answer_ = verb == "demand"
+                  ? textOf(demandOf(engine.state()))
+                  : textOf(queuesOf(engine.state()), usageOf(engine.state(), engine.wallClock()));
+    return;
+  }
   if (verb != "show" && verb != "why") {
     throw std::invalid_argument("unknown: " + verb);
   }
@@ -169,16 +217,24 @@ void Story::answer(const std::string& verb, Words& words) {
     const Gang* current = findGang(*job, numberOf(*task));
     gang = current == nullptr ? engine.archive().task(job->id, numberOf(*task)).value() : *current;
   }
-  answer_ = textOf(explain(engine.state(), *job, gang ? &*gang : nullptr, engine.logClock()));
+  answer_ = textOf(explain(engine.state(), *job, gang ? &*gang : nullptr, engine.logClock()),
+                   engine.wallClock());
 }
 
 void Story::addNode(Words& words) {
   const std::string type = words.option("gpu-type").value_or("");
+  const auto rack = words.option("rack");
+  const auto onlyFor = words.option("only-for");
   Resources size;
   for (const Variable& option : words.rest()) {
     setAmount(size, option);
   }
-  world_.addNode(machine(words.word(), size, std::vector(size.gpu / kWhole, type)));
+  NodeInfo info = machine(words.word(), size, std::vector(size.gpu / kWhole, type));
+  info.onlyFor = onlyFor.value_or("");
+  if (rack) {
+    info.labels = {{"rack", *rack}};
+  }
+  world_.addNode(info);
 }
 
 std::pair<SimNode&, AttemptKey> Story::process(const std::string& name) {

@@ -17,6 +17,7 @@ class Story {
  private:
   void act(const std::string& verb, Words& words);
   bool actAsUser(const std::string& verb, Words& words);
+  bool actAsAdmin(const std::string& verb, Words& words);
   bool actAsMachine(const std::string& verb, Words& words);
   bool actOnController(const std::string& verb, Words& words);
   void answer(const std::string& verb, Words& words);
@@ -27,6 +28,7 @@ class Story {
 
   World world_;
   Narrator narrator_{Narrator::Detail::withoutForgets};
+  Config config_;
   std::string answer_;
 };
 

@@ -43,10 +43,15 @@ std::string textOf(const JobStatus& status) {
   return status.tasks ? text + lineOf(*status.tasks) : text;
 }
 
-std::string textOf(const Explanation& why) {
+std::string textOf(const Explanation& why, Micros now) {
   std::string text = concat(why.state, " (", why.reason, "): ", why.message, "\n");
   for (const std::string& detail : why.details) {
     text += concat("  ", detail, "\n");
+  }
+  if (why.position) {
+    text += concat(
+        "  position ", *why.position,
+        why.expectedStart ? ", starts in " + formatDuration(*why.expectedStart - now) : "", "\n");
   }
   if (why.failure) {
     text +=
@@ -57,7 +62,31 @@ std::string textOf(const Explanation& why) {
 
 std::string textOf(const NodeStatus& node) {
   return concat(node.name, " is ", node.state, ", with ", counted(node.pods, "pod"),
-                "; free: ", formatResources(node.free), "\n");
+                "; free: ", formatResources(node.free), node.message.empty() ? "" : "; ",
+                node.message, "\n");
+}
+
+std::string textOf(const std::vector<Demand>& demand) {
+  std::string text;
+  for (const Demand& shape : demand) {
+    text += concat(formatResources(shape.resources), ": ", shape.pending, " pending, ",
+                   shape.infeasible, " infeasible, ", shape.overQuota, " over quota\n");
+  }
+  return text;
+}
+
+std::string textOf(const std::vector<QueueStatus>& queues, const std::vector<UsageStatus>& usage) {
+  std::string text;
+  for (const QueueStatus& queue : queues) {
+    text +=
+        concat(queue.name, queue.closed ? " (closed)" : "", ": uses ", formatResources(queue.used),
+               "; borrows ", formatResources(queue.borrowed), "; ", queue.running, " running, ",
+               queue.queued, " queued, ", queue.unapproved, " unapproved\n");
+  }
+  for (const UsageStatus& row : usage) {
+    text += concat(row.user, " in ", row.queue, ": ", row.gpuHours, " GPU-hours\n");
+  }
+  return text;
 }
 
 }  // namespace rota::sim

@@ -29,6 +29,33 @@ ArraySpec arrayOf(const std::string& text) {
   return array;
 }
 
+bool setClusterField(JobSpec& spec, const std::string& name, const std::string& value) {
+  if (name == "preemptible") {
+    spec.preemptible = value == "true";
+  } else if (name == "rack") {
+    spec.nodeSelector = {{name, value}};
+  } else if (name == "exclude") {
+    spec.excludeNodes = split(value, ',');
+  } else if (name == "within") {
+    spec.within = value;
+  } else if (name == "stall-limit") {
+    spec.stallLimit = numberOf(value);
+  } else if (name == "on-stall") {
+    spec.onStall = value == "warn" ? StallAction::warn : StallAction::fail;
+  } else if (name == "free-on" || name == "fail-on") {
+    spec.retryRules.push_back({{static_cast<std::uint32_t>(numberOf(value))},
+                               {},
+                               name == "free-on" ? RetryAction::free : RetryAction::fail});
+  } else if (name == "retry-on") {
+    spec.retryRules.push_back({{}, {value}});
+  } else if (name == "on-end") {
+    spec.onEnd = {value};
+  } else {
+    return false;
+  }
+  return true;
+}
+
 bool setJobField(JobSpec& spec, const std::string& name, const std::string& value) {
   if (name == "queue") {
     spec.queue = value;
@@ -49,7 +76,7 @@ bool setJobField(JobSpec& spec, const std::string& name, const std::string& valu
   } else if (name == "time-limit") {
     spec.timeLimit = numberOf(value);
   } else {
-    return false;
+    return setClusterField(spec, name, value);
   }
   return true;
 }
@@ -124,17 +151,43 @@ std::int64_t numberOf(const std::string& text) {
 }
 
 void setAmount(Resources& resources, const Variable& option) {
-  const std::int64_t amount = numberOf(option.value);
+  const auto thousandths = static_cast<std::int64_t>(std::stod(option.value) * kWhole);
   if (option.name == "cpus") {
-    resources.cpu = amount * kWhole;
+    resources.cpu = thousandths;
   } else if (option.name == "gpus") {
-    resources.gpu = amount * kWhole;
+    resources.gpu = thousandths;
   } else if (option.name == "memory") {
-    resources.memory = amount;
+    resources.memory = numberOf(option.value);
   } else if (option.name == "fpga") {
-    resources.custom = {{option.name, amount}};
+    resources.custom = {{option.name, numberOf(option.value)}};
   } else {
     throw std::invalid_argument("unknown: " + option.name);
+  }
+}
+
+QueueRules rulesFrom(Words& words) {
+  QueueRules rules{split(words.option("members").value_or(""), ','),
+                   split(words.option("admins").value_or(""), ',')};
+  if (const auto gpus = words.option("gpus")) {
+    rules.quota.gpu = numberOf(*gpus) * kWhole;
+  }
+  if (const auto gpus = words.option("per-user")) {
+    rules.gpusPerUser = numberOf(*gpus) * kWhole;
+  }
+  rules.gpuType = words.option("gpu-type").value_or("");
+  rules.onEnd = split(words.option("on-end").value_or(""), ',');
+  return rules;
+}
+
+void setSettings(Config& config, Words& words) {
+  if (const auto names = words.option("policies")) {
+    config.scheduler.policies = split(*names, ',');
+  }
+  if (const auto most = words.option("max-overtakes")) {
+    config.scheduler.maxOvertakes = numberOf(*most);
+  }
+  if (const auto jobs = words.option("quarantine-after")) {
+    config.quarantine.after = numberOf(*jobs);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "core/schema/spec.h"
+#include "core/schema/config.h"
 
 namespace rota::sim {
 
@@ -30,6 +30,9 @@ std::int64_t numberOf(const std::string& text);
 
 /// Sets the amount that an option such as cpus=2 or fpga=1 names.
 void setAmount(Resources& resources, const Variable& option);
+
+QueueRules rulesFrom(Words& words);
+void setSettings(Config& config, Words& words);
 
 /// `role=NAME` begins a role, to which the role fields after it belong.
 JobSpec specFrom(const std::string& name, const std::vector<Variable>& options);

@@ -22,6 +22,9 @@ Actions progressActions(World& world, Random& random);
 /// What users do.
 Actions workloadActions(World& world, Random& random);
 
+/// What admins do.
+Actions adminActions(World& world, Random& random);
+
 inline const std::string kMend = "a fault ends";
 
 /// What goes wrong, and kMend.
@@ -32,6 +35,12 @@ void repair(World& world);
 
 NodeInfo drawMachine(const std::string& name, Random& random);
 JobSpec drawSpec(Random& random, JobId lastJob);
+Config drawConfig(Random& random);
+
+/// Bob is an admin of some queues, and root of the cluster.
+inline Caller drawCaller(Random& random) {
+  return random.among<Caller>({{"ann"}, {"ann"}, {"bob"}, {"root", true}});
+}
 
 inline SimNode& drawNode(World& world, Random& random) { return random.pick(world.nodes).second; }
 

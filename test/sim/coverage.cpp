@@ -22,7 +22,14 @@ Coverage::Coverage() {
       expect(concat("reason ", nameOf(reason)));
     }
   }
-  for (const char* what : {"stray stopped", "charged retry", "free retry", "killed after grace"}) {
+  for (const ReservationKind kind : kAllReservationKinds) {
+    expect(concat("reservation of ", nameOf(kind)));
+  }
+  for (const NodeMode mode : kAllNodeModes) {
+    expect(concat("node ", nameOf(mode)));
+  }
+  for (const char* what :
+       {"stray stopped", "charged retry", "free retry", "overdue", "killed after grace"}) {
     expect(what);
   }
 }
@@ -53,6 +60,10 @@ void Coverage::stored(const Event& event) {
     count(concat("reason ", nameOf(job->reason)));
   } else if (const auto* requeued = as<GangRequeued>(event)) {
     count(requeued->charged ? "charged retry" : "free retry");
+  } else if (const auto* reserved = as<RoomReserved>(event)) {
+    count(reserved->overdue ? "overdue" : concat("reservation of ", nameOf(reserved->kind)));
+  } else if (const auto* set = as<NodeModeSet>(event)) {
+    count(concat("node ", nameOf(set->mode)));
   }
 }
 

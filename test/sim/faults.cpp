@@ -42,6 +42,40 @@ class Faults {
     return wasWhole;
   }
 
+  bool partition() {
+    for (auto& [name, node] : world_.nodes) {
+      if (random_.oneIn(2)) {
+        node.cut();
+      }
+    }
+    return true;
+  }
+
+  bool loseNode() {
+    if (!drawNode(world_, random_).isCut()) {
+      return false;
+    }
+    world_.advance(world_.options.nodeTimeout);
+    return true;
+  }
+
+  bool killAgent() {
+    SimNode& node = drawNode(world_, random_);
+    if (node.isCut()) {
+      return false;
+    }
+    node.killAgent();
+    if (random_.oneIn(2)) {
+      node.heal();
+    }
+    return true;
+  }
+
+  bool afflict(void (SimNode::*set)(bool)) {
+    (drawNode(world_, random_).*set)(true);
+    return true;
+  }
+
   bool killSupervisor() {
     SimNode& node = drawNode(world_, random_);
     if (node.processes().empty()) {
@@ -89,6 +123,11 @@ class Faults {
       node.heal();
       return true;
     }
+    if ((node.isSick() || node.isSlow()) && random_.oneIn(3)) {
+      node.setSick(false);
+      node.setSlow(false);
+      return true;
+    }
     return random_.oneIn(4) && (std::exchange(world_.log.full, false) ||
                                 std::exchange(world_.log.dropsSnapshots, false));
   }
@@ -118,6 +157,11 @@ Actions faultActions(World& world, Random& random) {
           {"power cut", 1, act(&Faults::powerCut)},
           {"reboot", 1, act(&Faults::reboot)},
           {"link cut", 3, act(&Faults::cutLink)},
+          {"partition", 1, act(&Faults::partition)},
+          {"node stays away", 4, act(&Faults::loseNode)},
+          {"agent killed", 2, act(&Faults::killAgent)},
+          {"node falls sick", 1, act(&Faults::afflict, &SimNode::setSick)},
+          {"node slows down", 1, act(&Faults::afflict, &SimNode::setSlow)},
           {"supervisor killed", 3, act(&Faults::killSupervisor)},
           {"report overtakes", 40, act(&Faults::reorderReports)},
           {"report repeated", 15, act(&Faults::spoilReport, &SimNode::repeatReport)},
@@ -136,6 +180,8 @@ void repair(World& world) {
     world.start();
   }
   for (auto& [name, node] : world.nodes) {
+    node.setSick(false);
+    node.setSlow(false);
     if (node.isCut()) {
       node.heal();
     }

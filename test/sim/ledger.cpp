@@ -2,28 +2,105 @@
 
 #include <algorithm>
 
+#include "core/spec.h"
+
 namespace rota::sim {
 
 bool Ledger::wantsRoom(const Entry& job) const {
   const auto& array = job.spec().array;
-  return !job.end && !job.paused && !job.killing && !job.waiting.empty() &&
+  return !job.end && !job.paused && !job.killing && !job.unapproved && !job.waiting.empty() &&
          !(array && array->parallel && job.placed.size() >= *array->parallel) &&
          std::ranges::all_of(job.spec().after,
                              [this](JobId id) { return jobs.at(id).end == JobState::finished; });
 }
 
+bool Ledger::hasPolicy(const std::string& name) const {
+  return policies_.empty() ? name != "fifo" && name != "spread"
+                           : std::ranges::count(policies_, name) > 0;
+}
+
+bool Ledger::holdsReservation(JobId job) const {
+  return std::ranges::any_of(reservations,
+                             [job](const auto& held) { return held.second.job == job; });
+}
+
+std::string Ledger::gpuTypeOf(const JobSpec& spec, const Role& role) const {
+  const std::string& ofQueue = queues.at(spec.queue).gpuType;
+  return ofQueue.empty() ? role.gpuType : ofQueue;
+}
+
+bool Ledger::hasQuota(JobId id, bool reserved) const {
+  const JobSpec& spec = jobs.at(id).spec();
+  const Resources need = gangResources(spec);
+  Resources total = need;
+  for (const AttemptKey& key : booked) {
+    const JobSpec& other = jobs.at(key.job).spec();
+    add(total, attempts.at(key).booking.resources,
+        other.queue == spec.queue && !other.preemptible ? 1 : 0);
+  }
+  for (const auto& [position, held] : reservations) {
+    const JobSpec& other = jobs.at(held.job).spec();
+    add(total, gangResources(other), reserved && other.queue == spec.queue ? 1 : 0);
+  }
+  const Quota& quota = queues.at(spec.queue).quota;
+  return spec.preemptible || ((need.cpu == 0 || total.cpu <= quota.cpu.value_or(total.cpu)) &&
+                              (need.gpu == 0 || total.gpu <= quota.gpu.value_or(total.gpu)));
+}
+
 void Ledger::stored(const Event& event) {
-  if (as<ControllerStarted>(event)) {
-    readyNodes.clear();
-  } else if (const auto* joined = as<NodeJoined>(event)) {
-    readyNodes[joined->node] = joined->info;
-  } else if (const auto* unreachable = as<NodeUnreachable>(event)) {
-    readyNodes.erase(unreachable->node);
-  } else if (const auto* submitted = as<JobSubmitted>(event)) {
+  if (!event.job) {
+    storeOfCluster(event);
+    return;
+  }
+  if (const auto* submitted = as<JobSubmitted>(event)) {
     const JobSpec& spec = submitted->submission->spec;
-    enqueue(event, {submitted->submission, spec.priority, event.position, spec.suspend});
-  } else if (event.job) {
+    enqueue(event, {.submission = submitted->submission,
+                    .priority = spec.priority,
+                    .age = event.position,
+                    .paused = spec.suspend,
+                    .atRest = spec.suspend,
+                    .awaited = submitted->waitingFor.size()});
+  } else if (const auto* reserved = as<RoomReserved>(event)) {
+    reservations[event.position] = {event.position, *event.job,           reserved->kind,
+                                    reserved->pods, reserved->readyClock, reserved->overdue};
+  } else if (const auto* dropped = as<ReservationDropped>(event)) {
+    reservations.erase(dropped->reservation);
+  } else {
     storeOfJob(event, jobs.at(*event.job));
+  }
+  reviewClaim(jobs.at(*event.job));
+}
+
+void Ledger::storeOfCluster(const Event& event) {
+  if (as<ControllerStarted>(event)) {
+    for (auto& [name, node] : nodes) {
+      node.ready = false;
+    }
+  } else if (const auto* joined = as<NodeJoined>(event)) {
+    nodes[joined->node].info = joined->info;
+    nodes[joined->node].ready = true;
+  } else if (const auto* unreachable = as<NodeUnreachable>(event)) {
+    nodes.at(unreachable->node).ready = false;
+  } else if (const auto* set = as<NodeModeSet>(event)) {
+    nodes.at(set->node).mode = set->mode;
+  } else if (const auto* ofQueue = as<QueueConfigured>(event)) {
+    queues[ofQueue->queue.name] = ofQueue->queue.rules;
+  } else if (const auto* ofCluster = as<ClusterConfigured>(event)) {
+    policies_ = ofCluster->scheduler.policies;
+  }
+}
+
+void Ledger::reviewClaim(Entry& job) const {
+  const JobSpec& spec = job.spec();
+  if (job.end || job.atRest || job.awaited > 0) {
+    job.claim.reset();
+    job.unapproved = false;
+  } else if (!job.claim && !job.killing) {
+    const std::size_t tasks = job.waiting.size() + job.inBackoff.size();
+    const std::size_t atOnce =
+        std::min<std::size_t>(tasks, spec.array ? spec.array->parallel.value_or(tasks) : 1);
+    job.claim = spec.preemptible ? 0 : gangResources(spec).gpu * static_cast<std::int64_t>(atOnce);
+    job.unapproved = job.claim > 0 && !job.approvedByAdmin && queues.at(spec.queue).gpusPerUser;
   }
 }
 
@@ -45,16 +122,33 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
     job.priority = changed->priority;
   } else if (as<JobPausing>(event) || as<JobResumed>(event)) {
     job.paused = as<JobPausing>(event) != nullptr;
+    job.atRest = false;
+  } else if (as<JobPaused>(event)) {
+    job.atRest = true;
+  } else if (as<DependencyFinished>(event)) {
+    --job.awaited;
+  } else if (const auto* approved = as<JobApproved>(event)) {
+    job.unapproved = false;
+    job.approvedByAdmin = !approved->by.empty();
+  } else if (const auto* updated = as<JobUpdated>(event)) {
+    Submission submission = *job.submission;
+    if (std::exchange(submission.spec.queue, updated->queue) != updated->queue) {
+      job.claim.reset();
+      job.approvedByAdmin = false;
+    }
+    submission.spec.timeLimit = updated->timeLimit;
+    job.submission = Shared(std::move(submission));
   } else if (as<JobKilling>(event)) {
     job.killing = true;
   } else if (const auto* ended = as<JobEnded>(event)) {
     job.end = ended->state;
     unfinished.erase(*event.job);
-  } else if (as<JobRetried>(event)) {
+  } else if (const auto* retried = as<JobRetried>(event)) {
     enqueue(event, {.submission = job.submission,
                     .priority = job.priority,
                     .age = event.position,
-                    .finished = job.finished});
+                    .finished = job.finished,
+                    .awaited = retried->waitingFor.size()});
   } else {
     storeOfGang(event, job);
   }
@@ -63,7 +157,8 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
 void Ledger::storeOfGang(const Event& event, Entry& job) {
   if (const auto* placed = as<GangPlaced>(event)) {
     Task& task = job.tasks[placed->task];
-    task = {.pods = {}, .charged = task.charged};
+    task = {.pods = {}, .charged = task.charged, .placedClock = event.clock};
+    reservations.erase(placed->reservation.value_or(0));
     for (const auto& [role, index, booking] : placed->pods) {
       const AttemptKey key{placed->epoch, *event.job, placed->task, role, index, placed->attempt};
       task.pods.push_back(key);

@@ -19,6 +19,7 @@ class Ledger final : public Witness {
     Reason stopReason = Reason::none;
     std::uint32_t charged = 0;
     Micros readyClock = 0;
+    Micros placedClock = 0;
   };
 
   struct Entry {
@@ -39,6 +40,20 @@ class Ledger final : public Witness {
     std::set<TaskId> failed{};
 
     std::map<TaskId, Task> tasks{};
+
+    bool atRest = false;  // Paused, with no pod left.
+    std::size_t awaited = 0;
+    std::optional<std::int64_t> claim{};  // Of GPUs, while it could run.
+    bool unapproved = false;
+    bool approvedByAdmin = false;
+  };
+
+  struct Machine {
+    bool isOpen() const { return ready && mode == NodeMode::enabled && info.healthProblem.empty(); }
+
+    NodeInfo info;
+    bool ready = false;
+    NodeMode mode = NodeMode::enabled;
   };
 
   void stored(const Event& event) override;
@@ -46,13 +61,26 @@ class Ledger final : public Witness {
   /// Whether nothing but a lack of room may keep one of its gangs waiting.
   bool wantsRoom(const Entry& job) const;
 
+  bool hasPolicy(const std::string& name) const;
+  bool holdsReservation(JobId job) const;
+  std::string gpuTypeOf(const JobSpec& spec, const Role& role) const;
+
+  /// Whether its queue's quota holds it beside what is booked and, if `reserved`, what others keep.
+  bool hasQuota(JobId id, bool reserved) const;
+
   std::map<JobId, Entry> jobs;
   std::set<JobId> unfinished;
   std::map<AttemptKey, Attempt> attempts;
   std::set<AttemptKey> booked;
-  std::map<std::string, NodeInfo> readyNodes;
+  std::map<std::string, Machine> nodes;
+  std::map<std::string, QueueRules> queues;
+  std::map<ReservationId, Reservation> reservations;
 
  private:
+  std::vector<std::string> policies_;
+
+  void storeOfCluster(const Event& event);
+  void reviewClaim(Entry& job) const;
   void storeOfJob(const Event& event, Entry& job);
   void storeOfGang(const Event& event, Entry& job);
   void enqueue(const Event& event, Entry job);

@@ -50,8 +50,20 @@ bool endProcess(World& world, Random& random) {
   if (process.ending) {
     return node.heedSignal(key);
   }
+  if (!process.startedAt) {
+    return false;
+  }
   node.end(key, drawExit(random));
   return true;
+}
+
+bool changeOutput(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  if (node.processes().empty()) {
+    return false;
+  }
+  const AttemptKey& key = random.pick(node.processes()).first;
+  return node.setSilent(key, !random.oneIn(3));
 }
 
 bool passTime(World& world, Random& random) {
@@ -68,6 +80,7 @@ Actions progressActions(World& world, Random& random) {
           {"calls arrive", 120, act(deliverCalls)},
           {"report arrives", 160, act(deliverOldestReport)},
           {"process ends", 40, act(endProcess)},
+          {"output stops or resumes", 40, act(changeOutput)},
           {"time passes", 15, act(passTime)},
           {"alarm rings", 60, [&world] { return world.wakeIfDue(); }}};
 }

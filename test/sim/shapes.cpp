@@ -1,4 +1,4 @@
-// The machines and jobs that a seed draws.
+// The machines, jobs and configs that a seed draws.
 
 #include "test/sim/action.h"
 
@@ -10,6 +10,9 @@ constexpr std::int64_t kGi = std::int64_t{1} << 30;
 Role drawRole(const std::string& name, std::uint32_t mostPods, Random& random) {
   Role role{.name = name, .replicas = random.oneIn(2) ? 1 : random.between(1, mostPods)};
   role.command = {random.oneIn(15) ? kMissingProgram : random.oneIn(4) ? kStubbornProgram : "work"};
+  if (random.oneIn(30)) {
+    role.command = {kHangingProgram};
+  }
   if (random.oneIn(4)) {
     return role;
   }
@@ -26,7 +29,79 @@ Role drawRole(const std::string& name, std::uint32_t mostPods, Random& random) {
   return role;
 }
 
+void drawNodeChoice(JobSpec& spec, Random& random) {
+  if (random.oneIn(12)) {
+    spec.nodeSelector = {{"rack", "a"}};
+  }
+  if (random.oneIn(12)) {
+    spec.excludeNodes = {"n1"};
+  }
+  if (random.oneIn(6)) {
+    spec.within = "rack";
+  }
+  // With other roles beside it, the fullest device is not always the right one.
+  auto& need = spec.roles.front().resources;
+  if (spec.roles.size() == 1 && need && need->gpu > 0 && random.oneIn(3)) {
+    need->gpu = random.among<std::int64_t>({250, 500, 600});
+  }
+}
+
+void drawRecovery(JobSpec& spec, Random& random) {
+  spec.startDeadline = random.among<Micros>({10, 300, 300}) * kSecond;
+  if (random.oneIn(4)) {
+    spec.stallLimit = 10 * kSecond;
+    spec.onStall = random.among({StallAction::fail, StallAction::warn});
+  }
+  if (random.oneIn(4)) {
+    spec.retryRules = {{{1}, {}, random.among({RetryAction::free, RetryAction::fail})},
+                       {{}, {"TimeLimit"}, RetryAction::retry}};
+  }
+  if (random.oneIn(10)) {
+    spec.onEnd = {"work"};
+  }
+}
+
+QueueConfig drawQueue(const std::string& name, Random& random) {
+  QueueConfig queue{name, {.admins = {"bob"}}, {{{"QUEUE", name}}}};
+  QueueRules& rules = queue.rules;
+  if (random.oneIn(3)) {
+    rules.quota.cpu = random.between(3, 8) * kWhole;
+  }
+  if (random.oneIn(3)) {
+    rules.quota.gpu = random.between(1, 4) * kWhole;
+  }
+  if (random.oneIn(2)) {
+    rules.gpusPerUser = random.between(1, 4) * kWhole;
+  }
+  if (random.oneIn(6)) {
+    rules.gpuType = "T4";
+  }
+  if (random.oneIn(10)) {
+    rules.onEnd = {"work"};
+  }
+  if (name != "default" && random.oneIn(3)) {
+    rules.members = {"bob"};
+  }
+  return queue;
+}
+
 }  // namespace
+
+Config drawConfig(Random& random) {
+  Config config;
+  config.queues = {drawQueue("default", random)};
+  if (!random.oneIn(4)) {
+    config.queues.push_back(drawQueue("team", random));
+  }
+  if (random.oneIn(3)) {
+    config.scheduler.policies = random.among<std::vector<std::string>>(
+        {{"pack"}, {"fifo", "spread", "preempt"}, {"backfill", "spread"}, {"fair-share", "fifo"}});
+  }
+  config.scheduler.maxOvertakes = random.among<std::uint32_t>({2, 100});
+  config.scheduler.fairShareHalfLife = 20 * kSecond;
+  config.quarantine.after = random.between(1, 2);
+  return config;
+}
 
 NodeInfo drawMachine(const std::string& name, Random& random) {
   Resources size{.cpu = random.between(2, 8) * kWhole, .memory = random.between(4, 16) * kGi};
@@ -37,7 +112,14 @@ NodeInfo drawMachine(const std::string& name, Random& random) {
   for (std::string& type : gpus) {
     type = random.among({"NVIDIA A100-SXM4-40GB", "Tesla T4"});
   }
-  return machine(name, size, gpus);
+  NodeInfo info = machine(name, size, gpus);
+  if (!random.oneIn(6)) {
+    info.labels = {{"rack", random.among({"a", "b"})}};
+  }
+  if (random.oneIn(20)) {
+    info.onlyFor = "ann";
+  }
+  return info;
 }
 
 JobSpec drawSpec(Random& random, JobId lastJob) {
@@ -61,9 +143,13 @@ JobSpec drawSpec(Random& random, JobId lastJob) {
   spec.retryLost = !random.oneIn(6);
   spec.suspend = random.oneIn(10);
   spec.stop.grace = random.among<Micros>({0, 5, 30}) * kSecond;
-  if (random.oneIn(5)) {
+  if (random.oneIn(3)) {
     spec.timeLimit = random.among<Micros>({2, 40}) * kSecond;
   }
+  spec.queue = random.among({"default", "default", "team"});
+  spec.preemptible = random.oneIn(4);
+  drawNodeChoice(spec, random);
+  drawRecovery(spec, random);
   while (lastJob > 0 && random.oneIn(5)) {
     spec.after.push_back(lastJob - random.below(std::min<JobId>(lastJob, 4)));
   }

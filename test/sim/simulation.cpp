@@ -25,6 +25,7 @@ class Simulation {
     world_.witnesses.push_back(&ledger_);
     world_.options.nodeTimeout = random_.among<Micros>({5, 60}) * kSecond;
     world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
+    world_.configure(drawConfig(random_));
     for (std::uint32_t node = random_.between(1, 4); node > 0; --node) {
       world_.addNode(drawMachine(concat("n", node), random_));
     }
@@ -52,8 +53,10 @@ class Simulation {
   Actions drawActions() {
     Actions actions = progressActions(world_, random_);
     std::ranges::move(workloadActions(world_, random_), std::back_inserter(actions));
-    for (Action& fault : faultActions(world_, random_)) {
-      if (fault.name != kMend) {
+    Actions troubles = faultActions(world_, random_);
+    std::ranges::move(adminActions(world_, random_), std::back_inserter(troubles));
+    for (Action& fault : troubles) {
+      if (fault.name != kMend && fault.name != "enable") {
         fault.weight *= random_.among<std::uint32_t>({0, 1, 1, 2});
       }
       actions.push_back(std::move(fault));
@@ -110,6 +113,12 @@ class Simulation {
     });
     world_.ask(resume);
     endStep("every job is resumed");
+    Request enable{.caller = resume.caller, .nodes = NodeRequest{NodeAction::enable}};
+    for (const auto& [name, node] : world_.state().cluster.nodes) {
+      enable.nodes->nodes.push_back(name);
+    }
+    world_.ask(enable);
+    endStep("every node is enabled");
     const Actions actions = progressActions(world_, random_);
     while (!isQuiet()) {
       if (steps_ == kMostSteps) {

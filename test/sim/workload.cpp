@@ -15,7 +15,7 @@ class Users {
     if (world_.state().jobs.size() >= kMostUnfinished) {
       return false;
     }
-    Request request{drawCaller(), SubmitRequest{.directory = "/work"}};
+    Request request{drawCaller(random_), SubmitRequest{.directory = "/work"}};
     do {
       JobSpec spec = drawSpec(random_, world_.state().cluster.lastJob);
       spec.name = concat("job-", ++names_);
@@ -48,14 +48,35 @@ class Users {
   }
 
   bool control(JobAction action) {
-    Request request{.caller = drawCaller(), .control = {.action = action}};
-    const JobId beyond = world_.state().cluster.lastJob + 1;
+    Request request{.caller = drawCaller(random_), .control = {.action = action}};
     do {
-      request.control.jobs.push_back(beyond - random_.below(std::min<JobId>(beyond, 10)));
+      request.control.jobs.push_back(drawJob());
     } while (random_.oneIn(3));
     request.control.priority = random_.among<std::uint32_t>({0, 1, 100, 101, 200, 500});
     world_.ask(request);
     return true;
+  }
+
+  bool update() {
+    Request request{drawCaller(random_)};
+    request.update = {drawJob(), random_.among({"", "default", "team"}),
+                      random_.among<std::optional<Micros>>({{}, 0, 30 * kSecond})};
+    world_.ask(request);
+    return true;
+  }
+
+  bool storeInsight() {
+    Request request{drawCaller(random_)};
+    request.insight = drawJob();
+    world_.ask(request);
+    return true;
+  }
+
+  bool silenceClient() {
+    if (!clients_.empty()) {
+      world_.loseContact(random_.pick(clients_));
+    }
+    return !clients_.empty();
   }
 
   bool reattach() {
@@ -79,7 +100,10 @@ class Users {
   }
 
  private:
-  Caller drawCaller() { return random_.among<Caller>({{"ann"}, {"ann"}, {"bob"}, {"root", true}}); }
+  JobId drawJob() {
+    const JobId beyond = world_.state().cluster.lastJob + 1;
+    return beyond - random_.below(std::min<JobId>(beyond, 10));
+  }
 
   World& world_;
   Random& random_;
@@ -102,6 +126,10 @@ Actions workloadActions(World& world, Random& random) {
           {"resume", 6, act(&Users::control, JobAction::resume)},
           {"retry", 3, act(&Users::control, JobAction::retry)},
           {"set priority", 2, act(&Users::control, JobAction::setPriority)},
+          {"approve", 4, act(&Users::control, JobAction::approve)},
+          {"update", 2, act(&Users::update)},
+          {"insight", 1, act(&Users::storeInsight)},
+          {"client falls silent", 1, act(&Users::silenceClient)},
           {"client returns", 4, act(&Users::reattach)},
           {"client ends", 1, act(&Users::endClient)}};
 }

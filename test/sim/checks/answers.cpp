@@ -1,7 +1,11 @@
+#include <algorithm>
+
 #include "core/audit.h"
 #include "core/describe.h"
+#include "core/describe_cluster.h"
 #include "core/explain.h"
 #include "core/job.h"
+#include "core/spec.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -25,6 +29,9 @@ class Answers final : public Check {
     if (!world_.isUp()) {
       return;
     }
+    if (random_.oneIn(20)) {
+      requireDemand();
+    }
     // What a job is told also changes with the nodes and with other jobs.
     if (world_.state().cluster.lastJob > 0 && random_.oneIn(4)) {
       changed_.insert(random_.between(1, world_.state().cluster.lastJob));
@@ -42,6 +49,23 @@ class Answers final : public Check {
   static bool isWhole(const std::string& sentence) {
     return !sentence.empty() && sentence.front() != ' ' && sentence.front() != ';' &&
            sentence.back() != ' ' && sentence.find("  ") == std::string::npos;
+  }
+
+  void requireDemand() const {
+    const State& state = world_.state();
+    std::int64_t unreported = 0;
+    state.jobs.scan(0, [&](const Job& job) {
+      unreported += static_cast<std::int64_t>(gangsWanted(job, kMaxTasks) * podCount(specOf(job)));
+      return true;
+    });
+    for (const auto& [id, held] : state.cluster.reservations) {
+      unreported -= !awaitsTurn(held) && wantsRoom(state.job(held.job)) ? std::ssize(held.pods) : 0;
+    }
+    for (const Demand& demand : demandOf(state)) {
+      unreported -=
+          static_cast<std::int64_t>(demand.pending + demand.infeasible + demand.overQuota);
+    }
+    require(unreported == 0, "the demand is off by ", unreported, " pods");
   }
 
   void requireStatus(const Job& job) const {
@@ -85,6 +109,9 @@ class Answers final : public Check {
 
   void requireExplanation(const Job& job, const Gang* gang) const {
     const Explanation why = explain(world_.state(), job, gang, world_.engine().logClock());
+    const auto& policies = world_.state().cluster.scheduler.policies;
+    require(why.reason != "Turn" || std::ranges::count(policies, "fifo") > 0, "job ", job.id,
+            " is told that there is room for it");
     const bool saysKilled = why.reason == "Killed" || why.reason == "ClientGone";
     require(!why.reason.empty() && isWhole(why.message) &&
                 saysKilled == (why.state == "killed" || why.state == "killing") &&

@@ -23,7 +23,10 @@ class AtMostOnce final : public Check {
     const AttemptKey& key = launch.key;
     require(spawned_.insert(key).second && !ledger_.attempts.at(key).end,
             "promise 2: ", nameOf(key), " starts twice, or after its end");
-    const Variable given{"NAME", ledger_.jobs.at(key.job).spec().name};
+    const Submission& job = *ledger_.jobs.at(key.job).submission;
+    const Variable given{"NAME", job.onEndOf ? job.onEndOf->name : job.spec.name};
+    require(std::ranges::count(launch.env, Variable{"QUEUE", job.spec.queue}) == 1, nameOf(key),
+            " lacks its queue's environment");
     require(std::ranges::count(launch.env, given) == 1, nameOf(key), " lacks its environment");
     for (const auto& [name, node] : world_.nodes) {
       for (const auto& [other, process] : node.processes()) {

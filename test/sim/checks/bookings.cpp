@@ -17,20 +17,21 @@ class Bookings final : public Check {
     const Role& role = roleNamed(ledger_.jobs.at(launch.key.job).spec(), launch.key.role);
     const Booking& booking = launch.booking;
     require(booking.resources == role.resources &&
-                std::ssize(booking.gpus) * kWhole == booking.resources.gpu,
+                std::ssize(booking.gpus) == (booking.resources.gpu + kWhole - 1) / kWhole,
             "promise 5: ", name, " does not get what it asked for");
 
     Resources free = node.info().capacity;
-    std::set<std::uint32_t> busy;
+    std::map<std::uint32_t, std::int64_t> busy;
     for (const auto& [key, process] : node.processes()) {
       add(free, process.launch.booking.resources, -1);
-      busy.insert(process.launch.booking.gpus.begin(), process.launch.booking.gpus.end());
+      for (const std::uint32_t gpu : process.launch.booking.gpus) {
+        busy[gpu] += std::min(process.launch.booking.resources.gpu, kWhole);
+      }
     }
     std::string devices;
     for (const std::uint32_t gpu : booking.gpus) {
-      require(busy.insert(gpu).second, "promise 5: ", name, " gets GPU ", gpu, ", which is in use");
-      require(node.info().gpus.at(gpu).type.find(role.gpuType) != std::string::npos, name,
-              " gets a GPU of the wrong type");
+      busy[gpu] += std::min(booking.resources.gpu, kWhole);
+      require(busy[gpu] <= kWhole, "promise 5: ", name, " gets GPU ", gpu, ", which is in use");
       devices += concat(devices.empty() ? "" : ",", gpu);
     }
     require(holds(free, booking.resources), "promise 5: ", name, " starts on a full node");
@@ -57,7 +58,8 @@ class Bookings final : public Check {
     require(nodes.size() == world_.nodes.size(), "a node never joined");
     for (const NodeStatus& status : nodes) {
       const SimNode& node = world_.nodes.at(status.name);
-      require(status.state == "ready" && status.free == node.info().capacity,
+      require((status.state == "ready" || status.mode == "quarantined") &&
+                  status.free == node.info().capacity,
               "promise 5: ", status.name, " is idle, and does not offer all it has");
       require(node.exits().empty(), "promise 5: ", status.name, " keeps an exit for ever");
     }

@@ -52,11 +52,13 @@ std::unique_ptr<Check> checkReplay(const Check::Context& context);      // Promi
 std::unique_ptr<Check> checkBookings(const Check::Context& context);    // Promise 5
 std::unique_ptr<Check> checkRetries(const Check::Context& context);     // Promise 6
 std::unique_ptr<Check> checkSchedule(const Check::Context& context);
+std::unique_ptr<Check> checkReservations(const Check::Context& context);
+std::unique_ptr<Check> checkQueues(const Check::Context& context);
 std::unique_ptr<Check> checkRequests(const Check::Context& context);
 std::unique_ptr<Check> checkAnswers(const Check::Context& context);
 
-inline constexpr std::array kAllChecks{checkDurability, checkAtMostOnce, checkSurvival,
-                                       checkReplay,     checkBookings,   checkRetries,
-                                       checkSchedule,   checkRequests,   checkAnswers};
+inline constexpr std::array kAllChecks{
+    checkDurability, checkAtMostOnce,   checkSurvival, checkReplay,   checkBookings, checkRetries,
+    checkSchedule,   checkReservations, checkQueues,   checkRequests, checkAnswers};
 
 }  // namespace rota::sim

@@ -49,8 +49,18 @@ class Requests final : public Check {
       requireAsked(event, JobAction::retry);
     } else if (as<PriorityChanged>(event)) {
       requireAsked(event, JobAction::setPriority);
+    } else if (const auto* approved = as<JobApproved>(event); approved && !approved->by.empty()) {
+      requireAsked(event, JobAction::approve);
+    } else if (as<JobUpdated>(event)) {
+      require(request_.update && mayChange(*event.job), "job ", *event.job, " is updated unasked");
+    } else if (const auto* set = as<NodeModeSet>(event)) {
+      require(set->mode == NodeMode::quarantined || (request_.nodes && request_.caller.admin),
+              "node ", set->node, " is changed, and no admin asked");
+    } else if (as<CredentialIssued>(event) || as<CredentialRevoked>(event)) {
+      require(request_.caller.admin, "a credential is changed, and no admin asked");
     }
-    if (as<JobSubmitted>(event) || as<JobRetried>(event)) {
+    const auto* submitted = as<JobSubmitted>(event);
+    if ((submitted != nullptr && !submitted->submission->onEndOf) || as<JobRetried>(event)) {
       require(!world_.log.full, "job ", *event.job, " is taken on a full disk");
     }
   }
@@ -61,8 +71,8 @@ class Requests final : public Check {
       return;
     }
     const auto alarm = world_.clock.alarm();
-    const bool inGrace = alarm && *alarm <= world_.upSince() + kClientGrace;
     world_.state().jobs.scan(0, [&](const Job& job) {
+      const bool inGrace = alarm && *alarm <= world_.awaySince(clientOf(job)) + kClientGrace;
       require(job.client.empty() || job.state == JobState::killing ||
                   world_.isAttached(clientOf(job)) || (inGrace && !world_.sawClose(clientOf(job))),
               "job ", job.id, " outlives its client");
@@ -76,18 +86,23 @@ class Requests final : public Check {
 
   static ClientId clientOf(const Job& job) { return {job.submission->owner, job.client}; }
 
-  void requireAsked(const Event& event, JobAction action) const {
+  bool mayChange(JobId id) const {
     const Caller& caller = request_.caller;
+    const Submission& job = *world_.state().job(id).submission;
+    return caller.admin || caller.user == job.owner ||
+           std::ranges::count(world_.state().queue(job.spec.queue).rules.admins, caller.user) > 0;
+  }
+
+  void requireAsked(const Event& event, JobAction action) const {
     require(request_.control.action == action &&
-                std::ranges::count(request_.control.jobs, *event.job) > 0 &&
-                (caller.admin || caller.user == world_.state().job(*event.job).submission->owner),
+                std::ranges::count(request_.control.jobs, *event.job) > 0 && mayChange(*event.job),
             event.type(), " of job ", *event.job, " was asked for by nobody who may");
   }
 
   void requireClientGone(const Job& job) {
     if (!world_.sawClose(clientOf(job))) {
       require(!job.client.empty() && !world_.isAttached(clientOf(job)) &&
-                  world_.clock.steady() >= world_.upSince() + kClientGrace,
+                  world_.clock.steady() >= world_.awaySince(clientOf(job)) + kClientGrace,
               "promise 3: job ", job.id, " is killed while its client may still come back");
       coverage_.count(kGraceEnded);
     }

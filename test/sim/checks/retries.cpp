@@ -16,6 +16,7 @@ class Retries final : public Check {
       requireFate(*event.job, requeued->task, requeued->charged ? "charged" : "requeued free");
       require(!requeued->charged || requeued->backoff >= ledger_.jobs.at(*event.job).spec().backoff,
               "job ", *event.job, " is retried without its backoff");
+      require(requeued->losses < 2 || requeued->backoff > 0, "job ", *event.job, " spins");
     } else if (const auto* gone = as<GangEnded>(event)) {
       requireFate(*event.job, gone->task, nameOf(gone->outcome));
     } else if (const auto* ready = as<BackoffEnded>(event)) {
@@ -28,12 +29,27 @@ class Retries final : public Check {
   }
 
  private:
+  static std::string_view fateAfter(const Ledger::Entry& job, const Ledger::Task& task,
+                                    const AttemptEnded& end) {
+    const std::vector<RetryRule>& rules = job.spec().retryRules;
+    RetryAction action =
+        end.reason == Reason::timeLimit && rules.empty() ? RetryAction::fail : RetryAction::retry;
+    if (!rules.empty() && end.exit->code == 1) {
+      action = rules.front().action;
+    }
+    if (action == RetryAction::free) {
+      return "requeued free";
+    }
+    return action == RetryAction::retry && task.charged < job.spec().retries ? "charged" : "failed";
+  }
+
   /// How the pods of a gang's run ended.
   struct Run {
     bool finished = true;
-    bool lost = false;
-    bool failed = false;
-    bool timedOut = false;
+    bool started = false;
+    bool hung = false;
+    std::set<Reason> losses;
+    std::set<std::string_view> fates;  // That a failure calls for, if it was the first.
   };
 
   Run runOf(const Ledger::Entry& job, const Ledger::Task& task) const {
@@ -42,10 +58,15 @@ class Retries final : public Check {
       const auto& end = ledger_.attempts.at(key).end;
       require(end.has_value(), "promise 5: the gang of ", nameOf(key), " ends before it does");
       const bool decides = !roleNamed(job.spec(), key.role).daemon;
+      const bool failedToStart = end->exit->cause == ExitCause::startFailed;
       run.finished = run.finished && (!decides || end->state == PodState::finished);
-      run.lost = run.lost || end->state == PodState::lost;
-      if (end->state == PodState::failed && (decides || end->reason == Reason::startFailed)) {
-        (end->reason == Reason::timeLimit ? run.timedOut : run.failed) = true;
+      run.started = run.started || ledger_.attempts.at(key).started;
+      run.hung = run.hung || (failedToStart && end->reason == Reason::startDeadline);
+      if (end->state == PodState::lost) {
+        run.losses.insert(end->reason);
+      } else if ((end->state == PodState::failed && (decides || failedToStart)) ||
+                 end->reason == Reason::stalled) {
+        run.fates.insert(fateAfter(job, task, *end));
       }
     }
     return run;
@@ -59,15 +80,18 @@ class Retries final : public Check {
     if (job.killing) {
       return fate == "killed";
     }
-    if (task.stopReason == Reason::paused) {
+    if (std::set{Reason::paused, Reason::preempted, Reason::evicted}.contains(task.stopReason)) {
       return fate == "requeued free";
     }
-    if (run.lost) {
-      return fate == (job.spec().retryLost ? "requeued free" : "failed");
+    if (!run.losses.empty()) {
+      const bool harmless = !run.started && run.losses.contains(Reason::nodeUnhealthy);
+      return fate == (job.spec().retryLost ? "requeued free" : "failed") ||
+             (harmless && fate == "requeued free");
     }
-    // With both, the earlier one decides.
-    return (run.timedOut && fate == "failed") ||
-           (run.failed && fate == (task.charged < job.spec().retries ? "charged" : "failed"));
+    if (task.stopReason == Reason::startDeadline) {
+      return fate == (run.hung ? "failed" : "requeued free");
+    }
+    return run.fates.contains(fate);
   }
 
   void requireFate(JobId id, TaskId task, std::string_view fate) const {

@@ -1,98 +1,42 @@
 #include <algorithm>
 
+#include "core/spec.h"
 #include "test/sim/checks/check.h"
+#include "test/sim/checks/exhaustive_fit.h"
 
 namespace rota::sim {
 namespace {
 
-/// Tries every way to put a gang's pods on the ready nodes.
-class ExhaustiveFit {
- public:
-  explicit ExhaustiveFit(const Ledger& ledger) {
-    for (const auto& [name, info] : ledger.readyNodes) {
-      Space& space = spaces_.emplace_back(Space{info.capacity, info.gpus});
-      for (const AttemptKey& key : ledger.booked) {
-        const Booking& booking = ledger.attempts.at(key).booking;
-        if (booking.node == name) {
-          add(space.free, booking.resources, -1);
-          std::erase_if(space.gpus, [&booking](const Gpu& gpu) {
-            return std::ranges::count(booking.gpus, gpu.number) > 0;
-          });
-        }
-      }
-    }
-  }
-
-  bool fits(const JobSpec& spec) {
-    // Pods that name a GPU type go first, so that which GPUs a pod takes does not matter.
-    pods_.clear();
-    for (const Role& role : spec.roles) {
-      pods_.insert(role.gpuType.empty() ? pods_.end() : pods_.begin(), role.replicas, &role);
-    }
-    return fitsFrom(0, 0);
-  }
-
- private:
-  struct Space {
-    Resources free;
-    std::vector<Gpu> gpus;
-  };
-
-  bool fitsFrom(std::size_t pod, std::size_t firstNode) {
-    if (pod == pods_.size()) {
-      return true;
-    }
-    const Role& role = *pods_[pod];
-    const bool nextIsAlike = pod + 1 < pods_.size() && pods_[pod + 1] == &role;
-    for (std::size_t node = firstNode; node < spaces_.size(); ++node) {
-      if (!holds(spaces_[node].free, *role.resources)) {
-        continue;
-      }
-      const Space before = spaces_[node];
-      add(spaces_[node].free, *role.resources, -1);
-      std::int64_t wanted = role.resources->gpu / kWhole;
-      std::erase_if(spaces_[node].gpus, [&](const Gpu& gpu) {
-        return gpu.type.find(role.gpuType) != std::string::npos && wanted-- > 0;
-      });
-      const bool fits = wanted <= 0 && fitsFrom(pod + 1, nextIsAlike ? node : 0);
-      spaces_[node] = before;
-      if (fits) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  std::vector<Space> spaces_;
-  std::vector<const Role*> pods_;
-};
-
-/// Gangs are placed by priority and age, none that fits is left waiting, and no wait is endless.
+/// Gangs are placed in order and where they may run, none that fits is left waiting, and no wait is
+/// endless.
 class Schedule final : public Check {
  public:
   using Check::Check;
 
   void stored(const Event& event) override {
-    if (!as<GangPlaced>(event)) {
+    const auto* placed = as<GangPlaced>(event);
+    if (placed == nullptr) {
       return;
     }
     const Ledger::Entry& job = ledger_.jobs.at(*event.job);
     require(ledger_.wantsRoom(job), "job ", *event.job, " is placed while it should be held back");
-    ExhaustiveFit room(ledger_);
+    requireAllowed(*event.job, *placed);
+    ExhaustiveFit room(ledger_, ExhaustiveFit::Nodes::unreserved);
     for (const JobId id : ledger_.unfinished) {
-      const Ledger::Entry& other = ledger_.jobs.at(id);
-      const bool ahead = std::pair(other.priority, job.age) > std::pair(job.priority, other.age);
-      require(!ahead || !ledger_.wantsRoom(other) || !room.fits(other.spec()), "job ", *event.job,
-              " is placed before job ", id, ", which fits and is ahead of it");
+      require(placed->reservation || !surelyPrecedes(ledger_, ledger_.jobs.at(id), job) ||
+                  !couldStart(id, room),
+              "job ", *event.job, " is placed before job ", id, ", which fits and is ahead of it");
     }
   }
 
   void committed() override {
-    ExhaustiveFit room(ledger_);
+    ExhaustiveFit room(ledger_, ExhaustiveFit::Nodes::unreserved);
+    const bool mayHoldBack = ledger_.hasPolicy("fifo") && !ledger_.booked.empty();
     for (const JobId id : ledger_.unfinished) {
       const Ledger::Entry& job = ledger_.jobs.at(id);
-      require(!ledger_.wantsRoom(job) || !room.fits(job.spec()), "job ", id,
-              " fits, and is left waiting");
+      require(mayHoldBack || (ledger_.hasPolicy("fifo") && !ledger_.reservations.empty()) ||
+                  !couldStart(id, room),
+              "job ", id, " fits, and is left waiting");
       for (const JobId dependency : job.spec().after) {
         require(ledger_.jobs.at(dependency).end.value_or(JobState::finished) == JobState::finished,
                 "job ", id, " waits for job ", dependency, ", which cannot finish");
@@ -114,6 +58,8 @@ class Schedule final : public Check {
       for (const auto& [task, gang] : job.gangs) {
         if (gang.phase == GangPhase::backoff) {
           requireAlarmBy(gang.readyClock + toSteady);
+        } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0) {
+          requireAlarmBy(gang.placedClock + job.submission->spec.startDeadline + toSteady);
         }
       }
       return true;
@@ -130,6 +76,28 @@ class Schedule final : public Check {
   }
 
  private:
+  bool couldStart(JobId id, ExhaustiveFit& room) const {
+    const Ledger::Entry& job = ledger_.jobs.at(id);
+    return ledger_.wantsRoom(job) && ledger_.hasQuota(id, true) && room.fits(*job.submission);
+  }
+
+  void requireAllowed(JobId id, const GangPlaced& placed) const {
+    const Submission& job = *ledger_.jobs.at(id).submission;
+    std::set<std::string> racks;
+    for (const Placement& pod : placed.pods) {
+      const Ledger::Machine& node = ledger_.nodes.at(pod.booking.node);
+      require(node.isOpen() && isAllowedOn(job, node.info), "job ", id, " is placed on ",
+              pod.booking.node, ", which it may not use");
+      const std::string type = ledger_.gpuTypeOf(job.spec, roleNamed(job.spec, pod.role));
+      for (const std::uint32_t gpu : pod.booking.gpus) {
+        require(node.info.gpus.at(gpu).type.find(type) != std::string::npos, "job ", id,
+                " gets a GPU of the wrong type");
+      }
+      racks.insert(rackOf(node.info));
+    }
+    require(job.spec.within.empty() || racks.size() == 1, "job ", id, " is spread over racks");
+  }
+
   void requireAlarmBy(Micros deadline) const {
     const auto alarm = world_.clock.alarm();
     require(alarm && *alarm <= deadline, "the engine would sleep through a deadline");

@@ -15,6 +15,8 @@ class Survival final : public Check {
 
   void exited(const AttemptKey& key, const Exit& exit) override { exits_.try_emplace(key, exit); }
 
+  void fellSilent(const AttemptKey& key) override { onceSilent_.insert(key); }
+
   void decided(const Event& event) override {
     if (const auto* ended = as<AttemptEnded>(event)) {
       requireTrueEnd(keyIn(event, *ended), *ended);
@@ -27,8 +29,8 @@ class Survival final : public Check {
 
   void stored(const Event& event) override {
     if (const auto* stopping = as<GangStopping>(event)) {
-      require(hasCause(ledger_.jobs.at(*event.job), *stopping), "promise 3: job ", *event.job,
-              " is stopped as ", nameOf(stopping->reason), " without cause");
+      require(hasCause(ledger_.jobs.at(*event.job), *stopping, event.clock), "promise 3: job ",
+              *event.job, " is stopped as ", nameOf(stopping->reason), " without cause");
     }
   }
 
@@ -38,6 +40,7 @@ class Survival final : public Check {
       case ExitCause::stopped:
         return PodState::stopped;
       case ExitCause::lost:
+      case ExitCause::unhealthy:
         return PodState::lost;
       default:
         return exit.cause == ExitCause::exited && exit.code == 0 ? PodState::finished
@@ -64,9 +67,15 @@ class Survival final : public Check {
             ", which is not what happened");
   }
 
-  bool hasCause(const Ledger::Entry& job, const GangStopping& stopping) const {
+  bool hasCause(const Ledger::Entry& job, const GangStopping& stopping, Micros clock) const {
+    const Ledger::Task& task = job.tasks.at(stopping.task);
+    const auto anyLive = [&](auto matches) {
+      return std::ranges::any_of(task.pods, [&](const AttemptKey& key) {
+        return ledger_.booked.contains(key) && matches(key, ledger_.attempts.at(key));
+      });
+    };
     const auto anyPod = [&](auto matches) {
-      return std::ranges::any_of(job.tasks.at(stopping.task).pods, [&](const AttemptKey& key) {
+      return std::ranges::any_of(task.pods, [&](const AttemptKey& key) {
         const auto& end = ledger_.attempts.at(key).end;
         return matches(end ? end->state : PodState::running, roleNamed(job.spec(), key.role));
       });
@@ -77,6 +86,20 @@ class Survival final : public Check {
         return job.killing;
       case Reason::paused:
         return job.paused;
+      case Reason::preempted:
+        return job.spec().preemptible && ledger_.holdsReservation(stopping.forJob.value_or(0));
+      case Reason::evicted:
+        return anyLive([this](const AttemptKey&, const Ledger::Attempt& attempt) {
+          return ledger_.nodes.at(attempt.booking.node).mode == NodeMode::disabled;
+        });
+      case Reason::stalled:
+        return job.spec().onStall == StallAction::fail &&
+               !anyLive([this](const AttemptKey& key, const auto&) {
+                 return !onceSilent_.contains(key);
+               });
+      case Reason::startDeadline:
+        return clock >= task.placedClock + job.spec().startDeadline &&
+               anyLive([](const AttemptKey&, const auto& attempt) { return !attempt.started; });
       case Reason::peerFailed:
         return anyPod([](PodState state, const Role& role) {
           return state == PodState::lost || (state == PodState::failed &&
@@ -92,6 +115,7 @@ class Survival final : public Check {
   }
 
   std::map<AttemptKey, Exit> exits_;
+  std::set<AttemptKey> onceSilent_;
 };
 
 }  // namespace

@@ -10,6 +10,17 @@ std::string taskSuffix(TaskId task) { return task == 0 ? "" : concat("[", task, 
 
 std::string codeOf(std::optional<std::int32_t> code) { return code ? concat(" code=", *code) : ""; }
 
+std::string placesOf(const std::vector<Placement>& pods) {
+  std::string text;
+  for (const auto& [role, index, booking] : pods) {
+    text += concat(" ", podName(role, index), "@", booking.node);
+    for (const std::uint32_t gpu : booking.gpus) {
+      text += concat(":gpu", gpu);
+    }
+  }
+  return text;
+}
+
 /// What follows an event's type and job.
 struct Details {
   template <typename Body>
@@ -31,14 +42,24 @@ struct Details {
     return concat(" ", nameOf(body.state), " ", nameOf(body.reason), codeOf(body.exitCode));
   }
   std::string operator()(const GangPlaced& body) const {
-    std::string text = concat(taskSuffix(body.task), "#", body.attempt);
-    for (const auto& [role, index, booking] : body.pods) {
-      text += concat(" ", podName(role, index), "@", booking.node);
-      for (const std::uint32_t gpu : booking.gpus) {
-        text += concat(":gpu", gpu);
-      }
-    }
-    return text;
+    return concat(taskSuffix(body.task), "#", body.attempt, placesOf(body.pods));
+  }
+  std::string operator()(const RoomReserved& body) const {
+    return concat(" ", nameOf(body.kind), body.overdue ? " overdue" : "", placesOf(body.pods),
+                  body.readyClock ? " by=" + formatDuration(*body.readyClock) : "");
+  }
+  std::string operator()(const QueueConfigured& body) const {
+    return concat(" ", body.queue.name, body.queue.closed ? " closed" : "");
+  }
+  std::string operator()(const NodeModeSet& body) const {
+    return concat(" ", body.node, " ", nameOf(body.mode));
+  }
+  std::string operator()(const NodeSuspected& body) const { return " " + body.node; }
+  std::string operator()(const JobApproved& body) const {
+    return body.by.empty() ? "" : " by=" + body.by;
+  }
+  std::string operator()(const GangStalled& body) const {
+    return taskSuffix(body.task) + (body.stalled ? "" : " no more");
   }
   std::string operator()(const AttemptStarted& body) const { return pod(body); }
   std::string operator()(const AttemptEnded& body) const {
@@ -70,7 +91,7 @@ std::string nameOf(const AttemptKey& key) { return concat(key.job, Details::pod(
 void Narrator::replied(const Reply& reply) {
   for (const auto& [id, refusal] : reply.results) {
     if (!refusal) {
-      say(concat("ok: job ", id));
+      say(id == 0 ? "ok" : concat("ok: job ", id));
       continue;
     }
     say(concat("refused (", nameOf(refusal->kind), "): ", refusal->message));

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kCodeAfterTerm = 128 + 15;
 constexpr int kCodeAfterKill = 128 + 9;
+constexpr const char* kSickness = "the health command failed";
 
 }  // namespace
 
@@ -43,6 +44,8 @@ void SimNode::spawn(const Launch& launch) {
   }
   if (launch.booking.boot != info_.boot) {
     record(launch.key, {.cause = ExitCause::lost, .message = "it was booked in another boot"});
+  } else if (!passesHealthCheck()) {
+    record(launch.key, {.cause = ExitCause::unhealthy, .message = kSickness});
   } else if (launch.command.front() == kMissingProgram) {
     record(launch.key, {.cause = ExitCause::startFailed,
                         .code = 127,
@@ -50,12 +53,62 @@ void SimNode::spawn(const Launch& launch) {
                         .endedAt = clock_.wall()});
   } else {
     tell(witnesses_, &Witness::spawned, *this, launch);
-    Process& process = processes_[launch.key] = {launch, clock_.wall()};
-    if (launch.timeLimit) {
-      process.limitAt = clock_.steady() + *launch.timeLimit;
-    }
-    report({Report::Kind::started, {launch.key, process.startedAt}});
+    run(processes_[launch.key] = {launch});
   }
+}
+
+void SimNode::run(Process& process) {
+  const Launch& launch = process.launch;
+  if (slow_ || process.startedAt || process.ending || launch.command.front() == kHangingProgram) {
+    return;
+  }
+  process.startedAt = clock_.wall();
+  if (launch.timeLimit) {
+    process.limitAt = clock_.steady() + *launch.timeLimit;
+  }
+  report({Report::Kind::started, {launch.key, process.startedAt}});
+}
+
+void SimNode::setSlow(bool slow) {
+  slow_ = slow;
+  for (auto& [key, process] : processes_) {
+    run(process);
+  }
+}
+
+bool SimNode::passesHealthCheck() {
+  const std::string problem = sick_ ? kSickness : "";
+  if (std::exchange(info_.healthProblem, problem) != problem) {
+    reportNode();
+  }
+  return !sick_;
+}
+
+void SimNode::setSick(bool sick) {
+  sick_ = sick;
+  if (!sick) {
+    passesHealthCheck();
+  }
+}
+
+bool SimNode::setSilent(const AttemptKey& key, bool silent) {
+  Process& process = processes_.at(key);
+  if (!process.launch.stallLimit || !process.startedAt || process.silent == silent) {
+    return false;
+  }
+  process.silent = silent;
+  if (silent) {
+    tell(witnesses_, &Witness::fellSilent, key);
+  }
+  report({Report::Kind::silent, {.key = key, .silent = silent}});
+  return true;
+}
+
+void SimNode::stopProcess(const Call& call) {
+  Process& process = processes_.at(call.key);
+  const bool hangs = call.reason == Reason::startDeadline && !slow_ &&
+                     process.launch.command.front() == kHangingProgram;
+  signal(process, hangs ? ExitCause::startFailed : ExitCause::stopped);
 }
 
 void SimNode::signal(Process& process, ExitCause cause) {
@@ -75,6 +128,9 @@ void SimNode::end(AttemptKey key, Exit exit) {  // NOLINT(performance-unnecessar
   const Process& process = processes_.at(key);
   if (process.ending) {
     exit.cause = process.ending->cause;
+  } else if (exit.code != 0 && !passesHealthCheck()) {
+    exit.cause = ExitCause::unhealthy;
+    exit.message = kSickness;
   }
   exit.startedAt = process.startedAt;
   exit.endedAt = clock_.wall();
@@ -148,6 +204,11 @@ void SimNode::cut() {
   }
 }
 
+void SimNode::killAgent() {
+  std::erase_if(reports_, [](const Report& report) { return !report.isOrdered(); });
+  cut();
+}
+
 void SimNode::heal() {
   cut_ = false;
   reportNode();
@@ -178,7 +239,7 @@ void SimNode::deliverCall() {
     case Call::Kind::stop:
       markers_.insert(call.key);
       if (processes_.contains(call.key)) {
-        signal(processes_.at(call.key), ExitCause::stopped);
+        stopProcess(call);
       } else if (!exits_.contains(call.key)) {
         record(call.key, {.cause = ExitCause::stopped});
       }
@@ -202,7 +263,7 @@ void SimNode::report(Report report) {
 void SimNode::reportNode() {
   NodeReport node{info_};
   for (const auto& [key, process] : processes_) {
-    node.attempts.push_back({key, process.startedAt});
+    node.attempts.push_back({key, process.startedAt, {}, process.silent});
   }
   for (const auto& [key, exit] : exits_) {
     node.attempts.push_back({key, exit.startedAt, exit});
@@ -211,14 +272,14 @@ void SimNode::reportNode() {
 }
 
 std::size_t SimNode::deliverableReports() const {
-  const auto barrier = std::ranges::find_if(reports_, &Report::isOnNode);
+  const auto barrier = std::ranges::find_if(reports_, &Report::isOrdered);
   return barrier == reports_.end() ? reports_.size() : barrier - reports_.begin() + 1;
 }
 
 void SimNode::deliverReport(std::size_t index) {
   const Report report = std::move(reports_.at(index));
   reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
-  const auto& [key, startedAt, exit] = report.attempt;
+  const auto& [key, startedAt, exit, silent] = report.attempt;
   switch (report.kind) {
     case Report::Kind::found:
       linkKnown_ = report.link == link_;
@@ -228,6 +289,9 @@ void SimNode::deliverReport(std::size_t index) {
     case Report::Kind::unreachable:
       silentSince_ = silentSince_.value_or(clock_.steady());
       sink_->nodeUnreachable(info_.name);
+      break;
+    case Report::Kind::silent:
+      sink_->attemptSilent(key, silent);
       break;
     case Report::Kind::started:
       sink_->attemptStarted(key, *startedAt);
@@ -239,7 +303,7 @@ void SimNode::deliverReport(std::size_t index) {
 }
 
 bool SimNode::repeatReport(std::size_t index) {
-  if (reports_.at(index).isOnNode()) {
+  if (reports_.at(index).isOrdered()) {
     return false;
   }
   reports_.push_back(Report(reports_[index]));
@@ -247,7 +311,7 @@ bool SimNode::repeatReport(std::size_t index) {
 }
 
 bool SimNode::loseReport(std::size_t index) {
-  if (reports_.at(index).isOnNode()) {
+  if (reports_.at(index).isOrdered()) {
     return false;
   }
   reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));

@@ -11,19 +11,22 @@ namespace rota::sim {
 /// Programs that a SimNode treats specially. Any other runs until it is told how it ends.
 inline const std::string kMissingProgram = "missing";
 inline const std::string kStubbornProgram = "stubborn";  // Ignores its stop signal.
+inline const std::string kHangingProgram = "hanging";    // Never gets as far as running.
 
 /// A machine, its launcher, and the link to the engine. Nothing crosses the link until it is told
-/// to. Calls keep their order. Reports do not, except that none overtakes a report on the node.
+/// to. Calls keep their order. Reports do not, except that none overtakes one on the node or on
+/// silence.
 class SimNode final : public Launcher {
  public:
   struct Process {
     Launch launch;
-    Micros startedAt = 0;
+    std::optional<Micros> startedAt{};
     std::optional<Micros> limitAt{};
 
     /// Once it is being stopped: how it will have ended, and when it is killed.
     std::optional<Exit> ending{};
     Micros killAt = 0;
+    bool silent = false;
   };
 
   SimNode(NodeInfo info, const SimClock& clock, const Witnesses& witnesses);
@@ -50,6 +53,17 @@ class SimNode final : public Launcher {
   /// Ends the process if it has had its stop signal and heeds it.
   bool heedSignal(const AttemptKey& key);
 
+  /// Says whether that is a change, for a running process with a stall limit.
+  bool setSilent(const AttemptKey& key, bool silent);
+
+  /// While the node is slow, attempts are taken on and do not start.
+  bool isSlow() const { return slow_; }
+  void setSlow(bool slow);
+
+  /// While it is sick, its health command fails. That shows at the next launch or failure.
+  bool isSick() const { return sick_; }
+  void setSick(bool sick);
+
   /// The tree is swept a moment later, and the attempt is then lost.
   void killSupervisor(const AttemptKey& key);
 
@@ -69,6 +83,9 @@ class SimNode final : public Launcher {
   void cut();
   void heal();
 
+  /// The link is cut, and the attempt reports that had not left are lost.
+  void killAgent();
+
   /// A controller has started (`sink`) or is gone (null). All that was under way is lost.
   void connect(ReportSink* sink);
 
@@ -82,15 +99,15 @@ class SimNode final : public Launcher {
   std::size_t deliverableReports() const;
   void deliverReport(std::size_t index);
 
-  /// These refuse a report on the node itself.
+  /// These refuse a report that keeps its order.
   bool repeatReport(std::size_t index);
   bool loseReport(std::size_t index);
 
  private:
   struct Report {
-    enum class Kind { found, unreachable, started, ended };
+    enum class Kind { found, unreachable, silent, started, ended };
 
-    bool isOnNode() const { return kind == Kind::found || kind == Kind::unreachable; }
+    bool isOrdered() const { return kind != Kind::started && kind != Kind::ended; }
 
     Kind kind = Kind::found;
     FoundAttempt attempt{};
@@ -102,12 +119,17 @@ class SimNode final : public Launcher {
   void report(Report report);
   void reportNode();
   void spawn(const Launch& launch);
+  void run(Process& process);
+  bool passesHealthCheck();
+  void stopProcess(const Call& call);
   void signal(Process& process, ExitCause cause);
   void record(const AttemptKey& key, const Exit& exit);
 
   NodeInfo info_;
   const SimClock& clock_;
   const Witnesses& witnesses_;
+  bool slow_ = false;
+  bool sick_ = false;
   int boots_ = 1;
   std::map<AttemptKey, Process> processes_;
   std::map<AttemptKey, Exit> exits_;

@@ -27,12 +27,17 @@ struct Call {
   Reason reason = Reason::none;
 };
 
-/// What a user asks: a submission, or else a control request.
+/// What a user asks: one of the optional parts, or else `control`.
 struct Request {
   Caller caller;
   std::optional<SubmitRequest> submit{};
   std::string client{};
   ControlRequest control{};
+  std::optional<UpdateRequest> update{};
+  std::optional<NodeRequest> nodes{};
+  std::optional<JobId> insight{};
+  std::optional<Credential> issue{};
+  std::optional<RevokeRequest> revoke{};
 };
 
 struct Reply {
@@ -64,6 +69,8 @@ class Witness {
 
   /// The node has written an attempt's exit.
   virtual void exited(const AttemptKey& /*key*/, const Exit& /*exit*/) {}
+
+  virtual void fellSilent(const AttemptKey& /*key*/) {}
 
   virtual void crashed(Position /*lostEvents*/) {}
   virtual void restarted() {}

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/config.h"
+
 namespace rota::sim {
 
 NodeInfo machine(const std::string& name, Resources size,
@@ -32,6 +34,7 @@ void World::crash(std::size_t keptBatches) {
   engine_.reset();
   clients_.clear();
   closed_.clear();
+  silentSince_.clear();
   clock.wakeAt(std::nullopt);
   for (auto& [name, node] : nodes) {
     node.connect(nullptr);
@@ -50,11 +53,57 @@ SimNode& World::addNode(const NodeInfo& info) {
 
 void World::ask(const Request& request) {
   tell(witnesses, &Witness::asked, request);
-  Reply reply{request, request.submit
-                           ? engine_->submit(request.caller, *request.submit, request.client)
-                           : engine_->control(request.caller, request.control)};
+  Reply reply{request, answer(request)};
   reply.seen = state().cluster.position;
   engine_->afterSync([this, reply] { tell(witnesses, &Witness::replied, reply); });
+}
+
+std::vector<JobResult> World::answer(const Request& request) {
+  const Caller& caller = request.caller;
+  if (request.submit) {
+    return engine_->submit(caller, *request.submit, request.client);
+  }
+  if (request.update) {
+    return {{request.update->job, engine_->update(caller, *request.update)}};
+  }
+  if (request.nodes) {
+    return {{0, engine_->controlNodes(caller, *request.nodes)}};
+  }
+  if (request.insight) {
+    return {{*request.insight, engine_->storeInsight(caller, *request.insight, "{}")}};
+  }
+  if (request.issue && caller.admin && state().cluster.authoritySecret.empty()) {
+    engine_->createAuthority("the CA");  // A step is one command.
+    return {{}};
+  }
+  if (request.issue) {
+    return {{0, engine_->issueCredential(caller, *request.issue)}};
+  }
+  if (request.revoke) {
+    return {{0, engine_->revokeCredentials(caller, *request.revoke).refusal}};
+  }
+  return engine_->control(caller, request.control);
+}
+
+void World::configure(Config config) {
+  if (const auto problem = resolve(config)) {
+    throw std::invalid_argument(textOf(*problem));
+  }
+  options.config = config;
+  if (isUp()) {
+    engine_->configure(config);
+  }
+}
+
+void World::loseContact(const ClientId& client) {
+  if (clients_.erase(client) > 0) {
+    silentSince_[client] = clock.steady();
+    engine_->loseContact(client);
+  }
+}
+
+Micros World::awaySince(const ClientId& client) const {
+  return silentSince_.contains(client) ? silentSince_.at(client) : upSince_;
 }
 
 void World::attach(const ClientId& client) {

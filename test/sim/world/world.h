@@ -32,10 +32,19 @@ class World {
   /// The reply goes to the witnesses, when the engine lets it.
   void ask(const Request& request);
 
+  /// As on SIGHUP. A later start finds the same file.
+  void configure(Config config);
+
   void attach(const ClientId& client);
 
   /// The client ends, which a controller that it is not attached to never learns.
   void detach(const ClientId& client);
+
+  /// Its connection falls silent.
+  void loseContact(const ClientId& client);
+
+  /// Since when the running controller has been without it.
+  Micros awaySince(const ClientId& client) const;
   bool isAttached(const ClientId& client) const { return clients_.contains(client); }
 
   /// Whether the running controller saw the client end.
@@ -56,8 +65,6 @@ class World {
   /// Lets time pass from one deadline to the next, and drains at each.
   void wait(Micros duration);
 
-  Micros upSince() const { return upSince_; }
-
   Witnesses witnesses;
   Engine::Options options{.version = "sim", .newHomeId = "home"};
   SimClock clock;
@@ -66,10 +73,12 @@ class World {
 
  private:
   bool drainOnce();
+  std::vector<JobResult> answer(const Request& request);
 
   std::unique_ptr<Engine> engine_;
   std::set<ClientId> clients_;
   std::set<ClientId> closed_;
+  std::map<ClientId, Micros> silentSince_;
   Micros upSince_ = 0;
 };
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "core/fit.h"
 #include "core/heads.h"
 #include "core/invariant.h"
+#include "core/scheduler/fit.h"
 #include "core/wording.h"
 #include "test/sim/random.h"
 #include "test/sim/world/world.h"
@@ -17,12 +17,14 @@ class Placing : public testing::Test {
             const std::vector<std::string>& gpus = {}) {
     const NodeInfo info = sim::machine(name, size, gpus);
     cluster_.nodes[name] = {name, info};
-    capacity_.open(name, {}, info.capacity);
+    capacity_.setNode(name, info.capacity, true);
   }
 
   /// "NODE:GPU:GPU" for each pod, by rank.
   std::string where(const JobSpec& spec) const {
-    const auto pods = fit(spec, cluster_, capacity_);
+    const auto pods = fit({spec}, cluster_, capacity_.fullestFirst(), [this](const Node& node) {
+      return static_cast<const Space&>(capacity_.room(node.name));
+    });
     if (!pods) {
       return "nowhere";
     }
@@ -61,16 +63,16 @@ TEST_F(Placing, NeedsEveryResourceOnOneNode) {
 TEST_F(Placing, GivesEachGpuOnceAndSkipsClosedNodes) {
   join("n", {}, {"T4", "T4", "T4", "T4"});
   const Booking held{"n", "", {.gpu = kWhole}, {1}};
-  capacity_.book({.job = 1}, held);
+  capacity_.book({.job = 1}, held, {}, 1);
   EXPECT_EQ(where(specWith(1, {.gpu = 2 * kWhole})), "n:0:2");
   EXPECT_EQ(where(specWith(2, {.gpu = 2 * kWhole})), "nowhere");
-  capacity_.close("n");
-  capacity_.release({.job = 1}, held);
+  capacity_.setNode("n", {.gpu = 4 * kWhole}, false);
+  capacity_.book({.job = 1}, held, {}, -1);
   EXPECT_EQ(where(specWith(1, {.gpu = kWhole})), "nowhere");
-  capacity_.open("n", {}, {});
+  capacity_.setNode("n", {.gpu = 4 * kWhole}, true);
   EXPECT_EQ(where(specWith(2, {.gpu = 2 * kWhole})), "n:0:1 n:2:3");
-  capacity_.book({.job = 1}, held);
-  EXPECT_THROW(capacity_.book({.job = 2}, held), Corruption);
+  capacity_.book({.job = 1}, held, {}, 1);
+  EXPECT_THROW(capacity_.book({.job = 2}, held, {}, 1), Corruption);
 }
 
 TEST_F(Placing, LeavesAGpuToTheRoleThatNeedsItsType) {
@@ -100,7 +102,7 @@ TEST_F(Placing, GivesUpOnAPuzzleWithoutASolution) {
 
 TEST_F(Placing, BoundsPodsThatNeedNothing) {
   join("n", {.cpu = 1000});
-  EXPECT_TRUE(fit(specWith(kMaxPodsPerNode, {}), cluster_, capacity_));
+  EXPECT_NE(where(specWith(kMaxPodsPerNode, {})), "nowhere");
   EXPECT_EQ(where(specWith(kMaxPodsPerNode + 1, {})), "nowhere");
 }
 
@@ -123,18 +125,18 @@ TEST(Heads, FindWhatAScanWould) {
     if (model.erase(turn) > 0) {
       heads.erase(turn);
     } else {
-      heads.insert(turn, model[turn] = drawAmounts());
+      heads.insert(turn, {model[turn] = drawAmounts()});
     }
     const Resources free = drawAmounts();
     const auto after = random.oneIn(2) ? std::optional(drawTurn()) : std::nullopt;
     const auto first = std::find_if(after ? model.upper_bound(*after) : model.begin(), model.end(),
                                     [&free](const auto& head) { return holds(free, head.second); });
-    ASSERT_EQ(heads.firstHeldBy(free, after),
+    ASSERT_EQ(heads.firstFor({free}, after),
               first == model.end() ? std::nullopt : std::optional(first->first));
   }
   Heads rebuilt;
   for (const auto& [turn, need] : model) {
-    rebuilt.insert(turn, need);
+    rebuilt.insert(turn, {need});
   }
   EXPECT_TRUE(rebuilt == heads);
 }

@@ -6,9 +6,9 @@
 #include <ctime>
 #include <iostream>
 
-#include "core/fit.h"
 #include "core/intake.h"
 #include "core/replay.h"
+#include "core/scheduler/fit.h"
 #include "core/spec.h"
 #include "test/sim/world/world.h"
 #include "test/unit/core/specs.h"

@@ -91,7 +91,7 @@ TEST(Spec, RefusesWrongResources) {
   };
   EXPECT_EQ(problem({.cpu = -1}), "cpu: cannot be negative");
   EXPECT_EQ(problem({.memory = INT64_MAX}), "memory: is more than any node can have");
-  EXPECT_EQ(problem({.gpu = kWhole / 2}), "gpu: must be a whole number");
+  EXPECT_EQ(problem({.gpu = 3 * kWhole / 2}), "gpu: must be a whole number, or a part of one GPU");
   EXPECT_EQ(problem({.custom = {{"gpu", 1}}}),
             "gpu: is built in, and cannot name a custom resource");
   EXPECT_EQ(problem({.custom = {{"x", 1}, {"x", 2}}}), "x: is given twice");
