@@ -12,6 +12,26 @@ namespace {
 
 Exit lost(std::string why) { return {.cause = ExitCause::lost, .message = std::move(why)}; }
 
+Exit recast(Exit exit, ExitCause cause, std::string message) {
+  exit.cause = cause;
+  exit.message = std::move(message);
+  return exit;
+}
+
+/// Whether the job would be blamed for it, though a bad node can cause it.
+bool isOwnFailure(const Exit& exit) {
+  return exit.cause == ExitCause::exited
+             ? exit.code != 0
+             : exit.cause == ExitCause::signaled || exit.cause == ExitCause::outOfMemory ||
+                   exit.cause == ExitCause::startFailed;
+}
+
+/// Whether it still matters, after such a stop, who caused a pod's failure. A peer often fails only
+/// because this pod did, and must not be charged for this node's fault.
+bool awaitsBlame(Reason stop) {
+  return stop == Reason::none || stop == Reason::peerFailed || stop == Reason::startDeadline;
+}
+
 std::mt19937_64 seededGenerator() {
   std::random_device device;
   std::seed_seq seed{device(), device(), device(), device()};
@@ -20,9 +40,10 @@ std::mt19937_64 seededGenerator() {
 
 }  // namespace
 
-Attempts::Attempts(uv_loop_s* loop, Settings settings, Listener listener)
+Attempts::Attempts(uv_loop_s* loop, Settings settings, Health& health, Listener listener)
     : loop_(loop),
       settings_(std::move(settings)),
+      health_(health),
       listener_(std::move(listener)),
       tags_(seededGenerator()),
       hostfiles_(settings_.layout),
@@ -62,7 +83,11 @@ void Attempts::start(const Launch& launch) {
     withdraw(attempt, lost("the node has rebooted since the attempt was placed"));
   } else if (!attempt.whyUnrecorded.empty()) {
     end(attempt, lost(attempt.whyUnrecorded));
-  } else if (!record.shim && !attempt.request) {
+  } else if (record.shim || attempt.request || attempt.launch) {
+    return;
+  } else if (health_.hasCommand()) {
+    checkBeforeLaunch(attempt, launch);
+  } else {
     requestShim(attempt, launch);
   }
 }
@@ -73,8 +98,13 @@ void Attempts::stop(const AttemptKey& key, Reason reason) {
     listener_.ended(key, *attempt.record.exit);
     return;
   }
+  if (attempt.stopReason == Reason::none) {
+    attempt.stopReason = reason;
+  }
   withdraw(attempt, {.cause = ExitCause::stopped});
-  if (attempt.shim) {
+  if (attempt.failure && !awaitsBlame(reason)) {
+    endReview(attempt, recast(*attempt.failure, ExitCause::stopped, ""));
+  } else if (attempt.shim) {
     sendSignal(attempt.shim, stopRequestSignal(), static_cast<int>(reason));
   }
 }
@@ -102,8 +132,9 @@ std::vector<FoundAttempt> Attempts::list() const {
   for (const auto& [name, attempt] : attempts_) {
     // An offer that an earlier launcher left unclaimed has not started, and start() may repeat it.
     const AttemptRecord& record = attempt.record;
-    if (attempt.request || record.shim || record.exit) {
-      found.push_back({record.offer.key, record.startedAt, record.exit});
+    if (attempt.launch || attempt.request || record.shim || record.exit) {
+      found.push_back(
+          {record.offer.key, record.startedAt, record.exit, record.silent && !record.exit && !attempt.failure});
     }
   }
   return found;
@@ -130,7 +161,12 @@ Attempts::Attempt* Attempts::find(const std::string& name) {
     return nullptr;
   }
   Attempt& attempt = attempts_.emplace(name, Attempt{*record}).first->second;
-  followShim(attempt);
+  if (needsReview(attempt, *record)) {
+    attempt.record.exit.reset();
+    refresh(attempt);
+  } else {
+    followShim(attempt);
+  }
   return &attempt;
 }
 
@@ -155,6 +191,21 @@ Attempts::Attempt& Attempts::findOrOffer(const AttemptKey& key) {
   return attempt;
 }
 
+void Attempts::checkBeforeLaunch(Attempt& attempt, const Launch& launch) {
+  attempt.launch = std::make_unique<Launch>(launch);
+  health_.checkBeforeLaunch([this, name = attemptName(launch.key)](const std::string& problem) {
+    const auto entry = attempts_.find(name);
+    if (entry == attempts_.end() || !entry->second.launch) {
+      return;
+    }
+    if (const auto held = std::move(entry->second.launch); problem.empty()) {
+      requestShim(entry->second, *held);
+    } else {
+      withdraw(entry->second, {.cause = ExitCause::unhealthy, .message = problem});
+    }
+  });
+}
+
 void Attempts::requestShim(Attempt& attempt, const Launch& launch) {
   try {
     makeDirectory(settings_.layout.job(launch.key.job), Layout::kPassable);
@@ -169,7 +220,7 @@ void Attempts::requestShim(Attempt& attempt, const Launch& launch) {
 
 void Attempts::refresh(Attempt& attempt) {
   AttemptRecord& record = attempt.record;
-  const auto file = record.exit ? std::nullopt : fileOf(attempt);
+  const auto file = record.exit || attempt.failure ? std::nullopt : fileOf(attempt);
   const auto now = file ? file->read() : std::nullopt;
   if (!now) {
     return;
@@ -180,7 +231,13 @@ void Attempts::refresh(Attempt& attempt) {
     record.startedAt = now->startedAt;
     listener_.started(record.offer.key, *now->startedAt);
   }
-  if (now->exit) {
+  if (now->silent != record.silent && !now->exit) {
+    record.silent = now->silent;
+    listener_.silent(record.offer.key, now->silent);
+  }
+  if (now->exit && needsReview(attempt, *now)) {
+    checkAfterFailure(attempt, *now->exit);
+  } else if (now->exit) {
     end(attempt, *now->exit);
   } else if (newlyClaimed) {
     followShim(attempt);
@@ -191,7 +248,7 @@ void Attempts::followShim(Attempt& attempt) {
   if (!attempt.record.shim || attempt.record.exit) {
     return;
   }
-  zygote_.settle(std::exchange(attempt.request, std::nullopt).value_or(0));
+  release(attempt);
   attempt.shim = openProcess(*attempt.record.shim);
   if (attempt.shim) {
     attempt.shimEnd =
@@ -202,10 +259,9 @@ void Attempts::followShim(Attempt& attempt) {
 }
 
 void Attempts::loseShim(Attempt& attempt) {
-  attempt.shimEnd.reset();
-  attempt.shim.reset();
+  release(attempt);
   refresh(attempt);
-  if (!attempt.record.exit) {
+  if (!attempt.record.exit && !attempt.failure) {
     const std::string name = attemptName(attempt.record.offer.key);
     spdlog::warn("the shim of attempt {} has died; killing what is left of the pod", name);
     sweeper_.add(name, attempt.record.offer);
@@ -239,10 +295,44 @@ void Attempts::finishSwept(Attempt& attempt) {
   end(attempt, exit);
 }
 
-void Attempts::end(Attempt& attempt, const Exit& exit) {
+/// After a reboot, a check says nothing about the node on which the pod failed.
+bool Attempts::needsReview(const Attempt& attempt, const AttemptRecord& record) const {
+  return health_.hasCommand() && record.exit && isOwnFailure(*record.exit) && !record.reviewed &&
+         record.offer.boot == settings_.boot && awaitsBlame(attempt.stopReason);
+}
+
+void Attempts::checkAfterFailure(Attempt& attempt, const Exit& failure) {
+  release(attempt);
+  attempt.failure = failure;
+  health_.checkAfterFailure(
+      [this, failure, name = attemptName(attempt.record.offer.key)](const std::string& problem) {
+        const auto entry = attempts_.find(name);
+        if (entry != attempts_.end() && entry->second.failure) {
+          endReview(entry->second,
+                    problem.empty() ? failure : recast(failure, ExitCause::unhealthy, problem));
+        }
+      });
+}
+
+void Attempts::endReview(Attempt& attempt, const Exit& exit) {
+  // If this fails, the next launcher checks again.
+  if (const auto file = fileOf(attempt)) {
+    std::ignore = file->append({.review = exit});
+  }
+  end(attempt, exit);
+}
+
+/// Drops whatever the attempt was waiting for.
+void Attempts::release(Attempt& attempt) {
   zygote_.settle(std::exchange(attempt.request, std::nullopt).value_or(0));
+  attempt.launch.reset();
+  attempt.failure.reset();
   attempt.shimEnd.reset();
   attempt.shim.reset();
+}
+
+void Attempts::end(Attempt& attempt, const Exit& exit) {
+  release(attempt);
   attempt.record.exit = exit;
   listener_.ended(attempt.record.offer.key, exit);
 }

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/launcher.h"
+#include "plugins/local/health.h"
 #include "plugins/local/hostfiles.h"
 #include "plugins/local/sweeper.h"
 #include "plugins/local/write_watcher.h"
@@ -27,10 +28,11 @@ class Attempts {
   /// Called at once, also from within the methods below, and possibly again.
   struct Listener {
     std::function<void(const AttemptKey&, Micros)> started;
+    std::function<void(const AttemptKey&, bool)> silent;
     std::function<void(const AttemptKey&, const Exit&)> ended;
   };
 
-  Attempts(uv_loop_s* loop, Settings settings, Listener listener);
+  Attempts(uv_loop_s* loop, Settings settings, Health& health, Listener listener);
 
   // As in Launcher.
   void start(const Launch& launch);
@@ -44,27 +46,36 @@ class Attempts {
 
  private:
   struct Attempt {
-    AttemptRecord record;
+    AttemptRecord record;                         // Its exit is set only once it is final.
     std::string whyUnrecorded{};                  // Set if it has no file, and so can never start.
     std::optional<ZygoteLink::Ticket> request{};  // Until it is claimed or has ended.
+    std::unique_ptr<Launch> launch{};             // While the health check before it runs.
+    std::optional<Exit> failure{};                // While the health check after it runs.
+    Reason stopReason = Reason::none;             // Of the first stop that this launcher got.
     Fd shim{};
     std::unique_ptr<Poll> shimEnd{};
   };
 
   Attempt* find(const std::string& name);
   Attempt& findOrOffer(const AttemptKey& key);
+  void checkBeforeLaunch(Attempt& attempt, const Launch& launch);
   void requestShim(Attempt& attempt, const Launch& launch);
   void refresh(Attempt& attempt);
   void followShim(Attempt& attempt);
   void loseShim(Attempt& attempt);
   void withdraw(Attempt& attempt, const Exit& exit);
   void finishSwept(Attempt& attempt);
+  bool needsReview(const Attempt& attempt, const AttemptRecord& record) const;
+  void checkAfterFailure(Attempt& attempt, const Exit& failure);
+  void endReview(Attempt& attempt, const Exit& exit);
+  void release(Attempt& attempt);
   void end(Attempt& attempt, const Exit& exit);
   bool retire(const AttemptKey& key) const;
   std::optional<RecordFile> fileOf(const Attempt& attempt) const;
 
   uv_loop_s* loop_;
   Settings settings_;
+  Health& health_;
   Listener listener_;
   std::map<std::string, Attempt> attempts_;  // By name.
   std::set<AttemptKey> unmarked_;            // Forgotten, with no room for a tombstone.

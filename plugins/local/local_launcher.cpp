@@ -24,15 +24,28 @@ struct LocalLauncher::Parts {
         node(local::prepareNode(options)),
         reports(loop),
         output(std::make_shared<local::OutputFiles>(loop, node.layout)),
+        health(loop, options.health, std::filesystem::absolute(options.shim), node.layout,
+               [this, &launcher] { reportNode(launcher); }),
         attempts(loop,
                  {node.layout, std::filesystem::absolute(options.shim), node.info.boot,
                   node.cgroups, options.outputLimit},
-                 deferredListener(launcher)) {}
+                 health, deferredListener(launcher)) {}
+
+  void reportNode(Launcher& launcher) {
+    attempts.adoptAll();
+    reports.post([this, &launcher] {
+      node.info.healthProblem = health.problem();
+      sink.nodeFound(launcher, {node.info, attempts.list()});
+    });
+  }
 
   local::Attempts::Listener deferredListener(Launcher& launcher) {
     return {
         [this](const AttemptKey& key, Micros at) {
           reports.post([this, key, at] { sink.attemptStarted(key, at); });
+        },
+        [this](const AttemptKey& key, bool silent) {
+          reports.post([this, key, silent] { sink.attemptSilent(key, silent); });
         },
         [this, &launcher](const AttemptKey& key, const Exit& exit) {
           reports.post([this, &launcher, key, exit] { sink.attemptEnded(launcher, key, exit); });
@@ -43,6 +56,7 @@ struct LocalLauncher::Parts {
   local::PreparedNode node;
   local::Deferred reports;
   std::shared_ptr<local::OutputFiles> output;
+  local::Health health;
   local::Attempts attempts;
 };
 
@@ -61,11 +75,7 @@ void LocalLauncher::stop(const AttemptKey& key, Reason reason) {
 
 void LocalLauncher::forget(const AttemptKey& key) { parts_->attempts.forget(key); }
 
-void LocalLauncher::recover() {
-  parts_->attempts.adoptAll();
-  parts_->reports.post(
-      [this] { parts_->sink.nodeFound(*this, {parts_->node.info, parts_->attempts.list()}); });
-}
+void LocalLauncher::recover() { parts_->reportNode(*this); }
 
 void LocalLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
                                std::function<void(OutputChunk)> done) {

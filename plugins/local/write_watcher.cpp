@@ -28,7 +28,8 @@ WriteWatcher::WriteWatcher(uv_loop_s* loop, std::function<void(const std::string
       poll_(loop, inotify_.get(), [this] { takeEvents(); }) {}
 
 int WriteWatcher::add(const Path& directory) {
-  const int watch = inotify_add_watch(inotify_.get(), directory.c_str(), IN_MODIFY | IN_ONLYDIR);
+  const int watch =
+      inotify_add_watch(inotify_.get(), directory.c_str(), IN_MODIFY | IN_ATTRIB | IN_ONLYDIR);
   if (watch < 0) {
     throwErrno("watch", directory);
   }

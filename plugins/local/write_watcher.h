@@ -5,7 +5,8 @@
 
 namespace rota::local {
 
-/// Tells of writes to the files of some directories, through inotify.
+/// Tells of writes to the files of some directories, and of changes to their modes, through
+/// inotify.
 class WriteWatcher {
  public:
   /// `written` gets a file's name. `overflowed` means that any file may have been written.

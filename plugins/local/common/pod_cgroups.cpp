@@ -20,8 +20,9 @@ void set(const Path& file, std::int64_t value) {
   }
 }
 
-/// One CPU has the kernel's default weight.
-void setCpuShare(const Path& cgroup, bool unified, std::int64_t cpu) {
+/// One CPU has the kernel's default weight. A pod that books none must not starve on a busy node.
+void setCpuShare(const Path& cgroup, bool unified, std::int64_t booked) {
+  const std::int64_t cpu = booked > 0 ? booked : kWhole / 10;
   if (unified) {
     set(cgroup / "cpu.weight", std::clamp<std::int64_t>(cpu * 100 / kWhole, 1, 10'000));
   } else {

@@ -66,6 +66,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The number that `text` begins with, after any spaces.
 std::optional<std::int64_t> leadingNumber(std::string_view text);
 
+/// As exec wants them, with a null at the end.
+std::vector<char*> pointersTo(std::vector<std::string>& strings);
+
 std::int64_t wallMicros();
 
 }  // namespace rota::local

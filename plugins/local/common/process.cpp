@@ -68,6 +68,11 @@ std::vector<Process> treesOf(const std::vector<Process>& all,
   return found;
 }
 
+std::vector<Process> ownDescendants() {
+  const pid_t self = getpid();
+  return treesOf(allProcesses(), [self](const Process& process) { return process.parent == self; });
+}
+
 Fd openProcess(const ProcessId& id) {
   // Opened before the check, so that the pid cannot pass to a stranger in between.
   Fd handle(static_cast<int>(syscall(SYS_pidfd_open, id.pid, 0)));

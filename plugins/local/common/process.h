@@ -23,6 +23,8 @@ std::vector<Process> allProcesses();
 std::vector<Process> treesOf(const std::vector<Process>& all,
                              const std::function<bool(const Process&)>& isRoot);
 
+std::vector<Process> ownDescendants();
+
 /// A pidfd for exactly this process; none if it has ended, whoever has its pid now.
 Fd openProcess(const ProcessId& id);
 

@@ -1,15 +1,16 @@
 #pragma once
 
-// How the launcher talks to the zygote, and to shims.
+// How the launcher talks to the zygote, to shims and to the health checker.
 
 #include <csignal>
 #include <cstdint>
 
 namespace rota::local {
 
-/// The zygote runs as `rota-shim PROTOCOL DIRECTORY`, with a stream socket at kZygoteSocket.
+inline constexpr int kHelperSocket = 3;
+
+/// The zygote runs as `rota-shim PROTOCOL DIRECTORY`, with a stream socket at kHelperSocket.
 inline constexpr const char* kZygoteProtocol = "zygote-1";
-inline constexpr int kZygoteSocket = 3;
 
 /// Precedes each packed ShimRequest. If the request's shim fails, is killed or cannot be forked,
 /// the zygote sends the serial back.
@@ -17,6 +18,11 @@ struct RequestHeader {
   std::uint64_t serial;
   std::uint64_t size;
 };
+
+/// The checker runs as `rota-shim PROTOCOL TIMEOUT COMMAND`, with a packet socket at kHelperSocket.
+/// A request is kCheckMark. So is the reply, followed by the problem if there is one.
+inline constexpr const char* kCheckerProtocol = "health-1";
+inline constexpr char kCheckMark = '?';
 
 /// Queued to a shim with a Reason as its value. It needs no room on disk.
 inline int stopRequestSignal() { return SIGRTMIN; }

@@ -1,6 +1,7 @@
 #include "plugins/local/common/record_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/wording.h"
@@ -11,6 +12,7 @@ namespace {
 constexpr std::string_view kMagic = "rota-attempt ";
 constexpr std::int64_t kVersion = 1;
 constexpr off_t kRoom = 4096;
+constexpr mode_t kSilent = S_IXUSR;
 
 /// The size in decimal, a newline, and the packed note.
 std::string frame(const AttemptNote& note) {
@@ -43,7 +45,12 @@ std::optional<AttemptNote> takeNote(std::string_view& bytes) {
 }
 
 void add(AttemptRecord& record, const AttemptNote& note) {
-  if (!record.shim) {
+  if (record.exit) {
+    if (note.review && !record.reviewed) {
+      record.exit = note.review;
+      record.reviewed = true;
+    }
+  } else if (!record.shim) {
     record.shim = note.claim;
     record.exit = note.withdrawal;
   } else if (note.startedAt) {
@@ -94,12 +101,18 @@ std::optional<AttemptRecord> RecordFile::read() const {
     return std::nullopt;
   }
   AttemptRecord record{.offer = *first->offer};
-  for (auto note = takeNote(bytes); note && !record.exit; note = takeNote(bytes)) {
+  for (auto note = takeNote(bytes); note; note = takeNote(bytes)) {
     add(record, *note);
   }
+  struct stat status{};
+  record.silent = fstat(file_.get(), &status) == 0 && (status.st_mode & kSilent) != 0;
   return record;
 }
 
 bool RecordFile::append(const AttemptNote& note) const { return writeAll(file_, frame(note)); }
+
+void RecordFile::setSilent(bool silent) const {
+  fchmod(file_.get(), S_IRUSR | S_IWUSR | (silent ? kSilent : 0));
+}
 
 }  // namespace rota::local

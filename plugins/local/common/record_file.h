@@ -13,6 +13,8 @@ struct AttemptRecord {
   std::optional<ProcessId> shim{};
   std::optional<Micros> startedAt{};
   std::optional<Exit> exit{};
+  bool reviewed = false;  // The exit is the launcher's, after a health check.
+  bool silent = false;
 };
 
 class UnknownFormat : public std::runtime_error {
@@ -40,6 +42,10 @@ class RecordFile {
 
   /// Returns false with errno set.
   [[nodiscard]] bool append(const AttemptNote& note) const;
+
+  /// For the shim. It is kept as a bit of the file's mode, since it may change any number of times,
+  /// also on a full disk.
+  void setSilent(bool silent) const;
 
  private:
   RecordFile(Fd file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}

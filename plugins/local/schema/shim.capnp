@@ -37,6 +37,7 @@ struct AttemptNote {
   withdrawal @2 :L.Exit $R.optional;               # The exit, unless a claim came first.
   startedAt @3 :Int64 $R.time $R.optional;
   exit @4 :L.Exit $R.optional;
+  review @5 :L.Exit $R.optional;                   # In place of a failure, after its health check.
 }
 
 struct ShimRequest {

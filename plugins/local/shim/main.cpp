@@ -1,9 +1,8 @@
 // The zygote: a small process that forks a shim for each request, so that the controller never
-// forks. It keeps every signal blocked, and so its shims begin that way.
+// forks. It keeps every signal blocked, and so its shims begin that way. The same
+// program is the health checker.
 
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -13,23 +12,16 @@
 #include <map>
 
 #include "plugins/local/common/protocol.h"
+#include "plugins/local/shim/checker.h"
 #include "plugins/local/shim/shim.h"
+#include "plugins/local/shim/waiting.h"
 
 namespace rota::local {
 namespace {
 
 class Zygote {
  public:
-  explicit Zygote(Layout layout) : layout_(std::move(layout)) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGTERM);
-    signals_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC));
-    if (!signals_) {
-      throwErrno("make a signalfd");
-    }
-  }
+  explicit Zygote(Layout layout) : layout_(std::move(layout)) {}
 
   /// Until the launcher is gone and its requests are served, or SIGTERM.
   void run() {
@@ -96,26 +88,30 @@ class Zygote {
   }
 
   Layout layout_;
-  Fd socket_{kZygoteSocket};
-  Fd signals_;
+  Fd socket_{kHelperSocket};
+  Fd signals_ = watchSignals({SIGCHLD, SIGTERM});
   std::map<pid_t, std::uint64_t> serials_;
 };
 
 }  // namespace
 }  // namespace rota::local
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace rota::local;
+  if (argc == 4 && std::string_view(argv[1]) == kCheckerProtocol) {
+    runChecker(leadingNumber(argv[2]).value_or(0), argv[3]);
+    return 0;
+  }
   if (argc != 3 || std::string_view(argv[1]) != kZygoteProtocol) {
-    std::fputs("rota-shim is started by the rotad of its own version, and not by hand.\n", stderr);
+    std::fputs("rota-shim is started by the rotad or rota-agent of its own version, not by hand.\n",
+               stderr);
     return 2;
   }
   prctl(PR_SET_NAME, "rota-zygote");
   umask(022);
-  try {
-    Zygote(Layout(argv[2])).run();
-  } catch (const std::exception&) {
-    return 1;
-  }
+  std::filesystem::current_path("/");
+  Zygote(Layout(argv[2])).run();
   return 0;
+} catch (const std::exception&) {
+  return 1;
 }

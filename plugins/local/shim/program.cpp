@@ -1,5 +1,6 @@
 #include "plugins/local/shim/program.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <csignal>
 
 #include "core/wording.h"
+#include "plugins/local/shim/waiting.h"
 
 namespace rota::local {
 namespace {
@@ -17,30 +19,20 @@ constexpr rlim_t kOpenFiles = 65'536;
 /// A message has to fit in the room that the record has set aside.
 constexpr std::size_t kLongestName = 1000;
 
-enum class Step : std::uint8_t { cgroup, descriptors, account, directory, exec };
-
-struct StartError {
-  Step step;
-  int error;
-};
-
-std::vector<char*> pointersTo(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) {
-    pointers.push_back(string.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::string quoted(const std::string& name) {
   return concat("\"", name.substr(0, kLongestName), name.size() > kLongestName ? "...\"" : "\"");
 }
 
+}  // namespace
+
 /// In the child. Returns only on failure.
-StartError execute(const Launch& launch, const Account& account, const Output& output, char** argv,
-                   char** env) {
+Program::Progress Program::execute(const Launch& launch, const Account& account,
+                                   const Output& output, char** argv, char** env,
+                                   const Fd& result) {
+  const auto announce = [&result](Step step) {
+    const Progress progress{step};
+    std::ignore = write(result.get(), &progress, sizeof progress);
+  };
   setsid();
   umask(launch.umask);
   rlimit files{};
@@ -54,18 +46,16 @@ StartError execute(const Launch& launch, const Account& account, const Output& o
   if (!account.become()) {
     return {Step::account, errno};
   }
+  announce(Step::directory);
   if (chdir(launch.directory.c_str()) != 0) {
     return {Step::directory, errno};
   }
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  announce(Step::exec);
+  unblockSignals();
   environ = env;  // So that the pod's PATH is searched.
   execvp(argv[0], argv);
   return {Step::exec, errno};
 }
-
-}  // namespace
 
 Program::Program(const Launch& launch, const Account& account, const PodCgroups& cgroups,
                  const Output& output)
@@ -89,32 +79,40 @@ Program::Program(const Launch& launch, const Account& account, const PodCgroups&
   if (pid_ == 0) {
     // With its shim dead, the launcher may already have found the cgroups empty.
     if (getppid() == shim) {
-      const StartError failure = joinError != 0
-                                     ? StartError{Step::cgroup, joinError}
-                                     : execute(launch, account, output, argv.data(), env.data());
+      const Progress failure =
+          joinError != 0 ? Progress{Step::cgroup, joinError}
+                         : execute(launch, account, output, argv.data(), env.data(), result.writer);
       std::ignore = write(result.writer.get(), &failure, sizeof failure);
     }
     _exit(kCannotRun);
   }
   result_ = std::move(result.reader);
+  fcntl(result_.get(), F_SETFL, O_NONBLOCK);
 }
 
-std::optional<Exit> Program::takeStartResult() {
-  StartError failure{};
-  const bool failed = read(result_.get(), &failure, sizeof failure) == sizeof failure;
-  result_.reset();
-  if (!failed) {
+bool Program::takeStartResult() {
+  ssize_t count = 0;
+  while ((count = read(result_.get(), &progress_, sizeof progress_)) > 0) {
+  }
+  if (count == 0 || progress_.error != 0) {
+    result_.reset();
+  }
+  return !result_;
+}
+
+std::optional<Exit> Program::failure() const {
+  if (progress_.error == 0) {
     return std::nullopt;
   }
   const auto exit = [&](ExitCause cause, const std::string& action) {
     Exit result{.cause = cause,
-                .message = concat("cannot ", action, ": ", describeErrno(failure.error))};
+                .message = concat("cannot ", action, ": ", describeErrno(progress_.error))};
     if (cause == ExitCause::startFailed) {
-      result.code = failure.error == ENOENT ? kNotFound : kCannotRun;
+      result.code = progress_.error == ENOENT ? kNotFound : kCannotRun;
     }
     return result;
   };
-  switch (failure.step) {
+  switch (progress_.step) {
     case Step::cgroup:
       return exit(ExitCause::lost, "enter the pod's cgroup");
     case Step::descriptors:
@@ -127,6 +125,20 @@ std::optional<Exit> Program::takeStartResult() {
       break;
   }
   return exit(ExitCause::startFailed, "run " + name_);
+}
+
+std::optional<std::string> Program::hang() const {
+  if (!result_ || progress_.step < Step::directory) {
+    return std::nullopt;
+  }
+  return concat(
+      progress_.step == Step::exec ? "opening " + name_ : "entering directory " + directory_,
+      " hung until the start deadline");
+}
+
+void Program::abandon() {
+  kill(pid_, SIGKILL);
+  result_.reset();
 }
 
 }  // namespace rota::local

@@ -19,17 +19,38 @@ class Program {
 
   pid_t pid() const { return pid_; }
 
-  /// Readable once the program runs or has failed to. Negative after takeStartResult().
+  /// Hangs up once the program runs or has failed to. Negative once the start is settled.
   int startResult() const { return result_.get(); }
 
+  /// Returns whether the start is settled. Never waits.
+  bool takeStartResult();
+
   /// Why it could not be run, if so.
-  std::optional<Exit> takeStartResult();
+  std::optional<Exit> failure() const;
+
+  /// If the start is not settled and waits for the job's own directory or program, says so.
+  std::optional<std::string> hang() const;
+
+  /// Kills it before its start is settled, when it has no handler to run and nothing to save.
+  void abandon();
 
  private:
+  enum class Step : std::uint8_t { cgroup, descriptors, account, directory, exec };
+
+  /// What the child is about to do, or with an error, has failed to.
+  struct Progress {
+    Step step = Step::cgroup;
+    int error = 0;
+  };
+
+  static Progress execute(const Launch& launch, const Account& account, const Output& output,
+                          char** argv, char** env, const Fd& result);
+
   std::string name_;
   std::string directory_;
   pid_t pid_ = -1;
   Fd result_;
+  Progress progress_;
 };
 
 }  // namespace rota::local

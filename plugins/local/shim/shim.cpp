@@ -27,7 +27,7 @@ Exit run(const Layout& layout, ShimRequest request, const AttemptOffer& offer,
   try {
     tagThisProcess(offer.tag);
     cgroups.create(request.launch.booking.resources);
-    supervisor.emplace(layout, std::move(request), cgroups);
+    supervisor.emplace(layout, std::move(request), cgroups, file);
   } catch (const UnusableAccount& error) {
     exit = {.cause = ExitCause::startFailed, .code = kCannotRun, .message = error.what()};
   } catch (const std::exception& error) {
@@ -35,7 +35,7 @@ Exit run(const Layout& layout, ShimRequest request, const AttemptOffer& offer,
   }
   // From here a failure must leave no exit record, so that the launcher clears the tree first.
   if (supervisor) {
-    exit = supervisor->run([&](Micros at) { std::ignore = file.append({.startedAt = at}); });
+    exit = supervisor->run();
   }
   cgroups.remove();
   return exit;

@@ -1,12 +1,9 @@
 #include "plugins/local/shim/supervisor.h"
 
-#include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/wording.h"
 #include "plugins/local/common/protocol.h"
@@ -18,34 +15,7 @@ constexpr Micros kLinger = kSecond / 4;
 constexpr Micros kLeftoverGrace = 2 * kSecond;
 constexpr Micros kFirstKillInterval = kSecond / 50;
 constexpr Micros kLastKillInterval = 5 * kSecond;
-constexpr Micros kCentury = kSecond * 3600 * 24 * 365 * 100;  // The clock overflows after three.
-
-std::string signalName(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? name : std::to_string(signal);
-}
-
-int signalNamed(const std::string& name) {
-  for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    if (signalName(signal) == name) {
-      return signal;
-    }
-  }
-  return SIGTERM;
-}
-
-Fd watchSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, stopRequestSignal()}) {
-    sigaddset(&signals, signal);
-  }
-  Fd source(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!source) {
-    throwErrno("make a signalfd");
-  }
-  return source;
-}
+constexpr Micros kHang = kSecond / 2;
 
 void setVariable(Launch& launch, const std::string& name, const std::string& value) {
   std::erase_if(launch.env, [&](const Variable& variable) { return variable.name == name; });
@@ -54,13 +24,17 @@ void setVariable(Launch& launch, const std::string& name, const std::string& val
 
 }  // namespace
 
-Supervisor::Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups)
+Supervisor::Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups,
+                       const RecordFile& record)
     : cgroups_(cgroups),
+      record_(record),
       account_(request.launch.owner),
       stopFile_(layout.stopFile(request.launch.key)),
       policy_(request.launch.stop),
+      warning_(request.launch.timeWarning),
+      stallLimit_(request.launch.stallLimit),
       memoryLimit_(request.launch.booking.resources.memory),
-      signals_(watchSignals()),
+      signals_(watchSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, stopRequestSignal()})),
       output_(layout, request.launch.key, account_.uid(), request.outputLimit),
       program_(startProgram(std::move(request))),
       killInterval_(kFirstKillInterval) {
@@ -73,44 +47,39 @@ Program Supervisor::startProgram(ShimRequest request) {
   }
   setVariable(request.launch, "ROTA_HOSTFILE", request.hostfilePath);
   setVariable(request.launch, "ROTA_STOP_FILE", stopFile_);
-  if (request.launch.timeLimit) {
-    enter(Phase::running, *request.launch.timeLimit);
+  if (const auto limit = request.launch.timeLimit) {
+    enter(Phase::running, *limit);
+    if (warning_ && warning_->before < *limit) {
+      warningDue_ = instantIn(*limit - warning_->before);
+    }
   }
   return {request.launch, account_, cgroups_, output_};
 }
 
-Exit Supervisor::run(const std::function<void(Micros)>& started) {
+Exit Supervisor::run() {
   while (!treeGone_) {
-    std::array sources{pollfd{program_.startResult(), POLLIN, 0}, pollfd{signals_.get(), POLLIN, 0},
+    std::array sources{pollfd{program_.startResult(), 0, 0}, pollfd{signals_.get(), POLLIN, 0},
                        pollfd{output_.source(Output::kOut), POLLIN, 0},
                        pollfd{output_.source(Output::kErr), POLLIN, 0}};
-    int timeout = -1;
-    if (deadline_) {
-      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - Clock::now());
-      timeout = static_cast<int>(
-          std::clamp<std::int64_t>(left.count(), 0, std::numeric_limits<int>::max()));
-    }
-    poll(sources.data(), sources.size(), timeout);
+    pollUntil(sources, std::min({phaseEnd_, warningDue_, silenceDue_}));
     const auto& [startResult, signals, out, err] = sources;
     if (startResult.revents != 0) {
-      takeStartResult(started);
+      takeStartResult();
     }
     if (signals.revents != 0) {
       takeSignals();
     }
-    if (out.revents != 0) {
-      output_.copy(Output::kOut);
+    if (out.revents != 0 && output_.copy(Output::kOut) > 0) {
+      noteOutput();
     }
-    if (err.revents != 0) {
-      output_.copy(Output::kErr);
+    if (err.revents != 0 && output_.copy(Output::kErr) > 0) {
+      noteOutput();
     }
-    if (!treeGone_ && deadline_ && Clock::now() >= *deadline_) {
-      passDeadline();
+    if (!treeGone_) {
+      passDeadlines();
     }
   }
-  if (program_.startResult() >= 0) {
-    takeStartResult(started);
-  }
+  takeStartResult();
   output_.drain();
   if (verdict_) {
     unlink(stopFile_.c_str());
@@ -118,11 +87,19 @@ Exit Supervisor::run(const std::function<void(Micros)>& started) {
   return conclude();
 }
 
-void Supervisor::takeStartResult(const std::function<void(Micros)>& started) {
-  startFailure_ = program_.takeStartResult();
-  if (!startFailure_) {
-    startedAt_ = endedAt_.value_or(wallMicros());
-    started(*startedAt_);
+void Supervisor::takeStartResult() {
+  if (program_.startResult() < 0 || !program_.takeStartResult()) {
+    return;
+  }
+  startFailure_ = program_.failure();
+  if (startFailure_) {
+    return;
+  }
+  startedAt_ = endedAt_.value_or(wallMicros());
+  std::ignore = record_.append({.startedAt = startedAt_});
+  noteOutput();  // Silence counts from here.
+  if (phase_ == Phase::overdue) {
+    phaseEnd_ = SteadyClock::now();
   }
 }
 
@@ -140,7 +117,10 @@ void Supervisor::takeSignals() {
     }
   }
   reap();
-  if (requested) {
+  takeStartResult();
+  if (requested == Reason::startDeadline && phase_ == Phase::running && !startedAt_) {
+    enter(Phase::overdue, kHang);
+  } else if (requested) {
     stop(*requested, {ExitCause::stopped, ""});
   }
 }
@@ -156,19 +136,67 @@ void Supervisor::reap() {
   }
   // Orphans come to a subreaper, so it has children for as long as it has descendants.
   treeGone_ = pid < 0;
-  if (status_ && phase_ == Phase::running) {
+  // If a wrapping shell dies of the warning, its child may still need the time that is left.
+  if (status_ && phase_ == Phase::running && !diedOfWarning()) {
     enter(Phase::lingering, kLinger);
   }
 }
 
-void Supervisor::passDeadline() {
+void Supervisor::noteOutput() {
+  if (!stallLimit_) {
+    return;
+  }
+  silenceDue_ = instantIn(*stallLimit_);
+  if (std::exchange(silent_, false)) {
+    record_.setSilent(false);
+  }
+}
+
+void Supervisor::passDeadlines() {
+  if (isDue(warningDue_)) {
+    warningDue_ = kNever;
+    warn();
+  }
+  if (isDue(silenceDue_)) {
+    silenceDue_ = kNever;
+    if (phase_ == Phase::running) {
+      silent_ = true;
+      record_.setSilent(true);
+    }
+  }
+  if (isDue(phaseEnd_)) {
+    passPhaseEnd();
+  }
+}
+
+void Supervisor::warn() {
+  if (warning_ && startedAt_ && phase_ == Phase::running) {
+    warnedWith_ = signalNamed(warning_->signal);
+    signalTree(warnedWith_);
+  }
+}
+
+bool Supervisor::diedOfWarning() const {
+  const int status = status_.value_or(0);
+  return WIFSIGNALED(status) && WTERMSIG(status) == warnedWith_;
+}
+
+void Supervisor::passPhaseEnd() {
   switch (phase_) {
     case Phase::running:
       reap();
       stop(Reason::timeLimit, {ExitCause::timeLimit, ""});
       break;
+    case Phase::overdue: {
+      takeStartResult();
+      const auto hang = program_.hang();
+      phase_ = Phase::running;
+      stop(Reason::startDeadline,
+           {hang ? ExitCause::startFailed : ExitCause::stopped, hang.value_or("")});
+      break;
+    }
     case Phase::lingering:
-      signalTree(std::min(policy_.grace, kLeftoverGrace));
+      beginGrace(std::min(policy_.grace, kLeftoverGrace));
       break;
     case Phase::stopping:
     case Phase::killing:
@@ -190,13 +218,27 @@ void Supervisor::stop(Reason reason, Verdict verdict) {
   }
   verdict_ = std::move(verdict);
   publishFile(stopFile_, concat(nameOf(reason), "\n"), account_.uid());
-  signalTree(policy_.grace);
+  takeStartResult();
+  if (program_.startResult() >= 0 && !status_) {
+    program_.abandon();
+    startFailure_ = Exit();
+    if (verdict_->cause == ExitCause::startFailed) {
+      startFailure_->code = kCannotRun;
+    }
+    enter(Phase::killing, killInterval_);
+  } else {
+    beginGrace(policy_.grace);
+  }
 }
 
-void Supervisor::signalTree(Micros grace) {
+void Supervisor::beginGrace(Micros grace) {
+  signalTree(signalNamed(policy_.signal));
+  enter(Phase::stopping, grace);
+}
+
+void Supervisor::signalTree(int signal) const {
   // Listed first, so that what a handler starts in order to checkpoint is not signalled.
   const std::vector<Process> processes = tree();
-  const int signal = signalNamed(policy_.signal);
   // The group's number is safe to use only until its leader is reaped. SIGCONT lets a suspended
   // process handle the signal.
   const bool groupSignalled = !status_ && kill(-program_.pid(), signal) == 0;
@@ -212,12 +254,11 @@ void Supervisor::signalTree(Micros grace) {
       sendSignal(handle, SIGCONT);
     }
   }
-  enter(Phase::stopping, grace);
 }
 
 void Supervisor::enter(Phase phase, Micros duration) {
   phase_ = phase;
-  deadline_ = Clock::now() + std::chrono::microseconds(std::min(duration, kCentury));
+  phaseEnd_ = instantIn(duration);
 }
 
 std::vector<Process> Supervisor::tree() const {
@@ -225,8 +266,7 @@ std::vector<Process> Supervisor::tree() const {
   if (auto members = cgroups_.members(); !members.empty() && phase_ != Phase::killing) {
     return members;
   }
-  const pid_t self = getpid();
-  return treesOf(allProcesses(), [self](const Process& process) { return process.parent == self; });
+  return ownDescendants();
 }
 
 Exit Supervisor::conclude() const {
@@ -242,6 +282,9 @@ Exit Supervisor::conclude() const {
   if (verdict_) {
     exit.cause = verdict_->cause;
     exit.message = verdict_->message;
+  } else if (diedOfWarning()) {
+    exit.cause = ExitCause::timeLimit;
+    exit.message = concat("it did not handle its time warning, SIG", exit.signal);
   } else if (status != 0 && cgroups_.sawOomKill()) {
     exit.cause = ExitCause::outOfMemory;
     exit.message = memoryLimit_ > 0 ? "its memory limit is " + formatBytes(memoryLimit_)

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
-
 #include "core/schema/records.h"
+#include "plugins/local/common/record_file.h"
 #include "plugins/local/shim/program.h"
+#include "plugins/local/shim/waiting.h"
 
 namespace rota::local {
 
@@ -12,15 +12,16 @@ namespace rota::local {
 class Supervisor {
  public:
   /// Starts the pod. If it throws, no process was made.
-  Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups);
+  Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups,
+             const RecordFile& record);
 
-  Exit run(const std::function<void(Micros)>& started);
+  /// Records the start and any silence, but not the exit.
+  Exit run();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   enum class Phase : std::uint8_t {
     running,    // Until the time limit.
+    overdue,    // Not started at its start deadline; a moment more tells slow from hung.
     lingering,  // The first process has ended by itself; what it left may finish its writes.
     stopping,   // The stop signal is sent; until the grace ends.
     killing,    // Again and again, since a process may fork as it is killed.
@@ -33,25 +34,35 @@ class Supervisor {
   };
 
   Program startProgram(ShimRequest request);
-  void takeStartResult(const std::function<void(Micros)>& started);
+  void takeStartResult();
   void takeSignals();
   void reap();
-  void passDeadline();
+  void noteOutput();
+  void passDeadlines();
+  void passPhaseEnd();
+  void warn();
+  bool diedOfWarning() const;
   void stop(Reason reason, Verdict verdict);
-  void signalTree(Micros grace);
+  void beginGrace(Micros grace);
+  void signalTree(int signal) const;
   void enter(Phase phase, Micros duration);
   std::vector<Process> tree() const;
   Exit conclude() const;
 
   const PodCgroups& cgroups_;
+  const RecordFile& record_;
   Account account_;
   std::string stopFile_;
   StopPolicy policy_;
+  std::optional<TimeWarning> warning_;
+  std::optional<Micros> stallLimit_;
   std::int64_t memoryLimit_;
   Fd signals_;
   Output output_;
   Phase phase_ = Phase::running;
-  std::optional<Clock::time_point> deadline_;
+  Instant phaseEnd_ = kNever;
+  Instant warningDue_ = kNever;
+  Instant silenceDue_ = kNever;
   Program program_;
 
   Micros killInterval_;
@@ -60,6 +71,8 @@ class Supervisor {
   std::optional<int> status_;
   std::optional<Micros> startedAt_;
   std::optional<Micros> endedAt_;
+  int warnedWith_ = 0;
+  bool silent_ = false;
   bool treeGone_ = false;
 };
 

@@ -53,6 +53,18 @@ TEST_P(EverySetting, AStoppedPodReadsWhyAndTheFirstStopCounts) {
   EXPECT_EQ(outputOf(launch).out, concat(pid, "\nPaused\nPaused\n"));
 }
 
+TEST_F(Ending, TheClustersReasonsCanBeReadToo) {
+  for (const Reason reason :
+       {Reason::preempted, Reason::evicted, Reason::stalled, Reason::startDeadline}) {
+    const Launch launch =
+        shell("trap 'cat $ROTA_STOP_FILE >>why; exit' TERM; echo $$; while :; do sleep 0.01; done");
+    startAndReadPid(launch);
+    launcher().stop(launch.key, reason);
+    EXPECT_EQ(exitOf(launch).cause, ExitCause::stopped);
+  }
+  EXPECT_EQ(contentOf("why"), "Preempted\nEvicted\nStalled\nStartDeadline\n");
+}
+
 TEST_F(Ending, EveryStopSignalIsSent) {
   for (const std::string_view name : kStopSignals) {
     Launch launch = shell(concat("ulimit -c 0; ", kSleep));
@@ -200,6 +212,21 @@ TEST_P(EverySetting, CgroupsHoldThePodAndGoWithIt) {
   for (const CgroupPlace& place : places) {
     EXPECT_FALSE(std::filesystem::exists(place.path));
   }
+}
+
+TEST_P(EverySetting, APodThatBooksNothingGetsASmallShare) {
+  Launch launch = shell(concat("echo $$; ", kAwaitRelease));
+  launch.booking.resources = {};
+  startAndReadPid(launch);
+  for (const CgroupPlace& place : recordOf(launch).offer.cgroups) {
+    if (place.cpu) {
+      const Path cgroup = Path(place.path) / attemptName(launch.key);
+      EXPECT_EQ(readFile(cgroup / (place.unified ? "cpu.weight" : "cpu.shares")),
+                place.unified ? "10\n" : "102\n");
+    }
+  }
+  release();
+  EXPECT_EQ(exitOf(launch).code, 0);
 }
 
 TEST_P(EverySetting, ACgroupLeftByADeletedHomeIsReplaced) {

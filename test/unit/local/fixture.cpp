@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
+#include <csignal>
 #include <thread>
 
 #include "plugins/local/host_cgroups.h"
@@ -69,6 +71,7 @@ NodeReport Controller::recover() {
 
 void Controller::nodeFound(Launcher& /*launcher*/, const NodeReport& report) {
   report_ = report;
+  heard.push_back(report.node.healthProblem.empty() ? "healthy" : report.node.healthProblem);
   for (const FoundAttempt& attempt : report.attempts) {
     if (attempt.exit) {
       ended[attempt.key] = *attempt.exit;
@@ -82,8 +85,13 @@ void Controller::attemptStarted(const AttemptKey& key, Micros startedAt) {
   started[key] = startedAt;
 }
 
+void Controller::attemptSilent(const AttemptKey& key, bool silent) {
+  silences[key].push_back(silent);
+}
+
 void Controller::attemptEnded(Launcher& /*launcher*/, const AttemptKey& key, const Exit& exit) {
   ended[key] = exit;
+  heard.emplace_back(nameOf(exit.cause));
 }
 
 void LauncherTest::SetUp() {
@@ -104,6 +112,7 @@ void LauncherTest::TearDown() {
   }
   if (std::filesystem::exists(layout().records())) {
     options_.shim = ROTA_BIN_DIR "/rota-shim";
+    options_.health = {};
     for (const FoundAttempt& attempt : controller().recover().attempts) {
       const Launch left{.key = attempt.key};
       if (const auto shim = attempt.exit ? std::nullopt : recordOf(left).shim) {
@@ -194,6 +203,25 @@ std::optional<ProcessId> LauncherTest::zygoteOf(pid_t controller) {
     }
   }
   return std::nullopt;
+}
+
+pid_t LauncherTest::forkController(const std::function<void()>& body) {
+  closeController();
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      body();
+      until([] { return false; });
+    } catch (const std::exception&) {
+      _exit(1);
+    }
+  }
+  return child;
+}
+
+void LauncherTest::crash(pid_t controller) {
+  kill(controller, SIGKILL);
+  waitpid(controller, nullptr, 0);
 }
 
 void LauncherTest::becomeNobody() {

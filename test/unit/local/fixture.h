@@ -30,11 +30,16 @@ class Controller : public ReportSink {
 
   std::map<AttemptKey, Micros> started;
   std::map<AttemptKey, Exit> ended;
+  std::map<AttemptKey, std::vector<bool>> silences;
+
+  /// In order: "healthy" or the health problem for each nodeFound(), and the cause of each exit.
+  std::vector<std::string> heard;
 
  private:
   void nodeFound(Launcher& launcher, const NodeReport& report) override;
   void nodeUnreachable(const std::string& node) override;
   void attemptStarted(const AttemptKey& key, Micros startedAt) override;
+  void attemptSilent(const AttemptKey& key, bool silent) override;
   void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) override;
 
   std::unique_ptr<uv_loop_s> loop_;
@@ -75,6 +80,10 @@ class LauncherTest : public testing::Test {
   AttemptRecord recordOf(const Launch& launch) const;
   static bool isAlive(const ProcessId& id) { return static_cast<bool>(openProcess(id)); }
   static std::optional<ProcessId> zygoteOf(pid_t controller);
+
+  /// Runs `body` in a controller that is a process of its own, which then waits for crash().
+  pid_t forkController(const std::function<void()>& body);
+  static void crash(pid_t controller);
 
   /// Until the test ends. Needs root.
   void becomeNobody();

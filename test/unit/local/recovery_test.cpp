@@ -42,26 +42,6 @@ class Recovery : public LauncherTest {
     }
   }
 
-  /// Runs `body` in a controller that is a process of its own, which then waits to be killed.
-  pid_t forkController(const std::function<void()>& body) {
-    closeController();
-    const pid_t child = fork();
-    if (child == 0) {
-      try {
-        body();
-        until([] { return false; });
-      } catch (const std::exception&) {
-        _exit(1);
-      }
-    }
-    return child;
-  }
-
-  static void crash(pid_t child) {
-    kill(child, SIGKILL);
-    waitpid(child, nullptr, 0);
-  }
-
   static ProcessId awaitZygote(pid_t controller) {
     std::optional<ProcessId> zygote;
     await([&] { return (zygote = zygoteOf(controller)).has_value(); });
