@@ -19,17 +19,26 @@ Exit recast(Exit exit, ExitCause cause, std::string message) {
 }
 
 /// Whether the job would be blamed for it, though a bad node can cause it.
-bool isOwnFailure(const Exit& exit) {
-  return exit.cause == ExitCause::exited
-             ? exit.code != 0
-             : exit.cause == ExitCause::signaled || exit.cause == ExitCause::outOfMemory ||
-                   exit.cause == ExitCause::startFailed;
+bool isOwnFailure(const Exit& exit, Reason stop) {
+  switch (exit.cause) {
+    case ExitCause::exited:
+      return exit.code != 0;
+    case ExitCause::signaled:
+    case ExitCause::outOfMemory:
+    case ExitCause::startFailed:
+      return true;
+    case ExitCause::stopped:
+      return stop == Reason::stalled && exit.startedAt;
+    default:
+      return false;
+  }
 }
 
 /// Whether it still matters, after such a stop, who caused a pod's failure. A peer often fails only
 /// because this pod did, and must not be charged for this node's fault.
 bool awaitsBlame(Reason stop) {
-  return stop == Reason::none || stop == Reason::peerFailed || stop == Reason::startDeadline;
+  return stop == Reason::none || stop == Reason::peerFailed || stop == Reason::startDeadline ||
+         stop == Reason::stalled;
 }
 
 std::mt19937_64 seededGenerator() {
@@ -133,8 +142,8 @@ std::vector<FoundAttempt> Attempts::list() const {
     // An offer that an earlier launcher left unclaimed has not started, and start() may repeat it.
     const AttemptRecord& record = attempt.record;
     if (attempt.launch || attempt.request || record.shim || record.exit) {
-      found.push_back(
-          {record.offer.key, record.startedAt, record.exit, record.silent && !record.exit && !attempt.failure});
+      found.push_back({record.offer.key, record.startedAt, record.exit,
+                       record.silent && !record.exit && !attempt.failure});
     }
   }
   return found;
@@ -297,8 +306,8 @@ void Attempts::finishSwept(Attempt& attempt) {
 
 /// After a reboot, a check says nothing about the node on which the pod failed.
 bool Attempts::needsReview(const Attempt& attempt, const AttemptRecord& record) const {
-  return health_.hasCommand() && record.exit && isOwnFailure(*record.exit) && !record.reviewed &&
-         record.offer.boot == settings_.boot && awaitsBlame(attempt.stopReason);
+  return health_.hasCommand() && record.exit && isOwnFailure(*record.exit, attempt.stopReason) &&
+         !record.reviewed && record.offer.boot == settings_.boot && awaitsBlame(attempt.stopReason);
 }
 
 void Attempts::checkAfterFailure(Attempt& attempt, const Exit& failure) {

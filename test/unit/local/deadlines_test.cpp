@@ -21,8 +21,9 @@ Launch warnedAfterASecond(Launch launch) {
 }
 
 TEST_F(Warning, ComesOnceAheadOfTheLimitWithoutAController) {
-  Launch launch = shell(concat("trap 'echo warned $(cat $ROTA_STOP_FILE) >>got' USR1;",
-                               "trap 'echo $(cat $ROTA_STOP_FILE) >>got; exit' TERM; echo $$;", kSpin));
+  Launch launch =
+      shell(concat("trap 'echo warned $(cat $ROTA_STOP_FILE) >>got' USR1;",
+                   "trap 'echo $(cat $ROTA_STOP_FILE) >>got; exit' TERM; echo $$;", kSpin));
   launch.timeLimit = 2 * kSecond;
   launch.timeWarning = {.before = kSecond};
   const auto began = std::chrono::steady_clock::now();
@@ -48,9 +49,8 @@ TEST_F(Warning, APodThatDiesOfItHasReachedItsLimit) {
 }
 
 TEST_P(EverySetting, AWarnedChildKeepsItsTimeWhenItsShellDies) {
-  Launch launch = warnedAfterASecond(
-      shell(concat("setsid sh -c 'trap \"sleep 0.5; echo saved >state; exit\" USR2; ", kSpin,
-                   "' & wait")));
+  Launch launch = warnedAfterASecond(shell(concat(
+      "setsid sh -c 'trap \"sleep 0.5; echo saved >state; exit\" USR2; ", kSpin, "' & wait")));
   launch.stop.grace = 0;
   EXPECT_EQ(run(launch).cause, ExitCause::timeLimit);
   EXPECT_EQ(contentOf("state"), "saved\n");
@@ -65,7 +65,8 @@ TEST_F(Warning, IsNotSentIfItIsDueBeforeTheStart) {
 
 TEST_F(Stall, SilenceIsReportedAndTakenBackAlsoPastTheOutputLimit) {
   options_.outputLimit = 10;
-  Launch launch = shell(concat("seq 100; ", kAwaitRelease, "; while :; do echo >&2; sleep 0.01; done"));
+  Launch launch =
+      shell(concat("seq 100; ", kAwaitRelease, "; while :; do echo >&2; sleep 0.01; done"));
   const Launch unwatched = shell("sleep 600");
   launch.stallLimit = kSecond / 2;
   const auto began = std::chrono::steady_clock::now();

@@ -91,6 +91,18 @@ TEST_F(Health, AFailureOnABrokenNodeIsTheNodes) {
   EXPECT_EQ(controller().heard, (Heard{"healthy", kProblem, "Unhealthy"}));
 }
 
+TEST_F(Health, AStallOnABrokenNodeIsTheNodes) {
+  for (const ExitCause cause : {ExitCause::stopped, ExitCause::unhealthy}) {
+    const Launch launch = shell("echo $$; exec sleep 600");
+    startAndReadPid(launch);
+    if (cause == ExitCause::unhealthy) {
+      make("broken");
+    }
+    launcher().stop(launch.key, Reason::stalled);
+    EXPECT_EQ(exitOf(launch).cause, cause);
+  }
+}
+
 TEST_F(Health, AGangSharesOneCheck) {
   make("hold");
   std::vector<Launch> pods(20);
@@ -120,9 +132,8 @@ TEST_F(Health, ACheckThatBeganBeforeAFailureDoesNotJudgeIt) {
 
 TEST_F(Health, ACheckThatHangsIsKilledWithAllThatItStarted) {
   options_.health.timeout = kSecond;
-  options_.health.command =
-      concat("echo waiting; (setsid sh -c 'echo $$ >", work_.string(), "/child; exec sleep 600' &)",
-             "; sleep 600");
+  options_.health.command = concat("echo waiting; (setsid sh -c 'echo $$ >", work_.string(),
+                                   "/child; exec sleep 600' &)", "; sleep 600");
   const Launch launch = shell("true");
   launcher().start(launch);
   until([&] { return !contentOf("child").empty(); });

@@ -26,6 +26,16 @@ TEST_F(Detection, OptionsWinOverTheMachine) {
             (Resources{500, 1024, 2000, {{"licence", 3}, {"seat", 1}}}));
 }
 
+TEST_P(EverySetting, ANodeSaysWhoItIsAndWhoseJobsItRuns) {
+  options_.name = "gpu7";
+  options_.address = "10.0.0.7";
+  options_.labels = {{"zone", "b"}, {"rack", "a1"}};
+  EXPECT_EQ(node().name, "gpu7");
+  EXPECT_EQ(node().address, "10.0.0.7");
+  EXPECT_EQ(node().labels, (std::vector<Variable>{{"rack", "a1"}, {"zone", "b"}}));
+  EXPECT_EQ(node().onlyFor, geteuid() == 0 ? "" : shell("true").owner);
+}
+
 TEST_F(Detection, TheNameIsTheFirstHostName) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
