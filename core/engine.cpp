@@ -217,7 +217,7 @@ void Engine::attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit&
   run([&](Transaction& txn) { decideAttemptEnded(txn, key, exit); });
   afterSync([&launcher, key] { launcher.forget(key); });
   for (auto& [node, strays] : strays_) {
-    if (strays.erase(key) > 0 && strays.empty()) {
+    if (launcherOf(node) == &launcher && strays.erase(key) > 0 && strays.empty()) {
       afterSync([&launcher] { launcher.recover(); });
     }
   }
