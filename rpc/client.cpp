@@ -4,10 +4,10 @@
 #include <kj/async-io.h>
 
 #include <deque>
-#include <system_error>
 #include <thread>
 
 #include "core/intake.h"
+#include "rpc/dialer.h"
 #include "rpc/random_name.h"
 #include "rpc/schema/api.codec.h"
 #include "rpc/unix_socket.h"
@@ -33,8 +33,8 @@ std::shared_ptr<kj::AsyncIoContext> threadIo() {
 }
 
 struct Connection {
-  Connection(kj::AsyncIoContext& io, const std::filesystem::path& home)
-      : stream(io.lowLevelProvider->wrapSocketFd(connectToHome(home))),
+  explicit Connection(kj::Own<kj::AsyncIoStream> dialled)
+      : stream(std::move(dialled)),
         network(*stream, capnp::rpc::twoparty::Side::CLIENT,
                 {.traversalLimitInWords = std::numeric_limits<std::uint32_t>::max()}),
         rpc(capnp::makeRpcClient(network)),
@@ -87,16 +87,8 @@ Reply accepted(Reply reply) {
 
 class Client::Impl {
  public:
-  explicit Impl(Options options) : options_(std::move(options)) {
-    try {
-      connection_ = std::make_unique<Connection>(*io_, options_.home);
-    } catch (const std::system_error& error) {
-      const bool absent = error.code() == std::errc::no_such_file_or_directory ||
-                          error.code() == std::errc::connection_refused;
-      throw Unreachable(absent ? "no controller is running in " + options_.home.string()
-                               : std::string("cannot reach the controller: ") + error.what(),
-                        false);
-    }
+  explicit Impl(Options options) : options_(std::move(options)), dialer_(*io_, options_) {
+    connection_ = connect();
   }
 
   template <typename Method, typename Request>
@@ -269,15 +261,21 @@ class Client::Impl {
     }
   }
 
+  std::unique_ptr<Connection> connect() {
+    auto connection = std::make_unique<Connection>(dialer_.dial());
+    dialer_.awaitWelcome(*connection->stream, connection->user.whenResolved());
+    return connection;
+  }
+
   bool tryToConnect() {
     try {
-      connection_ = std::make_unique<Connection>(*io_, options_.home);
+      connection_ = connect();
       connection_->user.whenResolved().wait(io_->waitScope);
       if (hasAttachedJobs_) {
         attach();
       }
       return true;
-    } catch (const std::system_error&) {
+    } catch (const Unreachable&) {
       return false;
     } catch (const kj::Exception&) {
       connection_ = nullptr;
@@ -295,9 +293,8 @@ class Client::Impl {
       const Steady::time_point now = Steady::now();
       if (std::chrono::duration_cast<Duration>(now - start) >= options_.patience ||
           (deadline && now >= *deadline)) {
-        throw Unreachable(
-            "the controller in " + options_.home.string() + " went away and has not come back",
-            sent);
+        throw Unreachable("the controller " + dialer_.where() + " went away and has not come back",
+                          sent, !options_.address.empty());
       }
       std::this_thread::sleep_for(pause);
     }
@@ -308,6 +305,7 @@ class Client::Impl {
 
   Options options_;
   std::shared_ptr<kj::AsyncIoContext> io_ = threadIo();
+  Dialer dialer_;
   std::unique_ptr<Connection> connection_;
   std::string name_ = randomName();
   std::uint64_t requests_ = 0;

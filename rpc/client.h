@@ -13,8 +13,10 @@ namespace rota {
 /// No controller answers. If `sent`, the call may or may not have taken effect.
 class Unreachable : public std::runtime_error {
  public:
-  Unreachable(const std::string& message, bool sent) : std::runtime_error(message), sent(sent) {}
+  Unreachable(const std::string& message, bool sent, bool remote = false)
+      : std::runtime_error(message), sent(sent), remote(remote) {}
   bool sent;
+  bool remote;
 };
 
 /// The controller refused the whole call, and nothing changed.
@@ -34,14 +36,21 @@ class Client {
   using Duration = std::chrono::milliseconds;
 
   struct Options {
-    std::filesystem::path home;
+    std::filesystem::path home{};
 
     /// How long a call waits for a controller that has gone away.
     Duration patience = std::chrono::seconds(60);
 
     /// Told when the connection is lost (false) and when it is back (true).
     std::function<void(bool connected)> onConnection{};
+
+    /// HOST:PORT of a controller's mutual TLS, in place of `home`, and a user's credential for it.
+    std::string address{};
+    std::filesystem::path credential{};
   };
+
+  /// $ROTA_ADDRESS with $ROTA_CREDENTIAL if it is set, and else defaultHome().
+  static Options defaultOptions();
 
   /// $ROTA_HOME; else the user's XDG state directory, unless only the system's has a controller.
   static std::filesystem::path defaultHome();
@@ -49,7 +58,8 @@ class Client {
   /// Where `rota up` puts a controller: $ROTA_HOME, else the user's XDG state directory.
   static std::filesystem::path personalHome();
 
-  /// Throws Unreachable at once if no controller is listening.
+  /// Throws Unreachable at once if no controller is listening, and Refused for a credential or an
+  /// address that is no good.
   explicit Client(Options options);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;

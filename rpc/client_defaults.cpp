@@ -65,6 +65,14 @@ std::filesystem::path Client::defaultHome() {
              : personal;
 }
 
+Client::Options Client::defaultOptions() {
+  const std::string address = variable("ROTA_ADDRESS");
+  if (address.empty()) {
+    return {.home = defaultHome()};
+  }
+  return {.address = address, .credential = variable("ROTA_CREDENTIAL")};
+}
+
 SubmitRequest Client::requestFor(JobSpec spec, std::string requestKey) {
   SubmitRequest request{.jobs = {{std::move(spec), std::move(requestKey)}},
                         .directory = std::filesystem::current_path(),

@@ -1,50 +1,105 @@
+#include "rpc/server/gateway.h"
+
 #include <kj/debug.h>
 
+#include "core/intake.h"
 #include "rpc/schema/api.codec.h"
-#include "rpc/server/session.h"
+#include "rpc/server/tls_gate.h"
 
 namespace rota {
 namespace {
 
+struct Access {
+  std::shared_ptr<Session> session;
+  TlsGate& gate;
+  std::string serial;
+};
+
 class AdminServer final : public wire::Admin::Server {
  public:
-  explicit AdminServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  explicit AdminServer(Access access)
+      : access_(std::move(access)),
+        engine_(access_.session->engine),
+        caller_(access_.session->caller) {}
 
  protected:
   kj::Promise<void> shutdown(ShutdownContext /*context*/) override {
     // Last, so that this reply leaves first.
-    kj::evalLast([&loop = session_->loop] { loop.stop(); }).detach([](const kj::Exception&) {});
+    kj::evalLast([&loop = access_.session->loop] { loop.stop(); }).detach([](const kj::Exception&) {
+    });
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> controlNodes(ControlNodesContext context) override {
+    KJ_REQUIRE(context.getParams().getRequest().getNodes().size() <= kMaxBatch,
+               "a request may have at most 10,000 nodes");
+    const NodeRequest request = decode(context.getParams().getRequest());
+    return answer(context,
+                  DoneReply{runCommand([&] { return engine_.controlNodes(caller_, request); })});
+  }
+
+  kj::Promise<void> createCredential(CreateCredentialContext context) override {
+    const CredentialRequest request = decode(context.getParams().getRequest());
+    return answer(context, runCommand([&] { return access_.gate.issue(caller_, request); }));
+  }
+
+  kj::Promise<void> revokeCredentials(RevokeCredentialsContext context) override {
+    const RevokeRequest request = decode(context.getParams().getRequest());
+    Revocation outcome = runCommand([&] { return engine_.revokeCredentials(caller_, request); });
+    // An admin who revokes their own should hear that it worked.
+    access_.gate.closeInvalid(access_.serial);
+    return answer(context, CredentialsReply{std::move(outcome.revoked), outcome.refusal});
+  }
+
+  kj::Promise<void> credentials(CredentialsContext context) override {
+    CredentialsReply reply;
+    for (const auto& [serial, credential] : engine_.state().cluster.credentials) {
+      reply.credentials.push_back(credential);
+    }
+    std::ranges::sort(reply.credentials, {}, [](const Credential& credential) {
+      return std::tie(credential.role, credential.name, credential.expiresAt);
+    });
+    return answer(context, std::move(reply));
+  }
+
  private:
-  std::shared_ptr<Session> session_;
+  template <typename Context, typename Reply>
+  kj::Promise<void> answer(Context context, Reply reply) {
+    return synced(engine_).then([context, reply = std::move(reply)]() mutable {
+      encode(reply, context.getResults().initReply());
+    });
+  }
+
+  Access access_;
+  Engine& engine_;
+  const Caller& caller_;
 };
 
 class GatewayServer final : public wire::Gateway::Server {
  public:
-  explicit GatewayServer(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  explicit GatewayServer(Access access) : access_(std::move(access)) {}
 
  protected:
   kj::Promise<void> user(UserContext context) override {
-    context.getResults().setUser(makeUser(session_).castAs<wire::User>());
+    context.getResults().setUser(makeUser(access_.session).castAs<wire::User>());
     return kj::READY_NOW;
   }
 
   kj::Promise<void> admin(AdminContext context) override {
-    KJ_REQUIRE(session_->caller.admin, "the caller is not an admin");
-    context.getResults().setAdmin(kj::heap<AdminServer>(session_));
+    KJ_REQUIRE(access_.session->caller.admin, "the caller is not an admin");
+    context.getResults().setAdmin(kj::heap<AdminServer>(access_));
     return kj::READY_NOW;
   }
 
  private:
-  std::shared_ptr<Session> session_;
+  Access access_;
 };
 
 }  // namespace
 
-capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session) {
-  return wire::Gateway::Client(kj::heap<GatewayServer>(session));
+capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session, TlsGate& gate,
+                                      const std::string& serial) {
+  return wire::Gateway::Client(kj::heap<GatewayServer>(Access{session, gate, serial}));
 }
 
 }  // namespace rota

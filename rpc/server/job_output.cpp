@@ -44,6 +44,13 @@ bool isOver(const Job& job, const AttemptKey& key) {
           contains(job.finishedTasks, key.task) || contains(job.failedTasks, key.task));
 }
 
+/// Whether the node is away, but not yet lost.
+bool mayReturn(const Engine& engine, const std::string& name) {
+  const auto& nodes = engine.state().cluster.nodes;
+  return engine.launcherOf(name) == nullptr && nodes.contains(name) &&
+         nodes.at(name).state != NodeState::lost;
+}
+
 /// Resolves when there may be more to tell.
 kj::Promise<void> news(const Engine& engine, EventWaiters& waiters, const OutputRequest& request) {
   auto [grown, fulfil] = promiseAndCallback<void>();
@@ -61,11 +68,13 @@ kj::Promise<void> news(const Engine& engine, EventWaiters& waiters, const Output
 kj::Promise<OutputReply> readNow(Engine& engine, const Job& job, const OutputRequest& request) {
   auto reads = kj::heapArrayBuilder<kj::Promise<AttemptOutput>>(request.cursors.size());
   for (const OutputCursor& cursor : request.cursors) {
-    reads.add(read(engine, cursor, kBytesPerReply / request.cursors.size())
-                  .then([over = isOver(job, cursor.key)](OutputChunk chunk) {
-                    const bool complete = over && !chunk.more;
-                    return AttemptOutput{std::move(chunk), complete};
-                  }));
+    reads.add(
+        read(engine, cursor, kBytesPerReply / request.cursors.size())
+            .then([&engine, node = cursor.node, over = isOver(job, cursor.key)](OutputChunk chunk) {
+              const bool complete =
+                  over && !chunk.more && (chunk.problem.empty() || !mayReturn(engine, node));
+              return AttemptOutput{std::move(chunk), complete};
+            }));
   }
   return synced(engine)
       .then([all = kj::joinPromises(reads.finish())]() mutable { return std::move(all); })

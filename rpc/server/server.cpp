@@ -6,8 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "rpc/server/session.h"
-#include "rpc/server/socket_stream.h"
+#include <fstream>
+
+#include "core/wording.h"
+#include "rpc/server/gateway.h"
+#include "rpc/server/tls_gate.h"
+#include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
 
 namespace rota {
@@ -15,7 +19,6 @@ namespace {
 
 constexpr std::size_t kMaxConnectionsPerUser = 4096;
 constexpr std::size_t kMaxMessageWords = kMaxMessageBytes / sizeof(capnp::word);
-constexpr std::uint64_t kAcceptPauseMs = 100;
 
 std::string accountName(uid_t uid) {
   const passwd* account = getpwuid(uid);
@@ -27,6 +30,35 @@ std::filesystem::perms socketMode() {
   return static_cast<std::filesystem::perms>(geteuid() == 0 ? 0666 : 0600);
 }
 
+/// Agents and clients know the controller by its port, so one that was picked is picked again.
+kj::AutoCloseFd listenAsBefore(Address address, const std::filesystem::path& portFile) {
+  if (address.port != 0) {
+    return listenOn(address);
+  }
+  if (std::uint16_t last = 0; std::ifstream(portFile) >> last) {
+    try {
+      return listenOn({address.host, last});
+    } catch (const std::runtime_error& error) {
+      spdlog::warn("cannot listen on port {} again: {}; picking another", last, error.what());
+    }
+  }
+  kj::AutoCloseFd socket = listenOn(address);
+  std::ofstream(portFile) << localAddressOf(socket.get()).port << '\n';
+  return socket;
+}
+
+/// Leaves the port that it got in `options`.
+kj::AutoCloseFd listenForTls(Server::Options& options) {
+  try {
+    const Address wanted = Address::parse(options.listen);
+    kj::AutoCloseFd socket = listenAsBefore(wanted, options.home / "port");
+    options.listen = Address{wanted.host, localAddressOf(socket.get()).port}.text();
+    return socket;
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(concat("cannot listen on ", options.listen, ": ", error.what()));
+  }
+}
+
 }  // namespace
 
 class Server::Impl final : kj::TaskSet::ErrorHandler {
@@ -36,22 +68,24 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
         engine_(engine),
         options_(std::move(options)),
         waiters_(engine),
-        socket_(listenInHome(options_.home, socketMode())),
-        poll_(makeHandle(this, uv_poll_init, loop.uv(), socket_.get())),
-        pause_(makeHandle(this, uv_timer_init, loop.uv())) {
-    listen();
-  }
+        gate_(loop.uv(), engine, listenForTls(options_),
+              [this](TlsPeer& peer) { return serveRemote(peer); }),
+        acceptor_(loop.uv(), listenInHome(options_.home, socketMode()),
+                  [this](kj::AutoCloseFd fd) { serveLocal(std::move(fd)); }) {}
+
+  const Options& options() const { return options_; }
 
  private:
+  /// `stream` is `socket` itself, or TLS over it.
   struct Connection {
-    Connection(uv_loop_t* loop, kj::AutoCloseFd fd, std::shared_ptr<Session> shared)
+    Connection(SocketStream& socket, kj::AsyncIoStream& stream, std::shared_ptr<Session> shared,
+               capnp::Capability::Client gateway)
         : session(std::move(shared)),
-          stream(loop, std::move(fd)),
           network(stream, capnp::rpc::twoparty::Side::SERVER,
                   {.traversalLimitInWords = kMaxMessageWords}),
-          rpc(capnp::makeRpcServer(network, makeGateway(session))) {
+          rpc(capnp::makeRpcServer(network, std::move(gateway))) {
       rpc.setFlowLimit(kMaxMessageWords);
-      session->holdCalls = [this](bool held) { stream.holdReads(held); };
+      session->holdCalls = [&socket](bool held) { socket.holdReads(held); };
     }
     Connection(const Connection&) = delete;
     Connection& operator=(const Connection&) = delete;
@@ -60,57 +94,60 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
     }
 
     std::shared_ptr<Session> session;
-    SocketStream stream;
     capnp::TwoPartyVatNetwork network;
     capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc;
   };
 
-  void listen() {
-    uv_poll_start(poll_.get(), UV_READABLE, [](uv_poll_t* handle, int /*status*/, int /*events*/) {
-      ownerOf<Impl>(handle).accept();
-    });
-  }
-
-  void accept() {
-    kj::AutoCloseFd fd(accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (fd.get() < 0) {
-      if (errno != EAGAIN && errno != ECONNABORTED) {
-        spdlog::warn("cannot accept a connection: {}", std::generic_category().message(errno));
-        uv_poll_stop(poll_.get());
-        uv_timer_start(
-            pause_.get(), [](uv_timer_t* handle) { ownerOf<Impl>(handle).listen(); },
-            kAcceptPauseMs, 0);
-      }
-      return;
-    }
+  void serveLocal(kj::AutoCloseFd fd) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
       return;
     }
-    if (connectionsByUser_[peer.uid] < kMaxConnectionsPerUser) {
-      serve(std::move(fd), peer.uid);
-    }
+    const uid_t own = geteuid();
+    auto socket = kj::heap<SocketStream>(loop_.uv(), std::move(fd));
+    auto served = serve(*socket, *socket, {accountName(peer.uid), peer.uid == 0 || peer.uid == own},
+                        own == 0 || peer.uid == own, "");
+    connections_.add(served.attach(std::move(socket)));
   }
 
-  void serve(kj::AutoCloseFd fd, uid_t uid) {
-    const uid_t own = geteuid();
-    auto session = std::make_shared<Session>(Session{loop_,
-                                                     engine_,
-                                                     waiters_,
-                                                     options_,
-                                                     {accountName(uid), uid == 0 || uid == own},
-                                                     own == 0 || uid == own});
-    auto connection = kj::heap<Connection>(loop_.uv(), std::move(fd), session);
-    ++connectionsByUser_[uid];
+  kj::Promise<void> serveRemote(TlsPeer& peer) {
+    const Credential& credential = peer.credential;
+    if (credential.role == CredentialRole::node) {
+      return options_.serveNode ? options_.serveNode(peer) : kj::Promise<void>(kj::READY_NOW);
+    }
+    // Also without root: their jobs go only to nodes that can run them.
+    return serve(peer.socket, peer.stream,
+                 {credential.name, credential.role == CredentialRole::admin}, true,
+                 credential.serial);
+  }
+
+  kj::Promise<void> serve(SocketStream& socket, kj::AsyncIoStream& stream, const Caller& caller,
+                          bool maySubmit, const std::string& serial) {
+    std::size_t& connections = connectionsByUser_[caller.user];
+    if (connections >= kMaxConnectionsPerUser) {
+      return kj::READY_NOW;
+    }
+    ++connections;
+    auto session =
+        std::make_shared<Session>(Session{loop_, engine_, waiters_, options_, caller, maySubmit});
+    auto connection =
+        kj::heap<Connection>(socket, stream, session, makeGateway(session, gate_, serial));
     auto closed = connection->network.onDisconnect().attach(std::move(connection));
-    connections_.add(closed.then([this, session, uid]() noexcept {
-      --connectionsByUser_[uid];
-      if (!session->client.empty()) {
-        engine_.detach({session->caller.user, session->client});
-      }
+    return closed.then([this, session, &socket, &connections]() noexcept {
+      --connections;
       session->closed = true;
-    }));
+      if (session->client.empty()) {
+        return;
+      }
+      const ClientId client{session->caller.user, session->client};
+      if (socket.fellSilent()) {
+        spdlog::warn("a client of {} has fallen silent; its jobs wait for it", client.first);
+        engine_.loseContact(client);
+      } else {
+        engine_.detach(client);
+      }
+    });
   }
 
   void taskFailed(kj::Exception&& error) override {
@@ -121,10 +158,9 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
   Engine& engine_;
   Options options_;
   EventWaiters waiters_;
-  kj::AutoCloseFd socket_;
-  UvHandle<uv_poll_t> poll_;
-  UvHandle<uv_timer_t> pause_;
-  std::map<uid_t, std::size_t> connectionsByUser_;
+  std::map<std::string, std::size_t> connectionsByUser_;
+  TlsGate gate_;
+  Acceptor acceptor_;
   kj::TaskSet connections_{*this};
 };
 
@@ -132,5 +168,7 @@ Server::Server(EventLoop& loop, Engine& engine, Options options)
     : impl_(std::make_unique<Impl>(loop, engine, std::move(options))) {}
 
 Server::~Server() = default;
+
+const std::string& Server::listen() const { return impl_->options().listen; }
 
 }  // namespace rota

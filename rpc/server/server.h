@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kj/async.h>
+
 #include <filesystem>
 
 #include "core/engine.h"
@@ -7,7 +9,10 @@
 
 namespace rota {
 
-/// Serves rpc/schema/api.capnp on the home's Unix socket. An admin's `shutdown` stops the loop.
+struct TlsPeer;
+
+/// Serves rpc/schema/api.capnp on the home's Unix socket, and over mutual TLS. An admin's
+/// `shutdown` stops the loop.
 class Server {
  public:
   struct Options {
@@ -15,6 +20,12 @@ class Server {
 
     /// Where /metrics is served, for `status`.
     std::string http;
+
+    /// HOST:PORT of mutual TLS. Port 0 is the one that this home had last, or else a free one.
+    std::string listen = "127.0.0.1:0";
+
+    /// Serves an agent's connection, as TlsGate::Serve does. Without it agents are hung up on.
+    std::function<kj::Promise<void>(TlsPeer&)> serveNode{};
   };
 
   /// Hold the home's lock. The engine must take no command once this is destroyed.
@@ -24,6 +35,9 @@ class Server {
 
   /// Ends no attached job.
   ~Server();
+
+  /// Options::listen, with the port that was picked.
+  const std::string& listen() const;
 
  private:
   class Impl;

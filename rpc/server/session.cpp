@@ -36,7 +36,8 @@ class UserServer final : public wire::User::Server {
                          .home = session_->options.home,
                          .http = session_->options.http,
                          .user = session_->caller.user,
-                         .admin = session_->caller.admin});
+                         .admin = session_->caller.admin,
+                         .listen = session_->options.listen});
     if (!context.getParams().getRequest().getDigest()) {
       return answer(context, std::move(*status));
     }

@@ -32,7 +32,4 @@ struct Session {
 /// The connection's wire::User.
 capnp::Capability::Client makeUser(const std::shared_ptr<Session>& session);
 
-/// The connection's bootstrap capability.
-capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session);
-
 }  // namespace rota

@@ -18,6 +18,16 @@ void SocketStream::holdReads(bool held) {
   }
 }
 
+void SocketStream::abort() {
+  aborted_ = true;
+  ::shutdown(fd_.get(), SHUT_RDWR);
+  ready(UV_DISCONNECT);
+}
+
+void SocketStream::noteError(int error) {
+  silent_ = silent_ || (error != ECONNRESET && error != EPIPE);
+}
+
 kj::Promise<std::size_t> SocketStream::tryRead(void* buffer, std::size_t minBytes,
                                                std::size_t maxBytes) {
   return readInto({static_cast<kj::byte*>(buffer), maxBytes}, minBytes, 0);
@@ -25,6 +35,9 @@ kj::Promise<std::size_t> SocketStream::tryRead(void* buffer, std::size_t minByte
 
 kj::Promise<std::size_t> SocketStream::readInto(kj::ArrayPtr<kj::byte> space, std::size_t minBytes,
                                                 std::size_t done) {
+  if (aborted_) {
+    return done;
+  }
   while (mayRead()) {
     const std::size_t count = std::min(buffered_.size(), space.size() - done);
     std::copy_n(buffered_.begin(), count, space.begin() + done);
@@ -37,9 +50,13 @@ kj::Promise<std::size_t> SocketStream::readInto(kj::ArrayPtr<kj::byte> space, st
     if (received < 0 && errno == EAGAIN) {
       break;
     }
+    if (received < 0) {
+      noteError(errno);
+    }
     if (received <= 0) {
       return done;
     }
+    alive_ = true;
     buffered_ = {buffer_.data(), static_cast<std::size_t>(received)};
   }
   return waitAs(reader_).then(
@@ -70,6 +87,7 @@ kj::Promise<void> SocketStream::writeFrom(kj::Array<iovec> pieces, std::size_t f
       });
     }
     if (sent < 0) {
+      noteError(errno == EAGAIN ? EPIPE : errno);
       // Cap'n Proto ends a connection only when a read fails.
       ::shutdown(fd_.get(), SHUT_RDWR);
       return KJ_EXCEPTION(DISCONNECTED, "the peer is gone");
@@ -98,6 +116,7 @@ kj::Promise<void> SocketStream::waitAs(Waiter& waiter) {
 void SocketStream::ready(int events) {
   hungUp_ = hungUp_ || (events & UV_DISCONNECT) != 0;
   if (writer_.get() != nullptr && (hungUp_ || (events & UV_WRITABLE) != 0)) {
+    alive_ = true;
     std::exchange(writer_, nullptr)->fulfill();
   }
   if (reader_.get() != nullptr && mayRead()) {

@@ -4,6 +4,7 @@
 #include <kj/io.h>
 
 #include <array>
+#include <utility>
 
 #include "rpc/server/uv_handle.h"
 
@@ -20,6 +21,18 @@ class SocketStream final : public kj::AsyncIoStream {
 
   void holdReads(bool held);
 
+  /// Reads also while a write is stuck. Where both ends make calls, one of them must.
+  void neverHoldReads() { holdsForWrites_ = false; }
+
+  /// Ends the connection, with whatever is still unread.
+  void abort();
+
+  /// Whether it was the network that ended the connection, and not a close or a reset.
+  bool fellSilent() const { return silent_; }
+
+  /// Whether the peer has sent anything, or made room for a stuck write, since the last call.
+  bool takeSignOfLife() { return std::exchange(alive_, false); }
+
   kj::Promise<std::size_t> tryRead(void* buffer, std::size_t minBytes,
                                    std::size_t maxBytes) override;
   kj::Promise<void> write(const void* buffer, std::size_t size) override;
@@ -34,7 +47,10 @@ class SocketStream final : public kj::AsyncIoStream {
                                     std::size_t done);
   kj::Promise<void> writeFrom(kj::Array<iovec> pieces, std::size_t first);
   kj::Promise<void> waitAs(Waiter& waiter);
-  bool mayRead() const { return hungUp_ || (!held_ && writer_.get() == nullptr); }
+  bool mayRead() const {
+    return hungUp_ || (!held_ && (writer_.get() == nullptr || !holdsForWrites_));
+  }
+  void noteError(int error);
   void updatePoll();
   void ready(int events);
 
@@ -44,7 +60,11 @@ class SocketStream final : public kj::AsyncIoStream {
   Waiter reader_;
   Waiter writer_;
   bool held_ = false;
+  bool holdsForWrites_ = true;
   bool hungUp_ = false;
+  bool aborted_ = false;
+  bool silent_ = false;
+  bool alive_ = false;
 
   // Cap'n Proto reads a message in three parts, which would be three system calls.
   std::array<kj::byte, 16384> buffer_;

@@ -35,22 +35,23 @@ Command replayCommand() {
 }  // namespace
 
 Command rotaCommand() {
-  return {.name = "rota",
-          .summary = "Run jobs, and keep them running through any crash",
-          .details =
-              "The controller is found through --home or $ROTA_HOME, else in your XDG state\n"
-              "directory, else it is the system's. Exit codes: 0 done, 1 refused or failed,\n"
-              "2 bad usage or job file, 3 no controller, 124 timeout.",
-          .examples = {"rota up", "rota run -- make -j8",
-                       "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
-                       "rota submit --help"},
-          .subcommands = {upCommand(),        downCommand(),   statusCommand(),  submitCommand(),
-                          runJobCommand(),    listCommand(),   showCommand(),    whyCommand(),
-                          eventsCommand(),    logsCommand(),   waitCommand(),    killCommand(),
-                          pauseCommand(),     resumeCommand(), retryCommand(),   approveCommand(),
-                          priorityCommand(),  updateCommand(), insightCommand(), queuesCommand(),
-                          demandCommand(),    nodesCommand(),  nodeCommand(),    replayCommand(),
-                          completionCommand()}};
+  return {
+      .name = "rota",
+      .summary = "Run jobs, and keep them running through any crash",
+      .details =
+          "The controller is found through --home, $ROTA_ADDRESS with $ROTA_CREDENTIAL, or\n"
+          "$ROTA_HOME, else in your XDG state directory, else it is the system's. Exit codes:\n"
+          "0 done, 1 refused or failed, 2 bad usage or job file, 3 no controller, 124 timeout.",
+      .examples = {"rota up", "rota run -- make -j8",
+                   "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
+                   "rota submit --help"},
+      .subcommands = {upCommand(),       downCommand(),      statusCommand(),  submitCommand(),
+                      runJobCommand(),   listCommand(),      showCommand(),    whyCommand(),
+                      eventsCommand(),   logsCommand(),      waitCommand(),    killCommand(),
+                      pauseCommand(),    resumeCommand(),    retryCommand(),   approveCommand(),
+                      priorityCommand(), updateCommand(),    insightCommand(), queuesCommand(),
+                      demandCommand(),   nodesCommand(),     nodeCommand(),    credentialCommand(),
+                      replayCommand(),   completionCommand()}};
 }
 
 }  // namespace rota

@@ -41,6 +41,9 @@ Command approveCommand();
 Command priorityCommand();
 Command updateCommand();
 
+// credential_commands.cpp
+Command credentialCommand();
+
 // insight_command.cpp
 Command insightCommand();
 

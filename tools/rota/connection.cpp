@@ -56,8 +56,10 @@ Client::Options briefly(const CommonOptions& options) {
       printNote(connected ? "the controller is back" : "the controller has gone; waiting for it");
     }
   };
-  return {.home = options.home.empty() ? Client::defaultHome() : options.home,
-          .onConnection = tell};
+  Client::Options client =
+      options.home.empty() ? Client::defaultOptions() : Client::Options{.home = options.home};
+  client.onConnection = tell;
+  return client;
 }
 
 Client::Options patiently(const CommonOptions& options) {
@@ -67,7 +69,10 @@ Client::Options patiently(const CommonOptions& options) {
 }
 
 Client::Options onlyIfThere(const CommonOptions& options) {
-  return {.home = briefly(options).home, .patience = {}};
+  Client::Options client = briefly(options);
+  client.patience = {};
+  client.onConnection = {};
+  return client;
 }
 
 int reportRefusal(const Refusal& refusal) {
@@ -76,11 +81,15 @@ int reportRefusal(const Refusal& refusal) {
 }
 
 int reportUnreachable(const Unreachable& error) {
-  printError(error.what(),
-             error.sent
-                 ? "The request may have taken effect. Once the controller is back, check "
-                   "with `rota list --all`."
-                 : "Start one with `rota up`, or set ROTA_HOME to the home of one that runs.");
+  const char* hint = "Start one with `rota up`, or set ROTA_HOME to the home of one that runs.";
+  if (error.sent) {
+    hint =
+        "The request may have taken effect. Once the controller is back, check with "
+        "`rota list --all`.";
+  } else if (error.remote) {
+    hint = "ROTA_ADDRESS must be where rotad listens; `rota status` on its machine shows that.";
+  }
+  printError(error.what(), hint);
   return kExitNoController;
 }
 

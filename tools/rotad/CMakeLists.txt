@@ -1,3 +1,3 @@
 add_executable(rotad main.cpp controller.cpp home.cpp)
-target_link_libraries(rotad PRIVATE rota_server rota_store rota_local rota_tools_common spdlog::spdlog)
+target_link_libraries(rotad PRIVATE rota_daemon rota_store)
 add_dependencies(rotad rota-shim)

@@ -1,56 +1,81 @@
 #include "tools/rotad/controller.h"
 
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <climits>
 #include <csignal>
 
 #include "core/version.h"
 #include "core/wording.h"
+#include "plugins/formats/config_file.h"
+#include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
 #include "rpc/server/server.h"
+#include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
 #include "store/store.h"
 #include "tools/common/program.h"
+#include "tools/common/terminal.h"
 #include "tools/rotad/home.h"
 
 namespace rota {
 namespace {
 
-/// Stopping is safe at any point, and the next start replays.
-[[noreturn]] void die(const std::string& cause) {
-  spdlog::critical("stopping: {}", cause);
-  std::_Exit(kExitFailed);
+std::optional<Config> configAtStart(const std::filesystem::path& file) {
+  try {
+    return file.empty() ? std::nullopt : std::optional(readConfigFile(file));
+  } catch (const FileError& error) {
+    throw ProgramError(kExitUsage, error.what(), error.hint);
+  }
 }
 
-[[noreturn]] void dieOfException() {
-  try {
-    if (const auto thrown = std::current_exception()) {
-      std::rethrow_exception(thrown);
-    }
-  } catch (const std::exception& error) {
-    die(error.what());
+/// Where agents reach the controller, their pods most likely reach its own.
+std::string addressOfLocalNode(const std::string& listen) {
+  std::string host = Address::parse(listen).host;
+  if (host != "0.0.0.0" && host != "::") {
+    return host == "127.0.0.1" ? "localhost" : host;
   }
-  std::abort();
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// Each agent and client takes one. A local node does the same, once its pods cannot inherit it.
+void raiseOpenFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 class Controller {
  public:
-  explicit Controller(ControllerOptions options)
+  Controller(ControllerOptions options, std::optional<Config> config)
       : options_(std::move(options)), lock_(claimHome(options_.home)) {
+    loop_.onSignal(SIGHUP, [this] { reload(); });
     store_.emplace(options_.home, storeCallbacks());
     engine_.emplace(*store_, clock_,
-                    Engine::Options{version(), randomName(), options_.nodeTimeout});
+                    Engine::Options{.version = version(),
+                                    .newHomeId = randomName(),
+                                    .nodeTimeout = options_.nodeTimeout,
+                                    .config = std::move(config)});
     metrics_.emplace(loop_, *engine_);
     http_.emplace(options_.http,
                   HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
-    if (!options_.noLocalNode) {
+    if (options_.noLocalNode) {
+      raiseOpenFileLimit();
+    } else {
       joinLocalNode();
     }
-    server_.emplace(loop_, *engine_, Server::Options{options_.home, http_->address()});
+    agents_.emplace(loop_, *engine_);
+    server_.emplace(loop_, *engine_,
+                    Server::Options{options_.home, http_->address(), options_.listen,
+                                    [this](TlsPeer& peer) { return agents_->serve(peer); }});
   }
 
   [[noreturn]] void serve() {
@@ -60,6 +85,7 @@ class Controller {
     spdlog::info("rotad {} serves {} at position {}, with {}; metrics at http://{}/metrics",
                  version(), options_.home.string(), engine_->state().cluster.position,
                  counted(engine_->state().jobs.size(), "unfinished job"), http_->address());
+    spdlog::info("agents and remote users connect to {}", server_->listen());
     loop_.run();
 
     spdlog::info("stopping; pods go on running");
@@ -83,6 +109,19 @@ class Controller {
             .note = [](const std::string& note) { spdlog::warn("{}", note); }};
   }
 
+  void reload() {
+    if (options_.config.empty()) {
+      spdlog::warn("there is nothing to reload: rotad was started without --config");
+      return;
+    }
+    try {
+      engine_->configure(readConfigFile(options_.config));
+      engine_->afterSync([this] { spdlog::info("reloaded {}", options_.config.string()); });
+    } catch (const FileError& error) {
+      spdlog::error("the old config stays in force: {}", printable(error.what()));
+    }
+  }
+
   void runUntilSynced() {
     engine_->afterSync([this] { loop_.stop(); });
     loop_.run();
@@ -92,6 +131,9 @@ class Controller {
   void joinLocalNode() {
     options_.node.directory = nodeDirectoryOf(options_.home);
     options_.node.shim = siblingProgram("rota-shim");
+    if (options_.node.address.empty()) {
+      options_.node.address = addressOfLocalNode(options_.listen);
+    }
     launcher_.emplace(loop_.uv(), options_.node, *engine_);
     launcher_->recover();
   }
@@ -100,8 +142,10 @@ class Controller {
     if (const auto* joined = std::get_if<NodeJoined>(&event.body)) {
       spdlog::info("node {} offers {}", joined->node, formatResources(joined->info.capacity));
       if (!joined->info.limitsProblem.empty()) {
-        spdlog::warn("node {}: {}", joined->node, joined->info.limitsProblem);
+        spdlog::warn("node {}: {}", joined->node, printable(joined->info.limitsProblem));
       }
+    } else if (const auto* away = std::get_if<NodeUnreachable>(&event.body)) {
+      spdlog::warn("node {} is unreachable", away->node);
     } else if (const auto* lost = std::get_if<NodeLost>(&event.body)) {
       spdlog::warn("node {} is lost", lost->node);
     }
@@ -116,17 +160,16 @@ class Controller {
   std::optional<Metrics> metrics_;
   std::optional<HttpServer> http_;
   std::optional<LocalLauncher> launcher_;
+  std::optional<RemoteNodes> agents_;
   std::optional<Server> server_;
 };
 
 }  // namespace
 
 void runController(ControllerOptions options) {
-  spdlog::set_default_logger(spdlog::stderr_color_mt("rotad"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
-  std::set_terminate(dieOfException);
-  std::signal(SIGPIPE, SIG_IGN);
-  Controller(std::move(options)).serve();
+  becomeDaemon("rotad");
+  std::optional<Config> config = configAtStart(options.config);
+  Controller(std::move(options), std::move(config)).serve();
 }
 
 }  // namespace rota

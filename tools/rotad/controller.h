@@ -6,7 +6,9 @@ namespace rota {
 
 struct ControllerOptions {
   std::filesystem::path home;
+  std::filesystem::path config;  // May be empty.
   std::string http = "127.0.0.1:0";
+  std::string listen = "127.0.0.1:0";
   Micros nodeTimeout = 60 * kSecond;
   bool noLocalNode = false;
 

@@ -1,29 +1,32 @@
 #include <algorithm>
 
-#include "core/wording.h"
 #include "plugins/formats/quantity.h"
 #include "rpc/client.h"
+#include "rpc/tcp_socket.h"
 #include "tools/common/node_flags.h"
 #include "tools/rotad/controller.h"
 
 namespace rota {
 namespace {
 
-constexpr std::int64_t kHighestPort = 65535;
+std::string parseAddress(const std::string& text) { return Address::parse(text).text(); }
 
-std::string parseAddress(const std::string& text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon == 0 || colon == std::string::npos || text.find(',') != std::string::npos) {
-    throw std::invalid_argument(concat("\"", text, "\" is not HOST:PORT, such as 127.0.0.1:9464"));
+std::filesystem::path parseFileName(const std::string& text) {
+  // Most likely an unset variable, which would leave the last config in force without a word.
+  if (text.empty()) {
+    throw std::invalid_argument("cannot be empty");
   }
-  parseCountUpTo(text.substr(colon + 1), kHighestPort);
-  return text;
+  return std::filesystem::absolute(text);
 }
 
 std::vector<Flag> flagsOf(ControllerOptions& options) {
   std::vector<Flag> flags{
       {"--home", "DIR", "Holds the log, the output and the socket (default: as for `rota up`)",
        into(options.home)},
+      {"--config", "FILE", "Queues and policies, read again on SIGHUP (default: the last ones)",
+       into(options.config, parseFileName)},
+      {"--listen", "HOST:PORT", "For agents and remote users (default 127.0.0.1:0, a free port)",
+       into(options.listen, parseAddress)},
       {"--no-local-node", "", "Run no pods on this machine", into(options.noLocalNode)},
       {"--node-timeout", "DURATION", "Until a node that does not answer is lost (default 60s)",
        into(options.nodeTimeout, parseDuration)},
@@ -50,7 +53,7 @@ int main(int argc, char** argv) {
          .summary = "Rota's controller",
          .details = "It stays in the foreground. Stopping or killing it stops no pod.",
          .flags = flagsOf(options),
-         .examples = {"rotad --home /var/lib/rota --http 127.0.0.1:9464",
+         .examples = {"rotad --home /var/lib/rota --listen 0.0.0.0:7450 --config rota.yaml",
                       "rotad --home ./try --cpus 8 --gpus 4 --resource licence=2"},
          .run = run},
         arguments);

@@ -1,0 +1,92 @@
+#include "plugins/remote/launcher_server.h"
+
+#include <kj/debug.h>
+
+#include "rpc/server/promises.h"
+
+namespace rota::remote {
+namespace {
+
+class LauncherServer final : public wire::Agent::Server {
+ public:
+  explicit LauncherServer(std::weak_ptr<Lease> lease) : lease_(std::move(lease)) {}
+
+ protected:
+  kj::Promise<void> ping(PingContext /*context*/) override { return kj::READY_NOW; }
+
+  kj::Promise<void> start(StartContext context) override {
+    return use([launch = decode(context.getParams().getLaunch())](Lease& lease) mutable {
+      launch.booking.boot = launch.booking.boot == lease.reportedBoot ? lease.boot : "another";
+      lease.launcher.start(launch);
+    });
+  }
+
+  kj::Promise<void> stop(StopContext context) override {
+    const auto reason = static_cast<Reason>(context.getParams().getReason());
+    return use([key = keyOf(context), reason](Lease& lease) { lease.launcher.stop(key, reason); });
+  }
+
+  kj::Promise<void> forget(ForgetContext context) override {
+    return use([key = keyOf(context)](Lease& lease) { lease.launcher.forget(key); });
+  }
+
+  kj::Promise<void> recover(RecoverContext /*context*/) override {
+    return use([](Lease& lease) { lease.launcher.recover(); });
+  }
+
+  kj::Promise<void> read(ReadContext context) override {
+    auto [chunk, fulfil] = promiseAndCallback<OutputChunk>();
+    current()->launcher.readOutput(decode(context.getParams().getCursor()),
+                                   context.getParams().getLimit(), std::move(fulfil));
+    return chunk.then([context](const OutputChunk& value) mutable {
+      encode(value, context.getResults().initChunk());
+    });
+  }
+
+  kj::Promise<void> watch(WatchContext context) override {
+    Lease& lease = *current();
+    const AttemptKey key = keyOf(context);
+    if (!lease.watched.contains(key)) {
+      Subscription subscription = lease.launcher.watchOutput(key, [&lease, key] {
+        lease.grown(key);
+        lease.watched.erase(AttemptKey(key));
+      });
+      lease.watched.emplace(key, std::move(subscription));
+    }
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> unwatch(UnwatchContext context) override {
+    current()->watched.erase(keyOf(context));
+    return kj::READY_NOW;
+  }
+
+ private:
+  template <typename Context>
+  static AttemptKey keyOf(Context& context) {
+    return decode(context.getParams().getKey());
+  }
+
+  std::shared_ptr<Lease> current() const {
+    auto lease = lease_.lock();
+    KJ_REQUIRE(lease != nullptr, "the connection has closed");
+    return lease;
+  }
+
+  /// A launcher that throws cannot go on safely, and ends the process.
+  template <typename Change>
+  kj::Promise<void> use(Change change) {
+    runCommand([&change, lease = current()] { change(*lease); });
+    return kj::READY_NOW;
+  }
+
+  std::weak_ptr<Lease> lease_;
+};
+
+}  // namespace
+
+wire::Agent::Client serveLauncher(std::weak_ptr<Lease> lease) {
+  return kj::heap<LauncherServer>(std::move(lease));
+}
+
+}  // namespace rota::remote

@@ -1,0 +1,248 @@
+#include "plugins/remote/remote_launcher.h"
+
+#include <kj/debug.h>
+#include <spdlog/spdlog.h>
+
+#include "core/config.h"
+#include "core/wording.h"
+
+namespace rota::remote {
+namespace {
+
+constexpr std::size_t kLongestMessage = 1024;
+constexpr std::size_t kLongestSignalName = 16;
+constexpr std::int32_t kHighestExitCode = 255;
+constexpr Micros kYear9999 = 253'370'764'800 * kSecond;
+
+void cut(std::string& text, std::size_t most) { text.resize(std::min(text.size(), most)); }
+
+Micros plausible(Micros time) { return std::clamp<Micros>(time, 1, kYear9999); }
+
+void makePlausible(std::optional<Micros>& time) {
+  if (time) {
+    time = plausible(*time);
+  }
+}
+
+/// It goes into the log, and to users. A bad one is mended, since the attempt has ended anyway.
+void makePlausible(Exit& exit) {
+  if (std::ranges::count(kAllExitCauses, exit.cause) == 0 ||
+      (exit.cause == ExitCause::exited && !exit.code) ||
+      (exit.code && (*exit.code < 0 || *exit.code > kHighestExitCode))) {
+    exit = {.cause = ExitCause::lost, .message = "its agent reported an exit that makes no sense"};
+  }
+  cut(exit.message, kLongestMessage);
+  cut(exit.signal, kLongestSignalName);
+  makePlausible(exit.startedAt);
+  makePlausible(exit.endedAt);
+}
+
+}  // namespace
+
+RemoteLauncher::Turn RemoteLauncher::connect(wire::Agent::Client agent,
+                                             std::function<void()> hangUp) {
+  agent_ = std::move(agent);
+  hangUp_ = std::move(hangUp);
+  return ++turn_;
+}
+
+void RemoteLauncher::disconnect(Turn turn) {
+  if (!hasTurn(turn)) {
+    return;
+  }
+  agent_.reset();
+  std::exchange(hangUp_, {})();
+  if (std::exchange(reported_, false)) {
+    engine_.nodeUnreachable(name_);
+    wakeWatchers();
+  }
+}
+
+kj::Promise<bool> RemoteLauncher::probe() {
+  return agent_->pingRequest().send().then([](auto&& /*reply*/) { return true; },
+                                           [this, turn = turn_](kj::Exception&& error) {
+                                             fail(turn, error);
+                                             return false;
+                                           });
+}
+
+/// The call may not have taken effect, and only a new connection's report can tell.
+void RemoteLauncher::fail(Turn turn, const kj::Exception& error) {
+  if (hasTurn(turn) && error.getType() != kj::Exception::Type::DISCONNECTED) {
+    spdlog::warn("a call to node {} has failed; hanging up", name_);
+  }
+  disconnect(turn);
+}
+
+/// Every call handles its own failure, so this is the engine's, which must not be used again.
+void RemoteLauncher::taskFailed(kj::Exception&& error) {
+  spdlog::critical("stopping: {}", error.getDescription().cStr());
+  std::_Exit(EXIT_FAILURE);
+}
+
+template <typename Call>
+void RemoteLauncher::send(Call call) {
+  calls_.add(call.send().then([](auto&& /*reply*/) {},
+                              [this, turn = turn_](kj::Exception&& error) { fail(turn, error); }));
+}
+
+template <typename Method>
+void RemoteLauncher::sendKey(Method method, const AttemptKey& key) {
+  if (reported_) {
+    auto call = ((*agent_).*method)(capnp::MessageSize{32, 0});
+    encode(key, call.initKey());
+    send(std::move(call));
+  }
+}
+
+const std::string* RemoteLauncher::nodeOf(const AttemptKey& key) const {
+  const Pod* pod = engine_.state().livePod(key);
+  return pod == nullptr ? nullptr : &pod->booking.node;
+}
+
+bool RemoteLauncher::isLiveHere(const AttemptKey& key) const {
+  const std::string* node = nodeOf(key);
+  return node != nullptr && *node == name_;
+}
+
+bool RemoteLauncher::isLiveElsewhere(const AttemptKey& key) const {
+  const std::string* node = nodeOf(key);
+  return node != nullptr && *node != name_;
+}
+
+std::optional<Refusal> RemoteLauncher::found(NodeReport report) {
+  if (report.node.name != name_) {
+    return Refusal{RefusalKind::forbidden,
+                   concat("the credential of node ", name_, " can report on no other node")};
+  }
+  cut(report.node.healthProblem, kLongestMessage);
+  cut(report.node.limitsProblem, kLongestMessage);
+  if (const auto problem = problemWithNode(report.node)) {
+    return Refusal{RefusalKind::invalid, concat("node ", name_, " cannot join: ", *problem)};
+  }
+  std::erase_if(report.attempts,
+                [this](const FoundAttempt& attempt) { return isLiveElsewhere(attempt.key); });
+  for (FoundAttempt& attempt : report.attempts) {
+    makePlausible(attempt.startedAt);
+    if (attempt.exit) {
+      makePlausible(*attempt.exit);
+    }
+  }
+  const bool isFirst = !std::exchange(reported_, true);
+  engine_.nodeFound(*this, report);
+  if (isFirst) {
+    wakeWatchers();
+  }
+  return std::nullopt;
+}
+
+void RemoteLauncher::started(const AttemptKey& key, Micros startedAt) {
+  if (reported_ && isLiveHere(key)) {
+    engine_.attemptStarted(key, plausible(startedAt));
+  }
+}
+
+void RemoteLauncher::silent(const AttemptKey& key, bool silent) {
+  if (reported_ && isLiveHere(key)) {
+    engine_.attemptSilent(key, silent);
+  }
+}
+
+void RemoteLauncher::ended(const AttemptKey& key, Exit exit) {
+  // One that is live nowhere may be a stray that holds up this node's return.
+  if (reported_ && !isLiveElsewhere(key)) {
+    makePlausible(exit);
+    engine_.attemptEnded(*this, key, exit);
+  }
+}
+
+void RemoteLauncher::grown(const AttemptKey& key) {
+  const auto found = watchers_.find(key);
+  if (found == watchers_.end()) {
+    return;
+  }
+  // Before the reads that follow, so that nothing falls between the two.
+  sendKey(&wire::Agent::Client::watchRequest, key);
+  for (const Watcher& watcher : std::set(found->second)) {
+    if (const auto changed = *watcher) {
+      changed();
+    }
+  }
+}
+
+void RemoteLauncher::wakeWatchers() {
+  for (const auto& [key, watchers] : std::map(watchers_)) {
+    grown(key);
+  }
+}
+
+void RemoteLauncher::start(const Launch& launch) {
+  if (reported_) {
+    auto call = agent_->startRequest();
+    encode(launch, call.initLaunch());
+    send(std::move(call));
+  }
+}
+
+void RemoteLauncher::stop(const AttemptKey& key, Reason reason) {
+  if (reported_) {
+    auto call = agent_->stopRequest();
+    encode(key, call.initKey());
+    call.setReason(static_cast<wire::Reason>(reason));
+    send(std::move(call));
+  }
+}
+
+void RemoteLauncher::forget(const AttemptKey& key) {
+  sendKey(&wire::Agent::Client::forgetRequest, key);
+}
+
+void RemoteLauncher::recover() {
+  if (reported_) {
+    send(agent_->recoverRequest());
+  }
+}
+
+void RemoteLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
+                                std::function<void(OutputChunk)> done) {
+  const OutputChunk nothing{.outOffset = cursor.outOffset,
+                            .errOffset = cursor.errOffset,
+                            .problem = concat("node ", name_, " cannot be reached")};
+  if (!reported_) {
+    done(nothing);
+    return;
+  }
+  auto call = agent_->readRequest();
+  encode(cursor, call.initCursor());
+  call.setLimit(limit);
+  auto read = call.send().then([limit](auto&& reply) {
+    OutputChunk chunk = decode(reply.getChunk());
+    KJ_REQUIRE(chunk.out.size() <= limit && chunk.err.size() <= limit, "it sent too much");
+    cut(chunk.problem, kLongestMessage);
+    return chunk;
+  });
+  calls_.add(read.catch_([this, turn = turn_, nothing](kj::Exception&& error) {
+                   fail(turn, error);
+                   return OutputChunk(nothing);
+                 })
+                 .then(std::move(done)));
+}
+
+Subscription RemoteLauncher::watchOutput(const AttemptKey& key, std::function<void()> changed) {
+  const auto watcher = std::make_shared<std::function<void()>>(std::move(changed));
+  if (!watchers_.contains(key)) {
+    sendKey(&wire::Agent::Client::watchRequest, key);
+  }
+  watchers_[key].insert(watcher);
+  return {watcher.get(), [this, key, watcher](void* /*ended*/) {
+            *watcher = nullptr;
+            std::set<Watcher>& others = watchers_.at(key);
+            others.erase(watcher);
+            if (others.empty()) {
+              watchers_.erase(key);
+              sendKey(&wire::Agent::Client::unwatchRequest, key);
+            }
+          }};
+}
+
+}  // namespace rota::remote

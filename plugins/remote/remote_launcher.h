@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/engine.h"
+#include "plugins/remote/schema/agent.codec.h"
+
+namespace rota::remote {
+
+/// One node's launcher, through whichever agent is connected for it. Calls are dropped while there
+/// is none. Nothing that the agent says is trusted.
+class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
+ public:
+  /// Numbers a connection. It is never 0.
+  using Turn = std::uint64_t;
+
+  RemoteLauncher(Engine& engine, std::string name) : engine_(engine), name_(std::move(name)) {}
+  ~RemoteLauncher() noexcept override {}  // NOLINT(modernize-use-equals-default): KJ's may throw.
+
+  bool isConnected() const { return agent_.has_value(); }
+  bool hasTurn(Turn turn) const { return isConnected() && turn == turn_; }
+
+  /// `hangUp` is called when the turn ends.
+  Turn connect(wire::Agent::Client agent, std::function<void()> hangUp);
+  void disconnect(Turn turn);
+
+  /// Whether the agent that is connected answers. If not, it has been disconnected.
+  kj::Promise<bool> probe();
+
+  // The reports of the agent whose turn it is.
+  std::optional<Refusal> found(NodeReport report);
+  void started(const AttemptKey& key, Micros startedAt);
+  void silent(const AttemptKey& key, bool silent);
+  void ended(const AttemptKey& key, Exit exit);
+  void grown(const AttemptKey& key);
+
+  void start(const Launch& launch) override;
+  void stop(const AttemptKey& key, Reason reason) override;
+  void forget(const AttemptKey& key) override;
+  void recover() override;
+  void readOutput(const OutputCursor& cursor, std::size_t limit,
+                  std::function<void(OutputChunk)> done) override;
+  [[nodiscard]] Subscription watchOutput(const AttemptKey& key,
+                                         std::function<void()> changed) override;
+
+ private:
+  using Watcher = std::shared_ptr<std::function<void()>>;
+
+  template <typename Call>
+  void send(Call call);
+  template <typename Method>
+  void sendKey(Method method, const AttemptKey& key);
+  void fail(Turn turn, const kj::Exception& error);
+  void taskFailed(kj::Exception&& error) override;
+
+  /// The node that the attempt is live on, or null.
+  const std::string* nodeOf(const AttemptKey& key) const;
+  bool isLiveHere(const AttemptKey& key) const;
+  bool isLiveElsewhere(const AttemptKey& key) const;
+  void wakeWatchers();
+
+  Engine& engine_;
+  std::string name_;
+  std::optional<wire::Agent::Client> agent_;
+  std::function<void()> hangUp_;
+  Turn turn_ = 0;
+  bool reported_ = false;  // The engine has had this turn's nodeFound().
+  std::map<AttemptKey, std::set<Watcher>> watchers_;
+  kj::TaskSet calls_{*this};
+};
+
+}  // namespace rota::remote
