@@ -10,7 +10,8 @@ target_compile_options(e2e_harness PRIVATE -O0)
 target_compile_definitions(e2e_harness
   PUBLIC ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   PRIVATE ROTA_FAULTS_LIBRARY="$<TARGET_FILE:e2e_faults>")
-target_link_libraries(e2e_harness PUBLIC rota_local_common PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(e2e_harness
+  PUBLIC rota_local_common rota_client PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
-rota_suite(e2e-test LABEL e2e LIBRARIES e2e_harness rota_client
-  PROGRAMS rota rotad rota-shim rota-replay e2e_faults)
+rota_suite(e2e-test LABEL e2e LIBRARIES e2e_harness rota_remote
+  PROGRAMS rota rotad rota-agent rota-shim rota-replay e2e_faults)

@@ -13,6 +13,11 @@ class SiteTest : public testing::Test, protected Site {
     if (HasFailure() && controller) {
       std::cerr << "The last controller said:\n" << controller->err();
     }
+    for (const auto& [name, agent] : agents) {
+      if (HasFailure()) {
+        std::cerr << "The last agent of " << name << " said:\n" << agent->err();
+      }
+    }
     killEverything();
     account.clear();
     if (std::filesystem::exists(home / "store")) {
@@ -25,6 +30,12 @@ class SiteTest : public testing::Test, protected Site {
 class ControllerTest : public SiteTest {
  protected:
   void SetUp() override { startController(); }
+};
+
+/// A controller whose nodes are agents alone.
+class ClusterTest : public SiteTest {
+ protected:
+  void SetUp() override { startController({"--no-local-node"}); }
 };
 
 inline testing::AssertionResult mentions(const std::string& text, const Words& parts) {
@@ -42,6 +53,12 @@ inline testing::AssertionResult fails(const Result& result, int code, const Word
     return testing::AssertionFailure() << result;
   }
   return mentions(result.err, parts);
+}
+
+/// Waits until it has written this to stderr.
+inline void awaitMessage(const Child& child, const std::string& text) {
+  until("the message \"" + text + "\"",
+        [&] { return child.err().find(text) != std::string::npos; });
 }
 
 /// The job's conditions that are true.

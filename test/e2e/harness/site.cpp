@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 
@@ -81,6 +82,9 @@ void Site::killEverything() {
   });
   controller.reset();
   removeCgroups(home);
+  for (const auto& [node, agent] : std::exchange(agents, {})) {
+    removeCgroups(root / ("agent-" + node));
+  }
 }
 
 Invocation Site::invocation(Words words) const {
@@ -154,6 +158,51 @@ void Site::restartController(const Words& flags) {
   startController(flags);
 }
 
+Path Site::credential(const std::string& name, const Words& flags) const {
+  write(name + ".pem", ok(Words{"credential", "create"} + flags));
+  return work / (name + ".pem");
+}
+
+void Site::connectWith(const Path& credential, const std::string& through) {
+  connectLocally();
+  env.insert_or_assign("ROTA_ADDRESS", through.empty() ? address() : through);
+  env.insert_or_assign("ROTA_CREDENTIAL", credential);
+}
+
+Invocation Site::agentInvocation(const std::string& node, const Words& flags) const {
+  const auto lacks = [&flags](const char* flag) { return std::ranges::count(flags, flag) == 0; };
+  Words words{"rota-agent", "--home", root / ("agent-" + node), "--cpus", "4", "--gpus", "2"};
+  if (lacks("--join")) {
+    words = words + Words{"--join", address()};
+  }
+  if (lacks("--credential")) {
+    const Path file = work / (node + ".pem");
+    words =
+        words + Words{"--credential", fs::exists(file) ? file : credential(node, {"--node", node})};
+  }
+  return invocation(words + flags);
+}
+
+void Site::startAgent(const std::string& node, const Words& flags) {
+  Child& agent = *(agents[node] = std::make_unique<Child>(agentInvocation(node, flags)));
+  until("the agent of " + node, [&] {
+    if (agent.hasEnded()) {
+      throw std::runtime_error("the agent did not start:\n" + agent.err());
+    }
+    return agent.err().find(" has joined ") != std::string::npos;
+  });
+}
+
+void Site::killAgent(const std::string& node) {
+  agents.at(node)->signal(SIGKILL);
+  agents.at(node)->finish();
+}
+
+void Site::awaitNode(const std::string& name, const std::string& state) const {
+  until(concat("node ", name, " to be ", state),
+        [&] { return json({"nodes"}).where("name", name).each("state") == Words{state}; });
+}
+
 void Site::setFault(const std::string& name, const std::string& value) {
   faulty_ = true;
   writeFile(faults / name, value);
@@ -181,7 +230,7 @@ void Site::dropUnsyncedWrites() const {
 void Site::sharePrograms() {
   const Path shared = root / "bin";
   local::makeDirectory(shared, 0755);
-  for (const char* name : {"rota", "rotad", "rota-shim", "rota-replay"}) {
+  for (const char* name : {"rota", "rotad", "rota-agent", "rota-shim", "rota-replay"}) {
     fs::copy_file(programs_ / name, shared / name);
     fs::permissions(shared / name, fs::perms(0755));
   }

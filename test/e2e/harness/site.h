@@ -49,6 +49,27 @@ class Site {
   void killController();
   void restartController(const Words& flags = {});
 
+  /// The running controller's --listen.
+  std::string address() const { return json({"status"}).fields("listen"); }
+
+  /// The file NAME.pem of the working directory, made by `rota credential create` with `flags`.
+  Path credential(const std::string& name, const Words& flags) const;
+
+  /// Has later commands use this credential, and TLS to the controller or to `through`.
+  void connectWith(const Path& credential, const std::string& through = "");
+  void connectLocally() { env.erase("ROTA_ADDRESS"); }
+
+  /// With 4 CPUs and 2 GPUs, a home and a credential of its own, and the controller's address,
+  /// unless `flags` say otherwise.
+  Invocation agentInvocation(const std::string& node, const Words& flags = {}) const;
+
+  /// Returns once the controller has had its report.
+  void startAgent(const std::string& node, const Words& flags = {});
+  void killAgent(const std::string& node);
+
+  Json node(const std::string& name) const { return json({"nodes"}).where("name", name)["0"]; }
+  void awaitNode(const std::string& name, const std::string& state) const;
+
   /// Has later controllers and their shims obey this fault; faults/faults.cpp lists them.
   void setFault(const std::string& name, const std::string& value);
   void clearFault(const std::string& name) const { std::filesystem::remove(faults / name); }
@@ -81,6 +102,7 @@ class Site {
   std::string account;
 
   std::unique_ptr<Child> controller;
+  std::map<std::string, std::unique_ptr<Child>> agents;  // By node.
 
  protected:
   void killEverything();
