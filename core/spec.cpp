@@ -137,11 +137,10 @@ void resolveNodeChoice(JobSpec& spec) {
   }
 }
 
-void checkRetryRule(const RetryRule& rule) {
+void checkRetryRule(const RetryRule& rule, const Path& field) {
   constexpr std::uint32_t kHighestCode = 255;
   static constexpr std::array<std::string_view, 6> kReasons{
       "NonZeroExit", "Signaled", "OutOfMemory", "TimeLimit", "StartFailed", "Stalled"};
-  const Path field{"retryRules"};
   if (rule.exitCodes.empty() && rule.reasons.empty()) {
     reject(field, "a rule needs exitCodes or reasons");
   }
@@ -180,7 +179,9 @@ void checkRecovery(const JobSpec& spec) {
   if (spec.retryRules.size() > kMaxRules) {
     reject({"retryRules"}, concat("has more than ", kMaxRules, " rules"));
   }
-  std::ranges::for_each(spec.retryRules, checkRetryRule);
+  for (std::size_t i = 0; i < spec.retryRules.size(); ++i) {
+    checkRetryRule(spec.retryRules[i], {"retryRules", concat(i)});
+  }
   if (!spec.onEnd.empty()) {
     checkCommand(spec.onEnd, {"onEnd"});
   }

@@ -185,6 +185,7 @@ TEST(JobFile, ARefusalHasFileLineFieldAndCause) {
        R"(3: retryRules.exitCode: unknown field; did you mean "exitCodes"?)"},
       {"retryRules:\n- exitCodes:\n  - 1\n  - 2-5",
        R"(5: retryRules.exitCodes: "2-5" is not a whole)"},
+      {"retryRules:\n- exitCodes: 1\n- reasons: Bored", "4: retryRules.1.reasons: must be among"},
       {"env: [A=1]", "2: env: expected a mapping (NAME: VALUE), found a list"},
       {"env:\n  A:\n  nullable: 1", "3: env.A: has no value"},
       {"env:\n  A: 1\n  A: 2", "4: env.A: duplicate key; it is also on line 3"},
