@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/wording.h"
+
 namespace rota {
 
 /// Without ASCII white space at either end.
@@ -17,7 +19,6 @@ std::string lowered(std::string_view text);
 
 /// Always at least one part.
 std::vector<std::string_view> split(std::string_view text, char separator);
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
 bool isAmong(std::string_view name, const std::vector<std::string>& names);
 
