@@ -64,6 +64,12 @@ TEST_F(NoController, EveryCommandExitsWith3) {
   const auto expectExit3 = [this] {
     for (const Words& command : std::vector<Words>{{"status"},
                                                    {"nodes"},
+                                                   {"queues"},
+                                                   {"demand"},
+                                                   {"node", "drain", "n1"},
+                                                   {"approve", "1"},
+                                                   {"update", "1", "queue=a"},
+                                                   {"insight", "1"},
                                                    {"list"},
                                                    {"events", "-f"},
                                                    {"show", "1"},
@@ -148,6 +154,7 @@ TEST_F(Controller, MetricsCountJobsWithoutNamingAny) {
   const auto before = scrape(address);
   await(submit("true"), "finished");
   await(submit("false", {"--retries", "2", "--backoff", "1ms"}), "failed");
+  await(submit(kSleeper, {"--gpus", "2", "--preemptible"}), "running");
   await(submit(kSleeper, {"--gpus", "2", "--cpus", "1.5"}), "running");
   submit("true", {"--gpus", "1"});
   submit("true", {"--gpus", "1"});
@@ -156,14 +163,17 @@ TEST_F(Controller, MetricsCountJobsWithoutNamingAny) {
   const auto after = scrape(address);
   for (const auto& [name, value] :
        std::map<std::string, double>{{R"(rota_jobs{state="running"})", 1},
-                                     {R"(rota_jobs{state="queued"})", 2},
+                                     {R"(rota_jobs{state="queued"})", 3},
                                      {R"(rota_jobs{state="paused"})", 0},
+                                     {R"(rota_jobs{state="unapproved"})", 0},
+                                     {R"(rota_nodes{state="ready"})", 1},
+                                     {R"(rota_retries_total{cause="Preempted"})", 1},
                                      {R"(rota_jobs_ended_total{state="finished"})", 1},
                                      {R"(rota_jobs_ended_total{state="failed"})", 1},
                                      {R"(rota_jobs_ended_total{state="killed"})", 1},
-                                     {R"(rota_events_total{type="JobSubmitted"})", 6},
+                                     {R"(rota_events_total{type="JobSubmitted"})", 7},
                                      {R"(rota_retries_total{cause="NonZeroExit"})", 2},
-                                     {"rota_launch_seconds_count", 5},
+                                     {"rota_launch_seconds_count", 6},
                                      {"rota_free_cpus", 6.5},
                                      {"rota_free_gpus", 0}}) {
     ASSERT_TRUE(after.contains(name)) << name;
