@@ -80,6 +80,10 @@ std::string causeOf(const DocumentError& error) {
 }  // namespace
 
 Config readConfig(const std::string& fileName, std::string_view text) {
+  // More likely a failed copy than a wish to close every queue and lift every limit.
+  if (trimmed(text).empty()) {
+    throw FileError(fileName + ":1: the file is empty", "For the defaults, write {}.");
+  }
   try {
     return configOf(parseYaml(text));
   } catch (const DocumentError& error) {

@@ -47,10 +47,11 @@ queues:
   EXPECT_EQ(toJson(config.queues), toJson(std::vector{research}));
 }
 
-TEST(ConfigFile, AnEmptyOneHasTheDefaultQueue) {
-  EXPECT_EQ(toJson(readConfig("", "").queues), toJson(std::vector{QueueConfig{.name = "default"}}));
+TEST(ConfigFile, OneThatSetsNothingHasTheDefaultQueue) {
+  EXPECT_EQ(toJson(readConfig("", "{}").queues),
+            toJson(std::vector{QueueConfig{.name = "default"}}));
   for (const char* text : {"# nothing\n", "queues:", "queues: {default: }", "scheduler: {}"}) {
-    EXPECT_EQ(outcomeOf(text), outcomeOf("")) << text;
+    EXPECT_EQ(outcomeOf(text), outcomeOf("{}")) << text;
   }
 }
 
@@ -69,6 +70,7 @@ TEST(ConfigFile, ARefusalHasFileLineFieldAndCause) {
   const std::string queue = "queues:\n  a:\n    ";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"queue: {}", R"(1: queue: unknown field; did you mean "queues"?)"},
+      {"\n", "1: the file is empty"},
       {"- a", "1: a config file is a mapping of fields"},
       {"queues: [a, b]", "1: queues: expected a mapping from each queue's name"},
       {"queues:\n  a: 4", "2: queues.a: expected a mapping of fields"},
