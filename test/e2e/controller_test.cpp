@@ -115,7 +115,7 @@ TEST_F(NoController, NodesShowWhatIsFreeAndWhyAJobCannotFit) {
   EXPECT_EQ(node.fields("state capacity.cpu capacity.memory capacity.gpu"), "ready 8 4294967296 2");
   EXPECT_EQ(node.fields("free.cpu free.memory free.gpu free.licence"), "7.5 3221225472 1 1");
   EXPECT_TRUE(mentions(ok({"nodes"}), {node.fields("name"), "7.5/8", "3Gi/4Gi", "licence 1/3"}));
-  EXPECT_TRUE(mentions(ok({"why", submit("true", flags)}), {"queued", "needs licence 2"}));
+  EXPECT_TRUE(mentions(ok({"why", submit("true", flags)}), {"queued", "licence: needs 2"}));
 
   const Result tooLarge = rota({"submit", "--memory", "96Gi", "--", "true"});
   EXPECT_EQ(tooLarge.out, "3\n");

@@ -49,7 +49,7 @@ TEST_F(Pods, AGangIsPlacedWholeOrNotAtAll) {
   const std::string gang = submit("true", {"--replicas", "2", "--gpus", "1"});
   EXPECT_EQ(show(gang).fields("state pods"), "queued []");
   EXPECT_EQ(json({"nodes"}).fields("0.free.gpu"), "1");
-  EXPECT_TRUE(mentions(ok({"why", gang}), {"needs gpu 2", "job 1 (holder)"}));
+  EXPECT_TRUE(mentions(ok({"why", gang}), {"Insufficient gpu: needs 2", "job 1 (holder)"}));
   release();
   await(gang, "finished");
 }

@@ -63,7 +63,7 @@ TEST_F(RotaRun, ASecondCtrlCLeavesAtOnce) {
 
 TEST_F(RotaRun, CtrlCEndsAJobThatWaits) {
   Child client = start({"run", "--gpus", "3", "--", "true"});
-  until("the warning", [&] { return mentions(client.err(), {"needs gpu 3"}); });
+  until("the warning", [&] { return mentions(client.err(), {"Insufficient gpu: needs 3"}); });
   client.signal(SIGINT);
   EXPECT_EQ(client.finish().code, 130);
   EXPECT_EQ(show("1").fields("state"), "killed");
