@@ -176,11 +176,13 @@ TEST_F(Team, AJobPastTheAllowanceWaitsForAnAdmin) {
   const Result past = rota(Words{"submit"} + gpus("1") + Words{"--", "true"});
   const std::string job = linesOf(past.out).at(0);
   EXPECT_TRUE(mentions(past.err, {"warning:", "unapproved", "rota approve"}));
+  account = "";
   restartController(flags);
+  account = "nobody";
   EXPECT_EQ(ok({"list", "--state", "unapproved", "--ids"}), past.out);
   EXPECT_EQ(queue("team").fields("gpusPerUser unapproved running"), "2 1 1");
 
-  EXPECT_TRUE(fails(rota({"approve", job}), 1, {"own"}));
+  EXPECT_TRUE(fails(rota({"approve", job}), 1, {"only an admin"}));
   account = "bin";
   EXPECT_TRUE(fails(rota({"approve", job}), 1, {"admin"}));
   account = "daemon";
