@@ -161,7 +161,8 @@ TEST_F(NodeFlags, BadOnesAreRefusedWithTheirCause) {
   EXPECT_TRUE(refuses({"--label", "a b=c"}, "a b"));
   EXPECT_TRUE(refuses({"--label", "node=x"}, "built in"));
   EXPECT_TRUE(refuses({"--label", "rack=a", "--label", "rack=b"}, "given twice"));
-  EXPECT_TRUE(refuses({"--address", "gpu1:22"}, "not a host name"));
+  EXPECT_TRUE(refuses({"--address", "gpu1:22"}, "has a port"));
+  EXPECT_TRUE(refuses({"--address", "a\nb"}, "a host's name or address"));
   EXPECT_TRUE(refuses({"--health-timeout", "0"}, "longer than 0"));
 }
 

@@ -28,31 +28,28 @@ Amount parseResource(const std::string& text) {
   return amount;
 }
 
-Variable parseLabel(const std::string& text) {
+/// Asks the engine's own rules now, so that a bad value is refused as this flag's.
+void checkAsNode(const std::string& address, const std::vector<Variable>& labels) {
+  if (const auto problem = problemWithNode({.name = "any", .address = address, .labels = labels})) {
+    throw std::invalid_argument(*problem);
+  }
+}
+
+void addLabel(std::vector<Variable>& labels, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
     throw std::invalid_argument(concat("\"", text, "\" is not KEY=VALUE, such as rack=a1"));
   }
-  Variable label{text.substr(0, equals), text.substr(equals + 1)};
-  if (const auto problem = problemWithName(label.name)) {
-    throw std::invalid_argument(concat(label.name, ": ", *problem));
-  }
-  if (label.name == "node") {
-    throw std::invalid_argument("the label \"node\" is built in, and is the node's name");
-  }
-  return label;
+  insertByName(labels, Variable{text.substr(0, equals), text.substr(equals + 1)});
+  checkAsNode("localhost", labels);
 }
 
-/// It goes into hostfiles, which have a host on each line.
 std::string parseHost(const std::string& text) {
-  const auto fits = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view(".-_:%").find(c) != std::string_view::npos;
-  };
-  const bool hasPort = std::ranges::count(text, ':') == 1;
-  if (text.empty() || hasPort || !std::ranges::all_of(text, fits)) {
-    throw std::invalid_argument(
-        concat("\"", text, "\" is not a host name or an IP address, such as 10.0.0.7"));
+  // An IPv6 address has several.
+  if (std::ranges::count(text, ':') == 1) {
+    throw std::invalid_argument(concat("\"", text, "\" has a port; give the host alone"));
   }
+  checkAsNode(text, {});
   return text;
 }
 
@@ -77,7 +74,7 @@ std::vector<Flag> nodeFlags(LocalLauncher::Options& node) {
       {"--resource", "NAME=N", "A custom resource to offer; may be repeated",
        [&node](const std::string& text) { insertByName(node.custom, parseResource(text)); }},
       {"--label", "KEY=VALUE", "A label that jobs can select; may be repeated",
-       [&node](const std::string& text) { insertByName(node.labels, parseLabel(text)); }},
+       [&node](const std::string& text) { addLabel(node.labels, text); }},
       {"--address", "HOST", "Where pods on other nodes reach this node's pods",
        into(node.address, parseHost)},
       {"--output-limit", "SIZE", "The most output that one attempt keeps (default 4Gi)",
