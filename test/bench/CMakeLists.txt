@@ -1,5 +1,10 @@
-add_executable(rota-bench main.cpp daemon.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rota-bench ${sources})
 set_target_properties(rota-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 target_compile_definitions(rota-bench PRIVATE ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(rota-bench PRIVATE rota_client Threads::Threads)
-add_dependencies(rota-bench rotad)
+add_dependencies(rota-bench rotad rota-agent)
+
+add_test(NAME bench COMMAND rota-bench --small ${CMAKE_CURRENT_BINARY_DIR})
+set_tests_properties(bench PROPERTIES LABELS e2e TIMEOUT 300)
+add_dependencies(e2e-tests rota-bench)
