@@ -58,9 +58,10 @@ find_programs() {
     cd "$repository" || exit
     show deploy/install-packages "${@:2}"
     show cmake --preset release -DROTA_TESTS=OFF --log-level=WARNING
-    show cmake --build --preset release --parallel "$(nproc)" --target rota rotad rota-replay
+    show cmake --build --preset release --parallel "$(nproc)" --target rota rotad rota-agent \
+      rota-replay
   fi
-  for program in rota rotad rota-replay rota-shim; do
+  for program in rota rotad rota-agent rota-replay rota-shim; do
     [[ -x $programs/$program ]] || fail "$programs has no $program"
   done
   programs=$(cd "$programs" && pwd)
@@ -80,7 +81,7 @@ enter_scratch() {
   cd "$scratch" || exit
 }
 
-# Pods outlive their controller, so one is started if need be, to end them.
+# Pods outlive their controller, so one is started if need be, to end them. Agents go last.
 clean_up() {
   local status=$? job
   trap '' HUP INT PIPE TERM
@@ -92,6 +93,9 @@ clean_up() {
     done
     rota down >/dev/null
   fi
+  for job in $(jobs -rp); do
+    kill "$job" && wait "$job"
+  done
   rm -rf "$scratch"
   exit "$status"
 }

@@ -15,4 +15,6 @@ set_tests_properties(quickstart PROPERTIES LABELS e2e TIMEOUT 600)
 
 add_test(NAME digits
   COMMAND ${PROJECT_SOURCE_DIR}/deploy/examples/digits/crash-test ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-set_tests_properties(digits PROPERTIES LABELS slow TIMEOUT 1800 RUN_SERIAL ON)
+add_test(NAME digits-node-loss COMMAND
+  ${PROJECT_SOURCE_DIR}/deploy/examples/digits/node-loss-test ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_tests_properties(digits digits-node-loss PROPERTIES LABELS slow TIMEOUT 1800 RUN_SERIAL ON)
