@@ -61,7 +61,7 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
 
 void Engine::applied(const Event& event, const Departures& departures) {
   archive_.add(event.position, departures);
-  silences_.observe(event);
+  silences_.observe(state_, event);
   const Job* job = event.job ? state_.jobs.find(*event.job) : nullptr;
   if (job != nullptr) {
     if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
@@ -92,8 +92,10 @@ void Engine::snapshotIfDue() {
 
 void Engine::setAlarm() {
   std::optional<Micros> next = nextDeadline(state_);
-  if (const auto dueBack = attendance_.nextDeadline()) {
-    next = std::min(next.value_or(*dueBack), *dueBack);
+  for (const auto due : {attendance_.nextDeadline(), silences_.nextDeadline()}) {
+    if (due) {
+      next = std::min(next.value_or(*due), *due);
+    }
   }
   clock_.wakeAt(next ? std::optional(*next - clockOffset_) : std::nullopt);
 }

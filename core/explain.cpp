@@ -23,6 +23,7 @@ std::string describe(const Job& job, const Failure& failure) {
                             whatHappened(failure.reason, failure.exit));
   if (failure.reason == Reason::timeLimit && spec.timeLimit) {
     text += " of " + formatDuration(*spec.timeLimit);
+    text += failure.exit.message.empty() ? "" : ": " + failure.exit.message;
   } else if (failure.reason == Reason::stalled && spec.stallLimit) {
     text += " of " + formatDuration(*spec.stallLimit);
   }

@@ -25,11 +25,15 @@ void Silences::set(const State& state, const AttemptKey& key, bool silent) {
   }
 }
 
-void Silences::erase(const GangId& gang, const std::string& role, std::uint32_t index) {
+bool Silences::erase(const GangId& gang, const std::string& role, std::uint32_t index) {
   const auto pods = silentPods_.find(gang);
-  if (pods != silentPods_.end() && pods->second.erase({role, index}) > 0 && pods->second.empty()) {
+  if (pods == silentPods_.end() || pods->second.erase({role, index}) == 0) {
+    return false;
+  }
+  if (pods->second.empty()) {
     silentPods_.erase(pods);
   }
+  return true;
 }
 
 void Silences::forget(const State& state, const std::string& node) {
@@ -40,19 +44,39 @@ void Silences::forget(const State& state, const std::string& node) {
   }
 }
 
-void Silences::observe(const Event& event) {
-  if (silentPods_.empty() || !event.job) {
+void Silences::observe(const State& state, const Event& event) {
+  if (std::holds_alternative<ControllerStarted>(event.body)) {
+    startClock_ = event.clock;
+  }
+  if (!event.job) {
     return;
   }
   if (const auto* ended = std::get_if<AttemptEnded>(&event.body)) {
-    erase({*event.job, ended->task}, ended->role, ended->index);
-    quieter_.emplace(*event.job, ended->task);
-  } else if (const auto* started = std::get_if<AttemptStarted>(&event.body)) {
+    const GangId id{*event.job, ended->task};
+    const bool wasSilent = erase(id, ended->role, ended->index);
+    const Gang* gang = placedGang(state, id);
+    if (gang == nullptr || gang->livePods == 0) {
+      lastEnd_.erase(id);
+    } else if (specOf(state.job(id.first)).stallLimit) {
+      quieter_.insert(id);
+      if (!wasSilent) {
+        lastEnd_[id] = event.clock;
+      }
+    }
+  } else if (const auto* started = std::get_if<AttemptStarted>(&event.body);
+             started != nullptr && !silentPods_.empty()) {
     quieter_.emplace(*event.job, started->task);
   }
 }
 
+std::optional<Micros> Silences::nextDeadline() const {
+  return postponed_.empty() ? std::nullopt : std::optional(postponed_.begin()->first);
+}
+
 void Silences::judge(Transaction& txn) {
+  while (!postponed_.empty() && postponed_.begin()->first <= txn.clock()) {
+    quieter_.insert(postponed_.extract(postponed_.begin()).value().second);
+  }
   for (const GangId& id : std::exchange(heard_, {})) {
     const Gang* gang = placedGang(txn.state(), id);
     if (gang != nullptr && gang->stalled) {
@@ -66,7 +90,13 @@ void Silences::judge(Transaction& txn) {
         silent->second.size() < gang->livePods) {
       continue;
     }
-    if (specOf(txn.state().job(id.first)).onStall == StallAction::warn) {
+    const JobSpec& spec = specOf(txn.state().job(id.first));
+    const auto ended = lastEnd_.find(id);
+    const Micros due =
+        (ended != lastEnd_.end() ? ended->second : startClock_) + spec.stallLimit.value_or(0);
+    if (gang->livePods < gang->pods.size() && txn.clock() < due) {
+      postponed_.emplace(due, id);
+    } else if (spec.onStall == StallAction::warn) {
       txn.emit(id.first, GangStalled{id.second, true});
     } else {
       txn.emit(id.first, GangStopping{id.second, Reason::stalled});

@@ -13,17 +13,27 @@ class Silences {
 
   /// Nothing is known of the node's pods until it joins again.
   void forget(const State& state, const std::string& node);
-  void observe(const Event& event);
+  void observe(const State& state, const Event& event);
 
   /// Stops or marks the gangs that have become silent in every pod, and unmarks those that write.
   void judge(Transaction& txn);
 
+  /// The log clock at which judge() has work though nothing has happened.
+  std::optional<Micros> nextDeadline() const;
+
  private:
-  void erase(const GangId& gang, const std::string& role, std::uint32_t index);
+  /// Returns whether the pod was silent.
+  bool erase(const GangId& gang, const std::string& role, std::uint32_t index);
 
   std::map<GangId, std::set<std::pair<std::string, std::uint32_t>>> silentPods_;
   std::set<GangId> quieter_;  // Since the last judge().
   std::set<GangId> heard_;
+
+  // A pod that was not silent as it ended may have been its gang's only writer, so its end counts
+  // as output. After a restart, it may have ended just before.
+  std::map<GangId, Micros> lastEnd_;
+  Micros startClock_ = 0;
+  std::set<std::pair<Micros, GangId>> postponed_;
 };
 
 }  // namespace rota

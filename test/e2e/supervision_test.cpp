@@ -84,12 +84,16 @@ TEST_F(Supervision, ASilentGangFailsAndSpendsARetry) {
   EXPECT_EQ(linesOf(read("why")), Words(4, "Stalled"));
 }
 
-TEST_F(Supervision, OnePodThatWritesKeepsItsGangAlive) {
-  const std::string job = submit(R"(
-    [ $ROTA_RANK = 0 ] || { for i in $(seq 30); do echo; sleep 0.1; done; touch released; }
-    )" + kUntilReleased,
-                                 {"--replicas", "2", "--stall-limit", "2s"});
-  await(job, "finished");
+TEST_F(Supervision, OnePodThatWritesKeepsItsGangAliveUntilALimitAfterItsEnd) {
+  const std::string job =
+      submit("[ $ROTA_RANK = 1 ] && exec sleep 600; for i in $(seq 30); do echo; sleep 0.1; done",
+             {"--replicas", "2", "--stall-limit", "2s"});
+  await(job, "failed");
+  EXPECT_EQ(show(job)["pods"].each("reason"), (Words{"Completed", "Stalled"}));
+  const Json log = events({job});
+  EXPECT_GE(log.where("type", "GangStopping")["0.clock"].number() -
+                log.where("type", "AttemptEnded")["0.clock"].number(),
+            2 * kSecond);
 }
 
 TEST_F(Supervision, AWarnOnlyStallIsMarkedUntilTheJobWritesAgain) {
@@ -100,7 +104,7 @@ TEST_F(Supervision, AWarnOnlyStallIsMarkedUntilTheJobWritesAgain) {
   restartController();
   EXPECT_EQ(marks(), Words{"true"});
   EXPECT_EQ(show(job).fields("state"), "running");
-  EXPECT_TRUE(mentions(ok({"why", job}), {"stall"}));
+  EXPECT_TRUE(mentions(ok({"why", job}), {"running (Stalled)"}));
 
   release();
   until("the mark's end", [&] { return marks().back() == "false"; });
