@@ -5,6 +5,7 @@
 
 #include "core/config.h"
 #include "core/wording.h"
+#include "rpc/server/promises.h"
 
 namespace rota::remote {
 namespace {
@@ -53,7 +54,7 @@ void RemoteLauncher::disconnect(Turn turn) {
   agent_.reset();
   std::exchange(hangUp_, {})();
   if (std::exchange(reported_, false)) {
-    engine_.nodeUnreachable(name_);
+    runCommand([this] { engine_.nodeUnreachable(name_); });
     wakeWatchers();
   }
 }
@@ -74,10 +75,8 @@ void RemoteLauncher::fail(Turn turn, const kj::Exception& error) {
   disconnect(turn);
 }
 
-/// Every call handles its own failure, so this is the engine's, which must not be used again.
 void RemoteLauncher::taskFailed(kj::Exception&& error) {
-  spdlog::critical("stopping: {}", error.getDescription().cStr());
-  std::_Exit(EXIT_FAILURE);
+  spdlog::warn("cannot take an answer of node {}: {}", name_, error.getDescription().cStr());
 }
 
 template <typename Call>
