@@ -43,10 +43,11 @@ class ControllerServer final : public wire::Controller::Server {
  protected:
   kj::Promise<void> join(JoinContext context) override {
     KJ_REQUIRE(!std::exchange(visit_->askedToJoin, true), "a connection joins once");
-    return admit(context.getParams().getAgent()).then([this, context](JoinReply reply) mutable {
-      logRefusal(reply.refusal);
-      encode(reply, context.getResults().initReply());
-    });
+    return admit(context.getParams().getAgent())
+        .then([this, context](const JoinReply& reply) mutable {
+          logRefusal(reply.refusal);
+          encode(reply, context.getResults().initReply());
+        });
   }
 
   kj::Promise<void> ping(PingContext /*context*/) override { return kj::READY_NOW; }
@@ -96,9 +97,9 @@ class ControllerServer final : public wire::Controller::Server {
 
   /// `report` must have decoded its arguments: an exception in it ends the process.
   template <typename Report>
-  kj::Promise<void> take(Report report) {
+  kj::Promise<void> take(Report&& report) {
     KJ_REQUIRE(launcher_.hasTurn(visit_->turn), "the connection has not joined");
-    runCommand(std::move(report));
+    runCommand(report);
     return kj::READY_NOW;
   }
 

@@ -22,7 +22,7 @@ auto promiseAndCallback() {
 /// KJ would hand an exception to the client and go on with a half-made change. This ends the
 /// process.
 template <typename Command>
-auto runCommand(Command command) noexcept {  // NOLINT(bugprone-exception-escape)
+auto runCommand(Command&& command) noexcept {  // NOLINT(bugprone-exception-escape)
   return command();
 }
 

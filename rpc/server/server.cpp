@@ -31,7 +31,7 @@ std::filesystem::perms socketMode() {
 }
 
 /// Agents and clients know the controller by its port, so one that was picked is picked again.
-kj::AutoCloseFd listenAsBefore(Address address, const std::filesystem::path& portFile) {
+kj::AutoCloseFd listenAsBefore(const Address& address, const std::filesystem::path& portFile) {
   if (address.port != 0) {
     return listenOn(address);
   }

@@ -171,9 +171,10 @@ TEST_F(Agents, OutputIsFollowedAcrossEveryKindOfReconnect) {
   Proxy link(address());
   startAgent("n1", {"--join", link.address()});
   connectWith(credential("admin", {"--user", json({"status"}).fields("user"), "--admin"}));
-  Child client = start({"run", "--", "sh", "-c",
-                        "for n in 1 2 3; do echo $n; until [ -e $n ]; do sleep 0.01; done; done;"
-                        "seq 4 200000; echo >ended"});
+  const std::string script =
+      "for n in 1 2 3; do echo $n; until [ -e $n ]; do sleep 0.01; done; done;"
+      "seq 4 200000; echo >ended";
+  Child client = start({"run", "--", "sh", "-c", script});
   client.awaitOutput("1\n");
   Child follower = start({"logs", "-f", "1"});
   follower.awaitOutput("1\n");
