@@ -82,11 +82,11 @@ TEST_F(Insight, IsJsonOfAtMost256KiB) {
 }
 
 TEST_F(OnEnd, RunsForAJobThatEndedWhileTheControllerWasDown) {
-  const std::string job = submit(
-      "echo $$ >pid; " + kUntilReleased + "; exit 7",
-      {"--name", "train", "--env", "GIVEN=kept", "--on-end",
-       "echo $GIVEN $ROTA_ENDED_JOB_ID $ROTA_ENDED_NAME $ROTA_ENDED_STATE $ROTA_ENDED_REASON "
-       "$ROTA_ENDED_EXIT_CODE >>ended"});
+  const std::string report =
+      "echo $GIVEN $ROTA_ENDED_JOB_ID $ROTA_ENDED_NAME $ROTA_ENDED_STATE $ROTA_ENDED_REASON "
+      "$ROTA_ENDED_EXIT_CODE >>ended";
+  const std::string job = submit("echo $$ >pid; " + kUntilReleased + "; exit 7",
+                                 {"--name", "train", "--env", "GIVEN=kept", "--on-end", report});
   const ProcessId pod = processIn("pid");
   killController();
   release();
