@@ -16,6 +16,12 @@ namespace {
 
 using Kind = Item::Kind;
 
+constexpr const char* kToRunInstead = "To run a command instead, put -- before it.";
+
+bool looksLikeProgram(std::string_view text) {
+  return text.starts_with("#!") || text.starts_with("\177ELF");
+}
+
 bool isAmong(const std::string& name, const std::vector<std::string>& names) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -188,8 +194,7 @@ std::string loadJobFile(const std::string& path) {
   }
   if (file == nullptr || std::ferror(file) != 0) {
     const std::string cause = std::generic_category().message(errno);
-    throw JobFileError(concat("cannot read the job file ", path, ": ", cause),
-                       "To run a command instead, put -- before it.");
+    throw JobFileError(concat("cannot read the job file ", path, ": ", cause), kToRunInstead);
   }
   return text;
 }
@@ -199,6 +204,9 @@ JobSpec readJob(const JobSource& source) {
   try {
     return reader.read();
   } catch (const DocumentError& error) {
+    if (error.field.empty() && error.origin.flag.empty() && looksLikeProgram(source.text)) {
+      throw JobFileError(source.fileName + ": looks like a program, not a job file", kToRunInstead);
+    }
     throw JobFileError(reader.messageFor(error), error.hint);
   }
 }

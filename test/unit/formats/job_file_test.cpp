@@ -176,8 +176,16 @@ TEST(JobFile, RefusesWhatIsNoJob) {
   EXPECT_EQ(refusalOf("name: a"), "job.yaml:1: command: must name a program");
   EXPECT_EQ(refusalOf("roles:\n  a: {command: b}\n  c:\n    replicas: 2"),
             "job.yaml:3: roles.c.command: must name a program");
-  EXPECT_EQ(refusalOf("#!/bin/sh\nmake\n"), "job.yaml:2: a job file is a mapping of fields");
+  EXPECT_EQ(refusalOf("# build\nmake\n"), "job.yaml:2: a job file is a mapping of fields");
   EXPECT_EQ(refusalOf(","), "job.yaml:1: not valid YAML: unexpected character");
+}
+
+TEST(JobFile, TellsAProgramFromAJobFile) {
+  const std::string refusal = "job.yaml: looks like a program, not a job file";
+  EXPECT_EQ(refusalOf("#!/bin/sh\nmake\n"), refusal);
+  EXPECT_EQ(refusalOf("\177ELF\2\1\1\r: [\n"), refusal);
+  EXPECT_EQ(refusalOf("#!/usr/bin/env -S rota run\ncommand: []\n"),
+            "job.yaml:2: command: must name a program");
 }
 
 TEST(JobFile, NamesASlipOfPastingOrSaving) {
