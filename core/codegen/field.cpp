@@ -164,8 +164,9 @@ std::string Field::decoding() const {
   if (!optional_ && !shared_) {
     return "  out." + name_ + " = " + fromWire(type_, get) + ";\n";
   }
-  const std::string present = isPointer() ? "in.has" + accessor_ + "()"
-                                          : get + " != " + cppType(type_) + "{" + defaultValue() + "}";
+  const std::string present = isPointer()
+                                  ? "in.has" + accessor_ + "()"
+                                  : get + " != " + cppType(type_) + "{" + defaultValue() + "}";
   return "  if (" + present + ") out." + name_ + " = " + typeName() + "(" + fromWire(type_, get) +
          ");\n";
 }

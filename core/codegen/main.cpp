@@ -78,8 +78,10 @@ void writeStruct(capnp::StructSchema schema, Output& out) {
                              "& in, [[maybe_unused]] " + wire + "::Builder out)";
   const std::string decode = name + " decode([[maybe_unused]] " + wire + "::Reader in)";
   out.codecHeader << encode << ";\n" << decode << ";\n";
-  out.source << encode << " {\n" << encoding << "}\n"
-             << decode << " {\n  " << name << " out;\n" << decoding << "  return out;\n}\n"
+  out.source << encode << " {\n"
+             << encoding << "}\n"
+             << decode << " {\n  " << name << " out;\n"
+             << decoding << "  return out;\n}\n"
              << "std::string " << name << "::pack() const {\n"
              << "  return codec::pack([&](auto& message) { encode(*this, message.template initRoot<"
              << wire << ">()); });\n}\n"
@@ -115,7 +117,8 @@ void writeFile(capnp::schema::CodeGeneratorRequest::RequestedFile::Reader file,
   for (auto import : file.getImports()) {
     const std::filesystem::path name = import.getName().cStr();
     if (name.stem() != "c++" && name.stem() != "annotations") {
-      const auto other = stemOf(name.is_absolute() ? name.relative_path() : path.parent_path() / name);
+      const auto other =
+          stemOf(name.is_absolute() ? name.relative_path() : path.parent_path() / name);
       out.header << "#include \"" << other << ".h\"\n";
       out.codecHeader << "#include \"" << other << ".codec.h\"\n";
     }
