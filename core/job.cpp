@@ -37,7 +37,9 @@ const Gang* findGang(const Job& job, TaskId task) {
 
 const Gang& gangOf(const Job& job, TaskId task) {
   const Gang* gang = findGang(job, task);
-  invariant(gang != nullptr, "the task has no gang");
+  if (gang == nullptr) {
+    throw Corruption("the task has no gang");
+  }
   return *gang;
 }
 

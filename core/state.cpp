@@ -24,7 +24,9 @@ State::State(Snapshot snapshot)
 
 const Job& State::job(JobId id) const {
   const Job* found = jobs.find(id);
-  invariant(found != nullptr, "the job has ended, or was never submitted");
+  if (found == nullptr) {
+    throw Corruption("the job has ended, or was never submitted");
+  }
   return *found;
 }
 

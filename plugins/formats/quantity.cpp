@@ -113,12 +113,11 @@ std::optional<double> clockDuration(std::string_view text) {
 std::uint32_t arrayNumber(std::string_view digits, std::string_view array) {
   digits = trimmed(digits);
   std::uint32_t number = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, number);
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
   if (error == std::errc::result_out_of_range) {
     refuse(array, "has a number that is too large");
   }
-  if (error != std::errc() || end != last) {
+  if (error != std::errc() || end != digits.data() + digits.size()) {
     refuse(array, "is not a set of tasks, such as 0-99, 1,3,5-7 or 0-99%10 (ten at a time)");
   }
   return number;

@@ -101,8 +101,10 @@ std::optional<ProcessId> strangerAt(pid_t pid) {
   arguments.set_tid = reinterpret_cast<std::uintptr_t>(&pid);
   arguments.set_tid_size = 1;
   const long child = syscall(SYS_clone3, &arguments, sizeof arguments);
-  while (child == 0) {
-    pause();
+  if (child == 0) {
+    while (true) {
+      pause();
+    }
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (child < 0) {

@@ -79,6 +79,7 @@ std::string printable(std::string_view text) {
   }
   std::string shown;
   forEachCharacter(text, [&](wchar_t character, std::string_view bytes) {
+    // NOLINTNEXTLINE(misc-redundant-expression): on ARM, wchar_t is unsigned
     if (character == kNotUtf8 || character < ' ') {
       shown += escapeOf(bytes[0]);
     } else if (movesText(character)) {

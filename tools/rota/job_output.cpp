@@ -116,6 +116,7 @@ class OutputReader {
   // Reads the earliest unread attempt of each pod. Returns whether the job has new events.
   bool followOnce() {
     std::vector<Attempt*> current;
+    current.reserve(unread_.size());
     for (auto& [pod, attempts] : unread_) {
       current.push_back(&attempts.front());
     }

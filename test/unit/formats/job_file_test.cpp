@@ -104,15 +104,17 @@ TEST(JobFile, ReadsAsPeopleSaveIt) {
     utf16 += {c, '\0'};
   }
   EXPECT_EQ(read(utf16), read("command: make"));
+  const std::string json =
+      "{\n\t\"name\":\"\\u5b66\\u7fd2 \\ud83d\\ude00\",\n\t\"retries\":3,\"timeLimit\":null,"
+      R"("env":{"A":1,"B":"two"},"roles":{"worker":{"command":"prepare\ntrain\n",)"
+      R"("resources":{"cpu":"500m","memory":1073741824}}}})";
   for (const std::string& text :
        Words{replaced(clean, "\n", "\r\n"), "\xef\xbb\xbf" + clean,
              "# A comment\n%YAML 1.2\n---\n" + replaced(clean, "3\n", "3  # why\n") + "...\n",
              "---\n" + clean + "---\n\n  ", replaced(clean, "1Gi", "1024Mi"),
              replaced(clean, "1Gi", "1G"), replaced(clean, R"(A: "1", B: two)", "B: 'two', A: 1"),
              "x-big: &big {cpu: 8, memory: 1Gi}\n" + replaced(clean, "memory: 1Gi", "<<: *big"),
-             "{\n\t\"name\":\"\\u5b66\\u7fd2 \\ud83d\\ude00\",\n\t\"retries\":3,\"timeLimit\":null,"
-             R"("env":{"A":1,"B":"two"},"roles":{"worker":{"command":"prepare\ntrain\n",)"
-             R"("resources":{"cpu":"500m","memory":1073741824}}}})"}) {
+             json}) {
     EXPECT_EQ(refusalOf(text), refusalOf(clean)) << text;
   }
   EXPECT_EQ(read(clean).name, "学習 😀");
