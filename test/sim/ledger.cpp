@@ -7,7 +7,7 @@ namespace rota::sim {
 bool Ledger::wantsRoom(const Entry& job) const {
   const auto& array = job.spec().array;
   return !job.end && !job.paused && !job.killing && !job.waiting.empty() &&
-         !(array && array->parallel && job.placed.size() >= *array->parallel) &&
+         (!array || !array->parallel || job.placed.size() < *array->parallel) &&
          std::ranges::all_of(job.spec().after,
                              [this](JobId id) { return jobs.at(id).end == JobState::finished; });
 }
