@@ -13,6 +13,10 @@ namespace {
 
 using Kind = Item::Kind;
 
+bool looksLikeProgram(std::string_view text) {
+  return text.starts_with("#!") || text.starts_with("\177ELF");
+}
+
 std::vector<std::string> jobFields() { return fieldsOf(&JobSpec::schema); }
 
 // The fields that stand at the top level only as those of the one role.
@@ -153,6 +157,9 @@ JobSpec readJob(const JobSource& source) {
   try {
     return reader.read();
   } catch (const DocumentError& error) {
+    if (error.field.empty() && error.origin.flag.empty() && looksLikeProgram(source.text)) {
+      throw FileError(source.fileName + ": looks like a program, not a job file", "To run a command instead, put -- before it.");
+    }
     throw FileError(reader.messageFor(error), error.hint);
   }
 }
