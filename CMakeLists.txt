@@ -23,6 +23,10 @@ endif()
 add_compile_options(-Wall -Wextra $<$<BOOL:${ROTA_WERROR}>:-Werror> -ffunction-sections)
 # g++ 12 raises it in error for std::optional inside KJ's promises. clang-tidy has the real cases.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+if(CMAKE_UNITY_BUILD)
+  # Each source is then taken for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 add_link_options(-Wl,--as-needed -Wl,--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)

@@ -10,7 +10,7 @@
 namespace rota {
 namespace {
 
-constexpr std::size_t kMostListed = 10;
+constexpr std::size_t kMostAwaitedListed = 10;
 
 Explanation verdict(Reason reason, std::string message, std::string hint = "") {
   return {.reason = reasonName(reason), .message = std::move(message), .hint = std::move(hint)};
@@ -95,8 +95,8 @@ Explanation explainHeld(const Job& job) {
 
 Explanation explainDependencies(const Job& job) {
   std::string ids;
-  for (std::size_t i = 0; i < job.waitingFor.size() && i <= kMostListed; ++i) {
-    ids += concat(i == 0 ? "" : ", ", i == kMostListed ? "..." : concat(job.waitingFor[i]));
+  for (std::size_t i = 0; i < job.waitingFor.size() && i <= kMostAwaitedListed; ++i) {
+    ids += concat(i == 0 ? "" : ", ", i == kMostAwaitedListed ? "..." : concat(job.waitingFor[i]));
   }
   return {.reason = "Dependency",
           .message = concat("it waits for job", job.waitingFor.size() > 1 ? "s " : " ", ids,

@@ -12,7 +12,7 @@
 namespace rota {
 namespace {
 
-constexpr std::size_t kMostListed = 5;
+constexpr std::size_t kMostNodesListed = 5;
 
 using Nodes = std::vector<const Node*>;
 
@@ -103,13 +103,13 @@ void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
 void listClosedNodes(const State& state, const Ask& ask, Explanation& why) {
   std::size_t closed = 0;
   for (const auto& [name, node] : state.cluster.nodes) {
-    if (!isOpen(node) && mayUse(ask, node) && ++closed <= kMostListed) {
+    if (!isOpen(node) && mayUse(ask, node) && ++closed <= kMostNodesListed) {
       why.details.push_back(
           concat("node ", name, " is ", stateNameOf(node), ": ", whyClosed(node)));
     }
   }
-  if (closed > kMostListed) {
-    why.details.push_back(concat("and ", counted(closed - kMostListed, "more node")));
+  if (closed > kMostNodesListed) {
+    why.details.push_back(concat("and ", counted(closed - kMostNodesListed, "more node")));
   }
 }
 

@@ -10,16 +10,16 @@
 namespace rota::store {
 namespace {
 
-constexpr std::uintmax_t kMebibyte = 1U << 20U;
+constexpr std::uintmax_t kMiB = 1U << 20U;
 
 // Opening rewrites the memtables as table files, and must fit in this.
-constexpr std::uintmax_t kBallastSize = 8 * kMebibyte;
+constexpr std::uintmax_t kBallastSize = 8 * kMiB;
 
 // For a flush that RocksDB may begin beside a write.
-constexpr std::uintmax_t kFlushRoom = 4 * kMebibyte;
+constexpr std::uintmax_t kFlushRoom = 4 * kMiB;
 
 std::uintmax_t reserveOf(const std::filesystem::space_info& disk) {
-  return std::clamp(disk.capacity / 20, 16 * kMebibyte, 256 * kMebibyte);
+  return std::clamp(disk.capacity / 20, 16 * kMiB, 256 * kMiB);
 }
 
 }  // namespace

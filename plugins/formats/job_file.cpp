@@ -158,7 +158,8 @@ JobSpec readJob(const JobSource& source) {
     return reader.read();
   } catch (const DocumentError& error) {
     if (error.field.empty() && error.origin.flag.empty() && looksLikeProgram(source.text)) {
-      throw FileError(source.fileName + ": looks like a program, not a job file", "To run a command instead, put -- before it.");
+      throw FileError(source.fileName + ": looks like a program, not a job file",
+                      "To run a command instead, put -- before it.");
     }
     throw FileError(reader.messageFor(error), error.hint);
   }

@@ -27,7 +27,7 @@ std::string capitalized(std::string name) {
   return name;
 }
 
-std::string nameOf(Field field) { return field.getProto().getName().cStr(); }
+std::string fieldName(Field field) { return field.getProto().getName().cStr(); }
 
 // Whole numbers stay integers: 2, not 2.0.
 Json inUnits(std::int64_t value, std::int64_t unit) {
@@ -118,7 +118,7 @@ Json fromField(Struct record, Field field) {
 void appendUnion(Json& object, Struct record) {
   for (const Field field : record.getSchema().getUnionFields()) {
     if (record.has(field)) {
-      append(object, "type", capitalized(nameOf(field)));
+      append(object, "type", capitalized(fieldName(field)));
       appendMembers(object, fromField(record, field));
       return;
     }
@@ -133,7 +133,7 @@ Json fromStruct(Struct record, unsigned firstField) {
   for (unsigned i = firstField; i < fields.size(); ++i) {
     Json value = fromField(record, fields[i]);
     if (!hasMark(fields[i].getProto(), Mark::flatten)) {
-      append(object, nameOf(fields[i]), std::move(value));
+      append(object, fieldName(fields[i]), std::move(value));
     } else if (value.is_object()) {
       appendMembers(object, std::move(value));
     }

@@ -32,7 +32,7 @@ int answer(mg_connection* connection) {
   return response.status;
 }
 
-mg_context* listenOn(const std::string& address, HttpServer::Routes& routes) {
+mg_context* startServing(const std::string& address, HttpServer::Routes& routes) {
   mg_callbacks callbacks{};
   callbacks.begin_request = answer;
   // A client that sends nothing holds a thread until its timeout.
@@ -51,7 +51,7 @@ mg_context* listenOn(const std::string& address, HttpServer::Routes& routes) {
 HttpServer::HttpServer(const std::string& address, Routes routes)
     : host_(address.substr(0, address.rfind(':'))),
       routes_(std::move(routes)),
-      context_(listenOn(address, routes_), mg_stop) {}
+      context_(startServing(address, routes_), mg_stop) {}
 
 std::string HttpServer::address() const {
   mg_server_port port{};

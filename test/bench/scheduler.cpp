@@ -11,7 +11,7 @@ namespace rota::bench {
 namespace {
 
 constexpr int kNodes = 5000;
-constexpr int kWaitingJobs = 100'000;
+constexpr int kBacklog = 100'000;
 constexpr int kUsers = 200;
 constexpr int kExits = 10'000;
 constexpr int kLargeGang = 1000;
@@ -63,7 +63,7 @@ Figures measureExits(const Setup& setup) {
   std::vector<double> all;
   std::vector<double> placing;
   while (std::ssize(all) < kExits / setup.shrink) {
-    while (std::cmp_less(cluster.waitingJobs(), kWaitingJobs / setup.shrink)) {
+    while (std::cmp_less(cluster.waitingJobs(), kBacklog / setup.shrink)) {
       workload.submitTo(cluster);
     }
     cluster.advance(kSecond / 4);

@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kLongestStart{120};
-constexpr std::chrono::milliseconds kPollInterval{5};
+constexpr std::chrono::milliseconds kStartPollInterval{5};
 
 std::vector<char*> argvOf(Arguments& words) {
   std::vector<char*> argv;
@@ -143,7 +143,7 @@ bool ensureController(const fs::path& home, const Arguments& flags) {
                                 kLongestStart.count(), " s"),
                          concat("It may still be reading its log; see ", logPath.string(), "."));
     }
-    std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_for(kStartPollInterval);
   }
   return child.has_value();
 }

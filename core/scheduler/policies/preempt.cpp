@@ -11,10 +11,10 @@ namespace {
 constexpr std::size_t kMostOtherNodes = 64;
 constexpr std::size_t kMostSpared = 64;
 
-using Nodes = std::vector<std::string>;
+using NodeNames = std::vector<std::string>;
 using Victims = std::vector<GangId>;
 
-Nodes nodesOf(const Pods& pods) {
+NodeNames nodesOf(const Pods& pods) {
   std::set<std::string> nodes;
   for (const Placement& pod : pods) {
     nodes.insert(pod.booking.node);
@@ -33,7 +33,7 @@ class Search {
     if (!anywhere) {
       return std::nullopt;
     }
-    Nodes nodes = nodesOf(*anywhere);
+    NodeNames nodes = nodesOf(*anywhere);
     addOtherNodes(nodes, order);
     std::optional<Eviction> best = among(nodes);
     for (const std::string& node : nodes) {
@@ -62,13 +62,13 @@ class Search {
     });
   }
 
-  std::optional<Pods> fitOn(const Nodes& nodes, std::span<const GangId> victims) const {
+  std::optional<Pods> fitOn(const NodeNames& nodes, std::span<const GangId> victims) const {
     const std::set<GangId> chosen(victims.begin(), victims.end());
     return fitWithout([&chosen](const GangId& gang) { return chosen.contains(gang); },
                       inOrderOf(nodes));
   }
 
-  void addOtherNodes(Nodes& nodes, const NodeOrder& order) const {
+  void addOtherNodes(NodeNames& nodes, const NodeOrder& order) const {
     const std::size_t most = nodes.size() + kMostOtherNodes;
     const Resources& pod = resourcesOf(ask_.spec.roles.front());
     const std::set<std::string> known(nodes.begin(), nodes.end());
@@ -95,7 +95,7 @@ class Search {
   }
 
   /// The preemptible gangs on these nodes, from the one that frees most of what is needed.
-  Victims candidatesOn(const Nodes& nodes) const {
+  Victims candidatesOn(const NodeNames& nodes) const {
     std::map<GangId, Resources> held;
     for (const std::string& node : nodes) {
       for (const AttemptKey& key : state_.index.capacity.room(node).attempts) {
@@ -118,7 +118,7 @@ class Search {
   }
 
   /// Takes candidates until the gang fits, and then spares each that it can do without.
-  std::optional<Eviction> among(const Nodes& nodes) const {
+  std::optional<Eviction> among(const NodeNames& nodes) const {
     Victims victims = candidatesOn(nodes);
     auto pods = fitOn(nodes, victims);
     if (!pods) {
