@@ -61,6 +61,7 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
 
 void Engine::applied(const Event& event, const Departures& departures) {
   archive_.add(event.position, departures);
+  scheduler_.observe(state_, event);
   silences_.observe(state_, event);
   const Job* job = event.job ? state_.jobs.find(*event.job) : nullptr;
   if (job != nullptr) {

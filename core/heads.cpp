@@ -18,6 +18,7 @@ std::uint64_t weightOf(const Turn& turn) {
 
 void lowerNeed(Need& least, const Need& other) {
   lowerTo(least.total, other.total);
+  lowerTo(least.pod, other.pod);
   least.podGpus = std::min(least.podGpus, other.podGpus);
   least.duration = std::min(least.duration, other.duration);
 }
@@ -25,11 +26,16 @@ void lowerNeed(Need& least, const Need& other) {
 }  // namespace
 
 bool Opening::admits(const Need& need) const {
+  const auto holdsNeed = [&need](const Resources& forAll, const Resources* forOne) {
+    return (forOne == nullptr || holds(*forOne, need.pod)) && holds(forAll, need.total);
+  };
   return need.podGpus <= podGpus &&
-         (holds(total, need.total) || (need.duration <= gap && holds(totalInGap, need.total)));
+         (holdsNeed(total, pod) || (need.duration <= gap && holdsNeed(totalInGap, podInGap)));
 }
 
-void Heads::insert(const Turn& turn, const Need& need) { root_ = with(root_, {turn, need}); }
+void Heads::insert(const Turn& turn, const Need& need) {
+  root_ = with(root_, {.turn = turn, .need = need});
+}
 
 void Heads::erase(const Turn& turn) { root_ = without(root_, turn); }
 
@@ -47,10 +53,11 @@ std::optional<Turn> Heads::firstFor(const Opening& opening,
 }
 
 Heads::Tree Heads::withChildren(const Node& node, Tree left, Tree right) {
-  Node parent{node.turn, node.need, std::move(left), std::move(right), node.need};
+  Node parent{node.turn, std::move(left), std::move(right), node.need, node.need, node.need.total};
   for (const Tree* child : {&parent.left, &parent.right}) {
     if (*child) {
       lowerNeed(parent.least, (*child)->least);
+      raiseTo(parent.most, (*child)->most);
     }
   }
   return Tree(std::move(parent));
@@ -96,6 +103,9 @@ std::optional<Turn> Heads::search(const Tree& tree, const Opening& opening,
                                   const std::optional<Turn>& after) {
   if (!tree || !opening.admits(tree->least)) {
     return std::nullopt;
+  }
+  if (-tree->turn.minusPriority < opening.leastPriority) {
+    return search(tree->left, opening, after);
   }
   if (!after || *after < tree->turn) {
     if (const auto earlier = search(tree->left, opening, after)) {

@@ -18,6 +18,7 @@ struct Need {
   Resources total{};
   std::int64_t podGpus = 0;  // Of its largest pod.
   Micros duration = kNever;
+  Resources pod{};  // The least of each resource among its pods.
   bool operator==(const Need&) const = default;
 };
 
@@ -31,6 +32,13 @@ struct Opening {
   /// A gang that lasts no longer than `gap` could get `totalInGap`.
   Micros gap = -1;
   Resources totalInGap{};
+
+  /// Turns of a lower priority are passed over.
+  std::int64_t leastPriority = INT64_MIN;
+
+  /// If set, one of its pods must fit in this.
+  const Resources* pod = nullptr;
+  const Resources* podInGap = nullptr;
 };
 
 /// Turns in order, each with what its gang needs, to find the first for which enough is free.
@@ -46,6 +54,12 @@ class Heads {
   /// The first turn after `after`, or the first of all, that the opening admits.
   std::optional<Turn> firstFor(const Opening& opening, const std::optional<Turn>& after) const;
 
+  /// False if the opening surely admits none. It costs one comparison.
+  bool mayHaveOneFor(const Opening& opening) const { return root_ && opening.admits(root_->least); }
+
+  /// The most that any of them needs of each resource. There must be one.
+  const Resources& most() const { return root_->most; }
+
   bool operator==(const Heads&) const = default;
 
  private:
@@ -54,11 +68,13 @@ class Heads {
 
   /// Its weight follows from its job's id, so equal sets are equal trees.
   struct Node {
+    // What a search reads comes first, in as few cache lines as can be.
     Turn turn;
-    Need need;
     Tree left{};
     Tree right{};
     Need least{};
+    Need need{};
+    Resources most{};
     bool operator==(const Node&) const = default;
   };
 

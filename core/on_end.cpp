@@ -1,5 +1,6 @@
 #include "core/on_end.h"
 
+#include "core/spec.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -17,15 +18,18 @@ void submitOnEnd(Transaction& txn, JobId id, const Submission& job, const JobEnd
     if (command->empty()) {
       continue;
     }
+    // It must run also if the job's directory is gone.
+    std::vector<std::string> argv{"/bin/sh", "-c", R"(cd "$0"; exec "$@")", job.directory};
+    argv.insert(argv.end(), command->begin(), command->end());
     Submission next{
         .owner = job.owner,
-        .spec = {.name = concat("on-end-", id),
-                 .queue = job.spec.queue,
-                 .timeLimit = kOnEndLimit,
-                 .directory = job.spec.directory,
-                 .roles = {{.name = "on-end", .command = *command, .resources = Resources()}}},
-        // The job may have failed for want of its directory.
-        .directory = ended.reason == Reason::startFailed ? "/" : job.directory,
+        .spec =
+            {.name = concat("on-end-", id),
+             .queue = job.spec.queue,
+             .priority = kMaxPriority,
+             .timeLimit = kOnEndLimit,
+             .roles = {{.name = "on-end", .command = std::move(argv), .resources = Resources()}}},
+        .directory = "/",
         .inheritedSecret = job.inheritedSecret,
         .givenSecret = job.givenSecret,
         .onEndOf = Shared(EndedJob{id, job.spec.name, ended.state, ended.reason, ended.exitCode})};

@@ -62,6 +62,10 @@ void lowerTo(Resources& least, const Resources& other) {
   }
 }
 
+void raiseTo(Resources& most, const Resources& other) {
+  add(most, atLeastZero(sumOf(other, most, -1)), 1);
+}
+
 Resources withinQuota(Resources amounts, const Quota& quota, const Resources& used) {
   const auto cut = [](std::int64_t& amount, std::optional<std::int64_t> limit, std::int64_t taken) {
     if (limit) {

@@ -21,8 +21,4 @@ std::optional<Kind> shortage(const Resources& have, const Resources& need) {
   return std::nullopt;
 }
 
-void raiseTo(Resources& most, const Resources& other) {
-  add(most, atLeastZero(sumOf(other, most, -1)), 1);
-}
-
 }  // namespace rota

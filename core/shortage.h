@@ -26,7 +26,4 @@ struct Kind {
 /// The first kind of which `need` has more than `have`.
 std::optional<Kind> shortage(const Resources& have, const Resources& need);
 
-/// Each amount of `most` becomes the larger of the two.
-void raiseTo(Resources& most, const Resources& other);
-
 }  // namespace rota

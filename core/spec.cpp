@@ -219,7 +219,12 @@ void resolveJob(JobSpec& spec) {
   if (spec.timeLimit) {
     checkDuration(*spec.timeLimit, kSecond / 1000, {"timeLimit"});
   }
-  checkDuration(spec.stop.grace, 0, {"stop", "grace"});
+  // Other jobs, and admins, wait for it.
+  const Micros longestGrace = (spec.preemptible ? 600 : 3600) * kSecond;
+  if (spec.stop.grace < 0 || spec.stop.grace > longestGrace) {
+    reject({"stop", "grace"}, concat("must be from 0s to ", formatDuration(longestGrace),
+                                     spec.preemptible ? " for a preemptible job" : ""));
+  }
   checkSignal(spec.stop.signal, {"stop", "signal"});
   resolveNodeChoice(spec);
   checkRecovery(spec);

@@ -14,8 +14,9 @@ std::optional<Turn> turnOf(const Job& job) {
 }
 
 Need needOf(const JobSpec& spec) {
-  Need need{gangResources(spec), 0, longestRun(spec)};
+  Need need{gangResources(spec), 0, longestRun(spec), resourcesOf(spec.roles.front())};
   for (const Role& role : spec.roles) {
+    lowerTo(need.pod, resourcesOf(role));
     need.podGpus = std::max(need.podGpus, resourcesOf(role).gpu);
   }
   return need;

@@ -9,9 +9,6 @@ namespace rota {
 
 bool Pass::serveHolders() {
   const Position before = state_.cluster.position;
-  for (const Policy* policy : policies_.all()) {
-    policy->review(*this);
-  }
   for (const ReservationId id : reservations()) {
     serve(state_.reservation(id));
   }

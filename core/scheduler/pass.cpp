@@ -1,8 +1,8 @@
 #include "core/scheduler/pass.h"
 
 #include <algorithm>
-#include <queue>
 
+#include "core/scheduler/candidates.h"
 #include "core/spec.h"
 
 namespace rota {
@@ -19,12 +19,18 @@ bool Pass::mayHelp(const Job& job) const {
           (state_.index.capacity.lendsAny() || vacancyFor(job).fit(policies_.nodeOrder())));
 }
 
-void Pass::run() {
-  for (Step step = Step::reserved; step != Step::nothingLeft; step = serveNext()) {
+bool Pass::run() {
+  // Only once, so that no two rules can undo each other for ever.
+  for (const Policy* policy : policies_.all()) {
+    policy->review(*this);
+  }
+  Step step = Step::reserved;
+  for (; step == Step::reserved || step == Step::placed; step = serveNext()) {
     while (step == Step::reserved && serveHolders()) {
       stuckAt_.clear();
     }
   }
+  return step == Step::nothingLeft;
 }
 
 std::vector<ReservationId> Pass::reservations() const {
@@ -66,6 +72,18 @@ const Job* Pass::firstBefore(Place place, const std::function<bool(const Job&)>&
   return first;
 }
 
+Micros Pass::endOfGap(ReservationId id) const {
+  if (gap_.first != id) {
+    const Reservation& held = state_.reservation(id);
+    Micros idle = 0;
+    for (std::size_t rank = 0; held.readyClock && rank < held.pods.size(); ++rank) {
+      idle = std::max(idle, state_.index.capacity.room(held.pods[rank].booking.node).idleBy());
+    }
+    gap_ = {id, std::min(idle, held.readyClock.value_or(0))};
+  }
+  return gap_.second;
+}
+
 Opening Pass::openingFor(const LaneId& lane) const {
   const Capacity& capacity = state_.index.capacity;
   if (lane.preemptible) {
@@ -79,7 +97,7 @@ Opening Pass::openingFor(const LaneId& lane) const {
                               sumOf(tally.used, tally.reserved, 1)),
                   most.mostGpus()};
   if (const auto& id = state_.index.nodeReservation) {
-    opening.gap = state_.reservation(*id).readyClock.value_or(-1) - now();
+    opening.gap = endOfGap(*id) - now();
     opening.totalInGap = withinQuota(capacity.totalFree(), quota, tally.used);
   }
   return opening;
@@ -88,8 +106,7 @@ Opening Pass::openingFor(const LaneId& lane) const {
 Vacancy Pass::vacancyFor(const Job& job) const {
   const JobSpec& spec = specOf(job);
   if (const auto& id = state_.index.nodeReservation) {
-    if ((spec.preemptible && policies_.preempts()) ||
-        endOfRun(spec, now()) <= state_.reservation(*id).readyClock.value_or(-1)) {
+    if ((spec.preemptible && policies_.preempts()) || endOfRun(spec, now()) <= endOfGap(*id)) {
       return {state_, job, {*id}};
     }
   }
@@ -109,34 +126,26 @@ std::optional<Eviction> Pass::evictionFor(const Job& job, const Vacancy& vacancy
 }
 
 Pass::Step Pass::serveNext() {
-  using Candidate = std::tuple<Place, Turn, const LaneId*>;
-  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
-  const auto& lanes = state_.index.waiting.lanes();
-  const auto enterNext = [&](const LaneId& id, const Lane& lane, const Opening& opening) {
-    const auto stuck = stuckAt_.find(id);
-    const auto after = stuck == stuckAt_.end() ? std::nullopt : std::optional(stuck->second);
-    if (const auto turn = lane.heads().firstFor(opening, after)) {
-      candidates.emplace(policies_.placeOf(id, *turn), *turn, &id);
-    }
-  };
-  Opening opening;
+  const News::PodRoom changed = news_.podRoom(state_);
   const LaneId* previous = nullptr;
-  for (const auto& [id, lane] : lanes) {
-    if (previous == nullptr || previous->queue != id.queue ||
-        previous->preemptible != id.preemptible) {
-      opening = openingFor(id);
+  Opening ofQueue;
+  const Candidates::OpeningFor opening = [&](const LaneId& id) {
+    if (previous == nullptr || previous->preemptible != id.preemptible ||
+        previous->queue != id.queue) {
+      ofQueue = openingFor(id);
     }
     previous = &id;
-    enterNext(id, lane, opening);
-  }
-  while (!candidates.empty()) {
-    const auto [place, turn, id] = candidates.top();
-    candidates.pop();
-    if (const auto step = tryJob(state_.job(turn.job))) {
+    const bool confined = news_.confines(state_, id);
+    const Resources& onChangedNode = id.preemptible ? changed.free : changed.unreserved;
+    ofQueue.pod = confined ? &onChangedNode : nullptr;
+    ofQueue.podInGap = confined ? &changed.free : nullptr;
+    return ofQueue;
+  };
+  Candidates candidates(state_.index.waiting, policies_, opening, stuckAt_);
+  while (const auto job = candidates.next()) {
+    if (const auto step = tryJob(state_.job(*job))) {
       return *step;
     }
-    stuckAt_[*id] = turn;
-    enterNext(*id, lanes.at(*id), openingFor(*id));
   }
   return Step::nothingLeft;
 }
@@ -155,7 +164,7 @@ std::optional<Pass::Step> Pass::tryJob(const Job& job) {
   for (const Policy* policy : policies_.all()) {
     const Policy::Verdict verdict = policy->beforePlacing(*this, job);
     if (verdict != Policy::Verdict::place) {
-      return verdict == Policy::Verdict::wait ? Step::nothingLeft : Step::reserved;
+      return verdict == Policy::Verdict::wait ? Step::heldBack : Step::reserved;
     }
   }
   if (pods) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/scheduler/news.h"
 #include "core/scheduler/policy.h"
 #include "core/scheduler/vacancy.h"
 #include "core/transaction.h"
@@ -9,12 +10,14 @@ namespace rota {
 /// Goes through the waiting jobs once: first those with a reservation, then the others in order.
 class Pass {
  public:
-  Pass(Transaction& txn, std::map<JobId, bool>& feasible)
-      : txn_(txn), state_(txn.state()), policies_(state_), feasible_(feasible) {}
+  Pass(Transaction& txn, const News& news, std::map<JobId, bool>& feasible)
+      : txn_(txn), state_(txn.state()), policies_(state_), news_(news), feasible_(feasible) {}
 
   /// Whether run() may do something for a job that has just begun to wait, if all others are stuck.
   bool mayHelp(const Job& job) const;
-  void run();
+
+  /// False if a policy held back a job that fits.
+  bool run();
 
   // For policies.
 
@@ -34,7 +37,7 @@ class Pass {
                          std::string_view queue = "");
 
  private:
-  enum class Step { nothingLeft, placed, reserved };
+  enum class Step { nothingLeft, heldBack, placed, reserved };
 
   // holders.cpp
   bool serveHolders();  // Says whether anything changed.
@@ -44,6 +47,9 @@ class Pass {
 
   Step serveNext();
   std::optional<Step> tryJob(const Job& job);  // Nothing if it does not fit.
+
+  /// Until when other jobs may use a reservation's nodes. It comes sooner as jobs there end early.
+  Micros endOfGap(ReservationId id) const;
   Opening openingFor(const LaneId& lane) const;
   Vacancy vacancyFor(const Job& job) const;
   std::optional<Eviction> evictionFor(const Job& job, const Vacancy& vacancy) const;
@@ -54,7 +60,10 @@ class Pass {
   Transaction& txn_;
   const State& state_;
   Policies policies_;
+  const News& news_;
   std::map<JobId, bool>& feasible_;
+
+  mutable std::pair<ReservationId, Micros> gap_;
 
   /// The last job of each lane that did not fit. It will not until room is given back.
   std::map<LaneId, Turn> stuckAt_;

@@ -32,7 +32,7 @@ class Policy {
   /// The order in which pods try nodes.
   virtual NodeOrder nodeOrder(const Capacity& /*capacity*/) const { return {}; }
 
-  /// May drop reservations, before their holders are served.
+  /// May drop reservations, once, as the pass begins.
   virtual void review(Pass& /*pass*/) const {}
 
   /// The job can be placed, and none before it can.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/events.h"
 #include "core/lifecycle.h"
 #include "core/node.h"
 #include "core/scheduler/pass.h"
@@ -9,11 +10,6 @@
 
 namespace rota {
 namespace {
-
-template <typename... Bodies>
-bool isA(const Event& event) {
-  return (std::holds_alternative<Bodies>(event.body) || ...);
-}
 
 /// What a command has changed, as far as the scheduler cares.
 struct Changes {
@@ -30,13 +26,9 @@ struct Changes {
   }
 
   void note(const Event& event) {
-    std::visit(
-        [&]<typename Body>(const Body& body) {
-          if constexpr (requires { body.node; }) {
-            nodes.insert(body.node);
-          }
-        },
-        event.body);
+    if (const std::string* node = nodeOf(event)) {
+      nodes.insert(*node);
+    }
     config = config || isA<QueueConfigured, ClusterConfigured>(event);
     restarted = restarted || isA<ControllerStarted>(event);
     const JobId job = event.job.value_or(0);
@@ -146,11 +138,14 @@ void Scheduler::run(Transaction& txn) {
   reviseReservations(txn, changes);
 
   // After mere submissions, whatever waited before them is still stuck.
-  Pass pass(txn, feasible_);
+  Pass pass(txn, news_, feasible_);
   if (changes.anyOther || std::ranges::any_of(changes.submitted, [&](JobId id) {
         return pass.mayHelp(txn.state().job(id));
       })) {
-    pass.run();
+    heldBack_ = !pass.run();
+  }
+  if (!heldBack_) {
+    news_.clear();
   }
 }
 

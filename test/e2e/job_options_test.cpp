@@ -100,6 +100,13 @@ TEST_F(OnEnd, RunsForAJobThatEndedWhileTheControllerWasDown) {
   EXPECT_EQ(linesOf(read("ended")).size(), 1);
 }
 
+TEST_F(OnEnd, RunsAlthoughTheJobsDirectoryIsGone) {
+  await(submit("mkdir scratch"), "finished");
+  await(submitFile("directory: scratch\ncommand: rmdir $PWD\nonEnd: [pwd]\n"), "finished");
+  await("3", "finished");
+  EXPECT_EQ(linesOf(ok({"logs", "3"})).back(), "/");
+}
+
 TEST_F(OnEnd, ThatIsDueAtACrashRunsAfterIt) {
   await(submit("true"), "finished");
   const std::string node = json({"nodes"}).fields("0.name");

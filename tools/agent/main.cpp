@@ -71,6 +71,8 @@ tls::Bundle readCredential(const fs::path& file) {
   launcher.recover();
   agent.serve(launcher);
 
+  // A node stays when the terminal that started it closes.
+  loop.onSignal(SIGHUP, [] {});
   for (const int signal : {SIGTERM, SIGINT}) {
     loop.onSignal(signal, [&loop] { loop.stop(); });
   }

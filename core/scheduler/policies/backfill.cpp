@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "core/scheduler/pass.h"
+#include "core/spec.h"
 
 namespace rota {
 namespace {
@@ -28,20 +31,33 @@ void reserveNodes(Pass& pass, JobId id, bool overdue) {
                              ready == kNever ? std::nullopt : std::optional(ready), overdue});
 }
 
-/// For the first job of its queue that `job` would take quota from.
+/// Saves looking at each job that waits in the queue of `job`, while its quota is far from full.
+bool anyMayLackQuota(const State& state, const Job& job) {
+  const std::string& queue = specOf(job).queue;
+  const Resources used = Vacancy(state, job).quotaUsed();
+  return std::ranges::any_of(state.index.waiting.lanes(), [&](const auto& entry) {
+    const auto& [id, lane] = entry;
+    return !id.preemptible && id.queue == queue &&
+           !allows(state.queue(queue).rules.quota, used, lane.heads().most());
+  });
+}
+
+/// For the first job of its queue, if `job` would overtake one that lacks quota.
 bool reserveQuotaBefore(Pass& pass, const Job& job) {
   const State& state = pass.state();
   const std::string& queue = specOf(job).queue;
-  if (!mayReserveQuota(state, queue)) {
+  if (!mayReserveQuota(state, queue) || !anyMayLackQuota(state, job)) {
     return false;
   }
-  const Job* first = pass.firstBefore(
-      pass.policies().placeOf(job), [&](const Job& other) { return !hasQuota(state, other); },
-      queue);
-  if (first != nullptr) {
-    pass.emit(first->id, RoomReserved{ReservationKind::quota});
+  const Place place = pass.policies().placeOf(job);
+  if (pass.firstBefore(
+          place, [&](const Job& other) { return !hasQuota(state, other); }, queue) == nullptr) {
+    return false;
   }
-  return first != nullptr;
+  // Not the one that lacks it, or the reservation would hold up the jobs before that one.
+  const Job* first = pass.firstBefore(place, [](const Job& /*other*/) { return true; }, queue);
+  pass.emit(first->id, RoomReserved{ReservationKind::quota});
+  return true;
 }
 
 /// A job that has waited for its quota, and now has it, is the next to get nodes.
@@ -77,9 +93,7 @@ bool reserveForOverdue(Pass& pass, const Job& next) {
         break;
       }
       const Job& job = state.job(turn.job);
-      if ((hasQuota(state, job) ? !state.index.nodeReservation
-                                : mayReserveQuota(state, id.queue)) &&
-          pass.isFeasible(job)) {
+      if ((hasQuota(state, job) || mayReserveQuota(state, id.queue)) && pass.isFeasible(job)) {
         longest = &job;
         before = since;
       }
@@ -114,9 +128,11 @@ bool isOutranked(Pass& pass, const Reservation& held) {
   const bool ofNodes = held.kind == ReservationKind::nodes;
   const bool keepsQuota = !ofNodes || !state.index.queues.at(queue).quotaReservation;
   const Place higher{.minusPriority = -std::int64_t{holder.priority}, .standing = -1};
-  return pass.firstBefore(higher, [&](const Job& other) {
-    return (keepsQuota && specOf(other).queue == queue) || (ofNodes && hasQuota(state, other));
-  }) != nullptr;
+  const auto wouldGetIt = [&](const Job& other) {
+    return gangResources(specOf(other)) != Resources() &&
+           ((keepsQuota && specOf(other).queue == queue) || (ofNodes && hasQuota(state, other)));
+  };
+  return pass.firstBefore(higher, wouldGetIt) != nullptr;
 }
 
 /// Small jobs fill gaps, but the first job that they would overtake gets a reservation before they
@@ -138,10 +154,10 @@ class Backfill final : public Policy {
       return Verdict::place;
     }
     const bool mayReserveNodes = !pass.state().index.nodeReservation;
-    const bool reserved = (mayReserveNodes && promoteQuotaHolder(pass)) ||
-                          reserveForOverdue(pass, job) ||
-                          (!preemptible && reserveQuotaBefore(pass, job)) ||
-                          (mayReserveNodes && reserveNodesBefore(pass, job));
+    const bool reserved =
+        (mayReserveNodes && (promoteQuotaHolder(pass) || reserveForOverdue(pass, job))) ||
+        (!preemptible && reserveQuotaBefore(pass, job)) ||
+        (mayReserveNodes && reserveNodesBefore(pass, job));
     return reserved ? Verdict::reconsider : Verdict::place;
   }
 };

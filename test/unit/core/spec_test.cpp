@@ -13,14 +13,7 @@ std::string problemAfter(const std::function<void(JobSpec&)>& change) {
   JobSpec spec = specWith();
   change(spec);
   const auto problem = resolve(spec);
-  if (!problem) {
-    return "";
-  }
-  std::string text;
-  for (const std::string& field : problem->field) {
-    text += concat(text.empty() ? "" : ".", field);
-  }
-  return concat(text, ": ", problem->message);
+  return problem ? textOf(*problem) : "";
 }
 
 std::string problemWithArray(const std::vector<TaskRange>& tasks) {
@@ -140,7 +133,12 @@ TEST(Spec, RefusesNumbersOutOfRange) {
   EXPECT_EQ(problemAfter([](JobSpec& spec) { spec.timeLimit = 0; }),
             "timeLimit: must be from 1ms to 3650d");
   EXPECT_EQ(problemAfter([](JobSpec& spec) { spec.stop.grace = -1; }),
-            "stop.grace: must be from 0s to 3650d");
+            "stop.grace: must be from 0s to 1h");
+  EXPECT_EQ(problemAfter([](JobSpec& spec) {
+              spec.preemptible = true;
+              spec.stop.grace = 601 * kSecond;
+            }),
+            "stop.grace: must be from 0s to 10m for a preemptible job");
   EXPECT_TRUE(problemAfter([](JobSpec& spec) {
                 spec.stop.signal = "STOP";
               }).starts_with("stop.signal: must be one of TERM, INT"));
