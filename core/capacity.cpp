@@ -31,7 +31,9 @@ void Space::take(const Booking& booking, std::int64_t times) {
 }
 
 void Space::takeGpu(std::uint32_t device, std::int64_t thousandths) {
-  if ((bookedGpus[device] += thousandths) == 0) {
+  std::int64_t& booked = bookedGpus[device];
+  booked += thousandths;
+  if (booked == 0) {
     bookedGpus.erase(device);
   }
 }

@@ -104,9 +104,11 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
 
 JobResult Intake::resubmit(JobId id, const Submission& submission) const {
   const FoundJob earlier(txn_.state(), archive_, id);
-  if (earlier &&
-      ((earlier->original ? earlier->original->spec : specOf(*earlier)) != submission.spec ||
-       earlier->submission->givenSecret != submission.givenSecret)) {
+  if (!earlier) {
+    return {id};
+  }
+  const Submission& first = earlier->original ? *earlier->original : *earlier->submission;
+  if (first.spec != submission.spec || first.givenSecret != submission.givenSecret) {
     return {0, Refusal{RefusalKind::wrongState,
                        concat("that request key belongs to job ", id, ", which is a different job"),
                        "Use a new key for a new job."}};
