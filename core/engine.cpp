@@ -124,6 +124,7 @@ void Engine::wake() {
     for (const ClientId& client : attendance_.takeOverdue(txn.clock())) {
       decideClientGone(txn, client);
     }
+    silences_.wake(txn.clock());
     decideDeadlines(txn);
   });
 }

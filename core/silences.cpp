@@ -73,10 +73,13 @@ std::optional<Micros> Silences::nextDeadline() const {
   return postponed_.empty() ? std::nullopt : std::optional(postponed_.begin()->first);
 }
 
-void Silences::judge(Transaction& txn) {
-  while (!postponed_.empty() && postponed_.begin()->first <= txn.clock()) {
+void Silences::wake(Micros now) {
+  while (!postponed_.empty() && postponed_.begin()->first <= now) {
     quieter_.insert(postponed_.extract(postponed_.begin()).value().second);
   }
+}
+
+void Silences::judge(Transaction& txn) {
   for (const GangId& id : std::exchange(heard_, {})) {
     const Gang* gang = placedGang(txn.state(), id);
     if (gang != nullptr && gang->stalled) {

@@ -18,8 +18,9 @@ class Silences {
   /// Stops or marks the gangs that have become silent in every pod, and unmarks those that write.
   void judge(Transaction& txn);
 
-  /// The log clock at which judge() has work though nothing has happened.
+  /// The log clock at which wake() gives judge() work though nothing has happened.
   std::optional<Micros> nextDeadline() const;
+  void wake(Micros now);
 
  private:
   /// Returns whether the pod was silent.

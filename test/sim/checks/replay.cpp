@@ -28,7 +28,7 @@ class Replay final : public Check {
     if (world_.isUp()) {
       remember();
     }
-    if (random_.oneIn(200)) {
+    if (random_.oneIn(200) && !digests_.empty()) {
       replayTo(std::min(random_.pick(digests_).first, world_.log.syncedPosition()));
     }
   }
