@@ -8,6 +8,7 @@
 #include "core/clock.h"
 #include "core/credentials.h"
 #include "core/dispatcher.h"
+#include "core/framework.h"
 #include "core/scheduler/scheduler.h"
 #include "core/schema/commands.h"
 #include "core/silences.h"
@@ -33,6 +34,11 @@ class Engine final : public ReportSink {
 
     /// Resolved. Without one, the logged one stays in force.
     std::optional<Config> config{};
+
+    Frameworks frameworks{};
+
+    /// Draws new keys, for each job with an endpoint.
+    std::function<JobKeys()> makeKeys{};
   };
 
   /// Told of each event as it is applied, with its job as it then is, or null. It may call
@@ -51,6 +57,13 @@ class Engine final : public ReportSink {
   std::vector<JobResult> control(const Caller& caller, const ControlRequest& request);
   std::optional<Refusal> update(const Caller& caller, const UpdateRequest& request);
   std::optional<Refusal> controlNodes(const Caller& caller, const NodeRequest& request);
+
+  std::optional<Refusal> scale(const Caller& caller, const ScaleRequest& request);
+  std::optional<Refusal> addEndpoint(const Caller& caller, const EndpointRequest& request);
+  std::optional<Refusal> changeSecret(const Caller& caller, SecretRequest request);
+
+  /// Of an unfinished job with an endpoint, once that is synced.
+  std::optional<JobKeys> keysOf(JobId job) const;
 
   /// Logs what differs from the config in force. `config` must be resolved.
   void configure(const Config& config);
@@ -78,6 +91,8 @@ class Engine final : public ReportSink {
   void nodeUnreachable(const std::string& node) override;
   void attemptStarted(const AttemptKey& key, Micros startedAt) override;
   void attemptSilent(const AttemptKey& key, bool silent) override;
+  void endpointsChanged(const AttemptKey& key,
+                        const std::vector<EndpointReport>& endpoints) override;
   void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) override;
 
   /// For the Log and the Clock.

@@ -29,12 +29,29 @@ class ReportSink {
   /// other reports, these keep their order, also with nodeFound().
   virtual void attemptSilent(const AttemptKey& key, bool silent) = 0;
 
+  /// All of the attempt's endpoints, whenever one changes. These keep their order too.
+  virtual void endpointsChanged(const AttemptKey& /*key*/,
+                                const std::vector<EndpointReport>& /*endpoints*/) {}
+
   /// Every process of the attempt is gone, and all its output can be read.
   virtual void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) = 0;
 };
 
 /// Ends a subscription when it is destroyed, which is safe inside its own callback.
 using Subscription = std::shared_ptr<void>;
+
+/// A command inside a pod, or the pod's own. Destroying it hangs up and drops the callbacks, which is
+/// safe inside one. They are never called during a call. One call of each kind waits at a time.
+class PodSession {
+ public:
+  virtual ~PodSession() = default;
+
+  /// Calls `taken` once there is room for more.
+  virtual void send(const SessionInput& input, std::function<void()> taken) = 0;
+
+  /// Calls `done` with the next output, or with the end.
+  virtual void receive(std::function<void(SessionOutput)> done) = 0;
+};
 
 /// Runs attempts, which outlive the controller and this object.
 ///
@@ -58,6 +75,18 @@ class Launcher {
   /// Reports each node through nodeFound(), including attempts that ended while nobody listened.
   /// Safe to repeat. A matching pid alone never proves identity.
   virtual void recover() = 0;
+
+  /// Opens what is not open yet in a running attempt, in place of its Launch's `access`. Safe to
+  /// repeat: the last call counts. Does nothing to any other attempt.
+  virtual void serve(const PodAccess& /*access*/) {}
+
+  /// Finds out which of these exist on each node, and calls nodeFound() if that changes its info.
+  virtual void survey(const std::vector<std::string>& /*hostPaths*/) {}
+
+  /// If it cannot be opened, the first output has the problem.
+  [[nodiscard]] virtual std::unique_ptr<PodSession> openSession(const SessionRequest& /*request*/) {
+    return nullptr;
+  }
 
   /// Reads up to `limit` bytes of each stream, of a running or ended attempt. An unknown attempt
   /// has no output. Calls `done` exactly once, possibly before it returns.

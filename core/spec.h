@@ -32,6 +32,17 @@ std::optional<std::string> problemWithResourceName(const std::string& name);
 inline constexpr std::array<std::string_view, 10> kStopSignals{
     "TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "KILL", "ALRM", "ABRT", "XCPU"};
 
+/// The name of the port that each pod of a job with an ssh endpoint has booked.
+inline constexpr std::string_view kSshPort = "ssh";
+
+inline bool isService(const JobSpec& spec) { return spec.kind == JobKind::service; }
+
+/// The first role that is no daemon. Its first pod is the lead pod.
+const Role& leadRole(const JobSpec& spec);
+
+/// The secret's name in "SECRET:BUCKET/PREFIX". Nothing for a path.
+std::optional<std::string> secretIn(const std::string& location);
+
 // Of a resolved spec.
 std::uint32_t podCount(const JobSpec& spec);
 Resources gangResources(const JobSpec& spec);  // What all pods of one gang book together.

@@ -375,6 +375,24 @@ InsightReply Client::insight(const InsightRequest& request) {
   return impl_->call(&User::insightRequest, request);
 }
 
+void Client::scale(const ScaleRequest& request) {
+  impl_->callWithoutResending(&User::scaleRequest, request);
+}
+
+void Client::addEndpoint(const EndpointRequest& request) {
+  impl_->call(&User::addEndpointRequest, request);
+}
+
+AccessReply Client::access(const JobRequest& request) {
+  return impl_->call(&User::accessRequest, request);
+}
+
+void Client::changeSecret(const SecretRequest& request) {
+  impl_->callWithoutResending(&User::changeSecretRequest, request);
+}
+
+SecretsReply Client::secrets() { return impl_->call(&User::secretsRequest, SecretsRequest()); }
+
 void Client::controlNodes(const NodeRequest& request) {
   impl_->callAsAdmin("drain, disable or enable a node", &Admin::controlNodesRequest, request);
 }

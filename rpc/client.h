@@ -30,7 +30,7 @@ class Refused : public std::runtime_error {
 /// thread that made it. Calls throw Unreachable, or Refused in place of a reply's own refusal.
 ///
 /// If the controller restarts, a call connects again and is resent, so that no submission or event
-/// is lost or doubled. control(), update() and an admin's changes are never resent.
+/// is lost or doubled. Other changes are not, but for insight() and addEndpoint().
 class Client {
  public:
   using Duration = std::chrono::milliseconds;
@@ -88,6 +88,11 @@ class Client {
   QueuesReply queues();
   DemandReply demand();
   InsightReply insight(const InsightRequest& request);
+  void scale(const ScaleRequest& request);
+  void addEndpoint(const EndpointRequest& request);
+  AccessReply access(const JobRequest& request);
+  void changeSecret(const SecretRequest& request);
+  SecretsReply secrets();
 
   /// Nothing after `timeout`, which also bounds the wait for a controller that has gone away.
   std::optional<WaitReply> wait(const WaitRequest& request, std::optional<Duration> timeout = {});

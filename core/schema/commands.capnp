@@ -5,6 +5,7 @@ using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
 using S = import "status.capnp";
+using Storage = import "storage.capnp";
 $Cxx.namespace("rota::wire");
 
 struct JobToSubmit {
@@ -65,4 +66,22 @@ struct RevokeRequest {
   serial @0 :Text;
   user @1 :Text;
   node @2 :Text;
+}
+
+struct ScaleRequest {
+  job @0 :UInt64;
+  roles @1 :List(Spec.Amount) $R.object;           # Each one's replicas; all, or after a refusal none.
+}
+
+struct EndpointRequest {
+  # Safe to repeat.
+
+  job @0 :UInt64;
+  endpoint @1 :Spec.EndpointSpec;
+}
+
+struct SecretRequest {
+  secret @0 :Storage.StoreSecret;                  # Replaces one of that name.
+  remove @1 :Bool;                                 # By its name.
+  shared @2 :Bool;                                 # For admins: one that the config file can name.
 }

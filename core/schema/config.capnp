@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
+using Storage = import "storage.capnp";
 $Cxx.namespace("rota::wire");
 
 struct Quota {
@@ -22,6 +23,7 @@ struct QueueRules {
   gpusPerUser @3 :Int64 = -1 $R.thousandths $R.optional;  # Past it, a job needs approval.
   gpuType @4 :Text;                                # In place of any that a job names.
   onEnd @5 :List(Text);                            # As in a JobSpec, and besides the job's own.
+  storage @6 :Storage.Storage;                     # Once resolved, with the cluster's.
 }
 
 struct QueueEnvironment {
@@ -52,4 +54,5 @@ struct Config {
   scheduler @0 :SchedulerConfig;
   quarantine @1 :QuarantineConfig;
   queues @2 :List(QueueConfig);                    # Empty: one called "default", without rules.
+  storage @3 :Storage.Storage;                     # For every queue.
 }

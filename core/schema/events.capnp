@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Config = import "config.capnp";
+using Spec = import "spec.capnp";
 using L = import "launch.capnp";
 using Records = import "records.capnp";
 using Reason = Records.Reason;
@@ -200,6 +201,33 @@ struct CredentialRevoked {
   by @1 :Text;
 }
 
+struct JobScaled {
+  role @0 :Text;
+  replicas @1 :UInt32;
+  by @2 :Text;
+}
+
+struct EndpointAdded {
+  endpoint @0 :Spec.EndpointSpec $R.flatten;
+  by @1 :Text;
+}
+
+struct EndpointChanged {
+  endpoint @0 :Records.Endpoint $R.shared $R.flatten;
+}
+
+struct SecretStored {
+  owner @0 :Text;
+  name @1 :Text;
+  by @2 :Text;
+}
+
+struct SecretDeleted {
+  owner @0 :Text;
+  name @1 :Text;
+  by @2 :Text;
+}
+
 struct Event {
   position @0 :UInt64;                             # From 1, without gaps.
   time @1 :Int64 $R.time;                          # For display; it may go back.
@@ -243,5 +271,10 @@ struct Event {
     authorityCreated @35 :AuthorityCreated;
     credentialIssued @36 :CredentialIssued;
     credentialRevoked @37 :CredentialRevoked;
+    jobScaled @38 :JobScaled;
+    endpointAdded @39 :EndpointAdded;
+    endpointChanged @40 :EndpointChanged;
+    secretStored @41 :SecretStored;
+    secretDeleted @42 :SecretDeleted;
   }
 }

@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
+using Storage = import "storage.capnp";
 $Cxx.namespace("rota::wire");
 
 struct AttemptKey $R.ordered {
@@ -17,6 +18,12 @@ struct AttemptKey $R.ordered {
   attempt @5 :UInt32;                              # From 1.
 }
 
+struct BookedPort {
+  name @0 :Text;
+  number @1 :UInt16;
+  fixed @2 :Bool;                                  # The job chose the number.
+}
+
 struct Booking {
   # What an attempt holds.
 
@@ -24,6 +31,80 @@ struct Booking {
   boot @1 :Text;                                   # The attempt may start in this boot alone.
   resources @2 :Spec.Resources;
   gpus @3 :List(UInt32);                           # Device numbers.
+  ports @4 :List(BookedPort);
+}
+
+struct PodFile {
+  # Lies in the pod's own folder while it runs, for its owner alone. bin/ there leads its PATH.
+
+  name @0 :Text;                                   # NAME or FOLDER/NAME
+  content @1 :Text;
+  executable @2 :Bool;
+}
+
+enum NodeFact {
+  podFolder @0;
+  uid @1;                # The owner's.
+  gid @2;
+}
+
+struct NodeVariable {
+  # Its value is something that only the node knows, and then `suffix`.
+
+  name @0 :Text;
+  fact @1 :NodeFact;
+  suffix @2 :Text;                                 # Such as "/hostfile".
+}
+
+struct PodMount {
+  # One of `hostPath`, `nfs`, `store` and `podFile` is the source.
+
+  path @0 :Text;
+  hostPath @1 :Text;
+  nfs @2 :Text;
+  store @3 :Text;                                  # NAME:BUCKET/PREFIX, of a secret in the Launch.
+  podFile @4 :Text;
+  subPath @5 :Text;
+  readOnly @6 :Bool;
+  create @7 :Bool;
+}
+
+struct JobKeys {
+  # Never logged. Private keys are as OpenSSH reads them, public ones "TYPE BASE64".
+
+  userKey @0 :Text;
+  userPublicKey @1 :Text;
+  hostKey @2 :Text;                                # All pods of the job have the same.
+  hostPublicKey @3 :Text;
+  token @4 :Text;                                  # For Jupyter and TensorBoard.
+}
+
+struct Peer {
+  name @0 :Text;                                   # ROLE-INDEX
+  host @1 :Text;
+  port @2 :UInt16;                                 # Of its ssh endpoint.
+}
+
+struct PeerList {
+  peers @0 :List(Peer);                            # With the pod itself, once its port is known.
+}
+
+struct PodAccess {
+  # Every way into one pod that should be open. Holds secrets.
+
+  key @0 :AttemptKey;
+  address @1 :Text;                                # The node's.
+  endpoints @2 :List(Spec.EndpointSpec);           # Where `port` is absent, the node chooses.
+  keys @3 :JobKeys;
+  sshKeys @4 :List(Text);
+  peers @5 :PeerList $R.shared;
+}
+
+struct EndpointReport {
+  name @0 :Text;
+  accepting @1 :Bool;
+  port @2 :UInt16;
+  problem @3 :Text;                                # Why not, if that is known. Any user can read it.
 }
 
 struct Launch {
@@ -41,6 +122,15 @@ struct Launch {
   stop @9 :Spec.StopPolicy;
   timeWarning @10 :Spec.TimeWarning $R.optional;   # Sent as the stop signal is, once.
   stallLimit @11 :Int64 $R.duration $R.optional;   # The silence that is to be reported.
+  files @12 :List(PodFile);
+  nodeEnv @13 :List(NodeVariable);                 # Wins over `env`.
+  access @14 :PodAccess $R.optional;
+  input @15 :Spec.InputKind;
+  mounts @16 :List(PodMount);                      # A folder comes before what lies in it.
+  stageIn @17 :List(Storage.Copy);
+  stageOut @18 :List(Storage.Copy);
+  secrets @19 :List(Storage.StoreSecret) $R.object;  # Those that the mounts and copies name.
+  problem @20 :Text;                               # If there is one, the attempt ends as startFailed.
 }
 
 enum ExitCause $R.capitalized {
@@ -69,6 +159,11 @@ struct Gpu {
   type @1 :Text;                                   # Such as "NVIDIA A100-SXM4-40GB"; may be empty.
 }
 
+struct PortRange {
+  first @0 :UInt16;
+  count @1 :UInt16;
+}
+
 struct NodeInfo {
   name @0 :Text;
   address @1 :Text;                                # Where other pods reach this node's pods.
@@ -80,6 +175,9 @@ struct NodeInfo {
   labels @7 :List(Spec.Variable) $R.object;        # Sorted by name.
   onlyFor @8 :Text;                                # Without root: the one owner whose jobs it runs.
   healthProblem @9 :Text;                          # While there is one, nothing is placed there.
+  ports @10 :PortRange;                            # For bookings. No other node of its host has them.
+  features @11 :List(Text);                        # Sorted. core/needs.h has their names.
+  hostPaths @12 :List(Text);                       # Sorted. Those of the last survey that exist.
 }
 
 struct FoundAttempt {
@@ -87,6 +185,7 @@ struct FoundAttempt {
   startedAt @1 :Int64 $R.time $R.optional;
   exit @2 :Exit $R.optional;                       # Absent while any of its processes may exist.
   silent @3 :Bool;                                 # It has written nothing for its stall limit.
+  endpoints @4 :List(EndpointReport);
 }
 
 struct NodeReport {
@@ -109,4 +208,31 @@ struct OutputChunk {
   errOffset @3 :Int64;
   more @4 :Bool;                                   # The read stopped at its size limit.
   problem @5 :Text;                                # Why the output could not be read.
+}
+
+struct WindowSize {
+  rows @0 :UInt16;
+  columns @1 :UInt16;
+}
+
+struct SessionRequest {
+  key @0 :AttemptKey;
+  command @1 :List(Text);                          # Empty: the owner's shell.
+  attach @2 :Bool;                                 # To the pod's own program, which takes `input`.
+  terminal @3 :WindowSize $R.optional;             # Absent: pipes.
+  term @4 :Text;                                   # TERM, with a terminal.
+}
+
+struct SessionInput {
+  data @0 :Data;
+  end @1 :Bool;                                    # Of the input.
+  resize @2 :WindowSize $R.optional;
+  signal @3 :Text;                                 # Without SIG.
+}
+
+struct SessionOutput {
+  out @0 :Data;
+  err @1 :Data;
+  exitCode @2 :Int32 = -1 $R.optional;             # This, or a problem, ends the session.
+  problem @3 :Text;
 }

@@ -50,6 +50,9 @@ enum Reason $R.capitalized {
   stalled @23;
   startDeadline @24;
   nodeUnhealthy @25;
+  scaledDown @26;
+  deadlineExceeded @27;
+  managedElsewhere @28;
 }
 
 enum ConditionType $R.capitalized {
@@ -105,13 +108,13 @@ struct Gang {
   pods @4 :List(Pod);                              # By rank.
   livePods @5 :UInt32;                             # Starting or running.
   unstartedPods @6 :UInt32;
-  unfinishedPods @7 :UInt32;                       # Other than daemons.
+  unfinishedPods @7 :UInt32;                       # Of those that must finish.
   stopReason @8 :Reason;
   restarting @9 :Bool;                             # From a failure or loss until it runs again.
   retriesSpent @10 :UInt32;
   losses @11 :UInt32;                              # Free retries in a row; they set the next backoff.
   placedClock @12 :Int64;
-  readyClock @13 :Int64;                           # When its backoff ends.
+  readyClock @13 :Int64;                           # When its backoff ends, or its last pods' wait.
   outcome @14 :JobState;                           # Once ended.
   stalled @15 :Bool;                               # Silent past its limit, with `onStall: warn`.
   failedOn @16 :List(Text);                        # The nodes of its last failures, the latest last.
@@ -135,7 +138,7 @@ struct EndedJob {
 }
 
 struct Submission {
-  # The part of a job that only `rota update` changes.
+  # The part of a job that only `rota update` and `rota scale` change.
 
   owner @0 :Text;
   spec @1 :Spec.JobSpec;                           # Resolved, and without its variables.
@@ -151,6 +154,39 @@ enum Approval {
   pending @1;
   allowed @2;            # Within its owner's allowance.
   approved @3;           # By an admin.
+}
+
+enum EndpointState {
+  pending @0;
+  running @1;            # It accepts connections.
+  stopped @2;
+}
+
+struct Endpoint {
+  # A way into one pod, through all its attempts.
+
+  id @0 :Text;
+  name @1 :Text;
+  kind @2 :Spec.EndpointKind;
+  task @3 :UInt32;
+  role @4 :Text;
+  index @5 :UInt32;
+  state @6 :EndpointState;
+  host @7 :Text;                                   # These two while it runs.
+  port @8 :UInt16 $R.optional;
+  message @9 :Text;                                # What keeps it pending, if the node says.
+}
+
+struct AddedEndpoint {
+  spec @0 :Spec.EndpointSpec;
+  position @1 :UInt64;                             # Of its event.
+}
+
+struct JobAccess {
+  # Of a job that has endpoints. Its JobKeys are among the secrets until it ends.
+
+  added @0 :List(AddedEndpoint);                   # Besides the spec's.
+  endpoints @1 :List(Endpoint) $R.keyedBy("id");   # An array's only while their task is under way.
 }
 
 struct Job {
@@ -188,6 +224,9 @@ struct Job {
   reservations @28 :UInt32;
   waitsSince @29 :UInt64;                          # The cluster's `placements` when its wait began.
   claimedGpus @30 :Int64 $R.thousandths;           # Against the allowance, unless unchecked.
+  nextPod @31 :Spec.JobSpec $R.shared;             # A service's next gang, as a job of that one pod.
+  activeClock @32 :Int64 = -1 $R.optional;         # From when its deadline counts.
+  access @33 :JobAccess $R.shared;
 }
 
 enum NodeState {
@@ -213,6 +252,7 @@ struct Node {
   note @6 :Text;                                   # and why.
   suspicions @7 :List(UInt64);
   # The jobs that failed here and then finished elsewhere, since one last finished here.
+  nextPort @8 :UInt16;                             # Ports are booked in turn, so that each rests.
 }
 
 struct Queue {
@@ -278,6 +318,15 @@ struct Credential {
   revoked @4 :Bool;
 }
 
+struct SecretName {
+  # A StoreSecret that is kept among the secrets.
+
+  reference @0 :Text;
+  owner @1 :Text;                                  # Empty: shared, for an admin's mounts and volumes.
+  name @2 :Text;
+  storedAt @3 :Int64 $R.time;
+}
+
 struct Cluster {
   # All state but the jobs.
 
@@ -298,4 +347,5 @@ struct Cluster {
   usage @14 :List(Usage) $R.keyedBy("user");
   authoritySecret @15 :Text;                       # Refers to the CA's key and certificate.
   credentials @16 :List(Credential) $R.keyedBy("serial");
+  secrets @17 :List(SecretName) $R.keyedBy("reference");
 }

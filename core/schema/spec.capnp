@@ -3,6 +3,8 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
+using F = import "frameworks.capnp";
+using Storage = import "storage.capnp";
 $Cxx.namespace("rota::wire");
 
 struct Amount $R.ordered {
@@ -30,6 +32,12 @@ struct Role {
   gpuType @4 :Text;                                # Whole words of the GPU's name, such as "A100".
   daemon @5 :Bool;                                 # Decides nothing; stopped when the others end.
   env @6 :List(Variable) $R.object;                # Wins over the job's. Never logged.
+  image @7 :Text;
+  vital @8 :Bool;                                  # A daemon whose failure fails its gang.
+  waitForSsh @9 :Bool;                             # Starts once the other roles' pods take logins.
+  ports @10 :List(Text);                           # Booked for each pod, as ROTA_PORT_NAME.
+  expand @11 :Bool;                                # $(NAME) in the command, as Kubernetes does.
+  podTemplate @12 :Text;                           # A manifest's, as JSON. Never logged.
 }
 
 struct TaskRange {
@@ -40,6 +48,8 @@ struct TaskRange {
 struct ArraySpec {
   tasks @0 :List(TaskRange);                       # Ascending, without overlap.
   parallel @1 :UInt32 $R.optional;                 # Most tasks that are placed at once.
+  maxFailed @2 :UInt32 = 0xffffffff $R.optional;   # One more failed task stops the others.
+  sharedRetries @3 :Bool;                          # `retries` counts for all tasks together.
 }
 
 struct StopPolicy {
@@ -61,6 +71,7 @@ enum RetryAction {
   retry @0;              # Spends a retry.
   free @1;
   fail @2;               # At once, whatever retries are left.
+  failJob @3;            # The same, and an array's other tasks are stopped.
 }
 
 struct RetryRule {
@@ -69,6 +80,44 @@ struct RetryRule {
   exitCodes @0 :List(UInt32);
   reasons @1 :List(Text);                          # Such as "TimeLimit".
   action @2 :RetryAction;
+}
+
+enum JobKind {
+  batch @0;
+  service @1;            # Each pod is a gang, and starts again whenever it ends.
+}
+
+enum SuccessRule {
+  # Which pods, other than daemons, must finish for their gang to. Any one's failure fails it.
+
+  all @0;
+  lead @1;               # The first pod of the first role.
+  any @2;
+}
+
+enum InputKind {
+  # Of the lead pod, which an attached session then feeds.
+
+  none @0;
+  pipe @1;
+  terminal @2;
+}
+
+enum EndpointKind {
+  port @0;               # The job's own program listens.
+  ssh @1;
+  jupyter @2;
+  tensorboard @3;
+}
+
+struct EndpointSpec {
+  # ssh is on every pod. Any other is on the first pod of its role in each gang.
+
+  kind @0 :EndpointKind;
+  name @1 :Text;                                   # Of a port. Any other has its kind's.
+  port @2 :UInt16 $R.optional;                     # Absent: Rota chooses.
+  role @3 :Text;                                   # Empty: the lead role.
+  directory @4 :Text;                              # The notebooks or logs. Empty: the job's.
 }
 
 struct JobSpec {
@@ -96,6 +145,22 @@ struct JobSpec {
   timeWarning @21 :TimeWarning $R.optional;
   retryRules @22 :List(RetryRule);                 # The first that matches counts.
   onEnd @23 :List(Text);                           # argv. Runs as a job of its own when this ends.
+  kind @24 :JobKind;
+  framework @25 :Text;
+  mpi @26 :F.MpiOptions $R.shared;
+  pytorch @27 :F.PytorchOptions $R.shared;
+  tensorflow @28 :F.TensorflowOptions $R.shared;
+  dlts @29 :F.DltsOptions $R.shared;
+  success @30 :SuccessRule;
+  deadline @31 :Int64 $R.duration $R.optional;     # For the job, from its first placement or resumption.
+  managedBy @32 :Text;                             # Another controller's name: Rota only keeps the job.
+  input @33 :InputKind;
+  endpoints @34 :List(EndpointSpec);
+  sshKeys @35 :List(Text);                         # Public, each as in an id_*.pub file.
+  mounts @36 :List(Storage.Mount);
+  stageIn @37 :List(Storage.Copy);                 # In each pod, before its command.
+  stageOut @38 :List(Storage.Copy);                # After it.
+  secrets @39 :List(Storage.StoreSecret) $R.object;  # Come before the owner's. Never logged.
 }
 
 struct Inherited {
@@ -108,11 +173,13 @@ struct Inherited {
 struct RoleEnvironment {
   role @0 :Text;
   env @1 :List(Variable) $R.object;
+  podTemplate @2 :Text;
 }
 
 struct GivenEnvironment {
-  # The variables of a spec, as they are kept apart from the log.
+  # What is kept of a spec apart from the log.
 
   env @0 :List(Variable) $R.object;
   roles @1 :List(RoleEnvironment) $R.object;
+  secrets @2 :List(Storage.StoreSecret) $R.object;
 }

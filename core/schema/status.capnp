@@ -49,6 +49,17 @@ struct PodStatus {
   outputCut @10 :Bool;
 }
 
+struct EndpointStatus {
+  id @0 :Text;
+  kind @1 :Text;
+  name @2 :Text;
+  pod @3 :Text;                                    # ROLE-INDEX
+  state @4 :Text;
+  host @5 :Text;                                   # These two while it runs.
+  port @6 :UInt16 $R.optional;
+  message @7 :Text;
+}
+
 struct TaskCounts {
   total @0 :UInt32;
   queued @1 :UInt32;
@@ -81,10 +92,11 @@ struct JobStatus {
   retriesSpent @3 :UInt32;
   attached @4 :Bool;
   directory @5 :Text;
-  conditions @6 :List(ConditionStatus);            # All six.
+  conditions @6 :List(ConditionStatus);            # All six; none while it is managed elsewhere.
   pods @7 :List(PodStatus);                        # Latest attempts; an array's only for one task.
   tasks @8 :TaskCounts $R.optional;                # Arrays only.
   spec @9 :Spec.JobSpec;                           # Without variables.
+  endpoints @10 :List(EndpointStatus);             # Of those pods.
 }
 
 struct Explanation {
@@ -115,6 +127,7 @@ struct NodeStatus {
   message @9 :Text;                                # Why it takes no work, if it is not ready.
   labels @10 :List(Spec.Variable) $R.object;
   address @11 :Text;
+  features @12 :List(Text);
 }
 
 struct QueueStatus {

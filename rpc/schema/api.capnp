@@ -55,6 +55,25 @@ interface User {
 
   insight @14 (request :InsightRequest) -> (reply :InsightReply);
   # For a job's owner and admins, also once it has ended.
+
+  scale @15 (request :C.ScaleRequest) -> (reply :DoneReply);
+  addEndpoint @16 (request :C.EndpointRequest) -> (reply :DoneReply);
+
+  access @17 (request :JobRequest) -> (reply :AccessReply);
+  # For a job's owner and admins: what opens its endpoints.
+
+  changeSecret @18 (request :C.SecretRequest) -> (reply :DoneReply);
+
+  secrets @19 (request :SecretsRequest) -> (reply :SecretsReply);
+  # The names of the caller's, and for an admin of the shared ones. Nothing reads a secret back.
+
+  openSession @20 (request :L.SessionRequest) -> (session :Session, reply :DoneReply);
+  # For a job's owner and admins: a command inside a running pod. Dropping it hangs up.
+}
+
+interface Session {
+  send @0 (input :L.SessionInput) -> ();           # Returns once there is room for more.
+  receive @1 () -> (output :L.SessionOutput);      # Waits for some. One call at a time.
 }
 
 interface Admin {
@@ -218,4 +237,18 @@ struct CredentialsRequest {}
 struct CredentialsReply {
   credentials @0 :List(Records.Credential);
   refusal @1 :S.Refusal $R.optional;
+}
+
+struct AccessReply {
+  user @0 :Text;                                   # The account to log in to.
+  userKey @1 :Text;                                # Private.
+  hostPublicKey @2 :Text;
+  token @3 :Text;
+  refusal @4 :S.Refusal $R.optional;
+}
+
+struct SecretsRequest {}
+
+struct SecretsReply {
+  secrets @0 :List(Records.SecretName);
 }

@@ -154,4 +154,28 @@ Refusal noSuchGoal(const std::string& name) {
                  ".\nThe conditions are: ", namesOf(kAllConditionTypes), ".")};
 }
 
+AccessReply accessTo(const Engine& engine, const Caller& caller, JobId id) {
+  const FoundJob job = engine.find(id);
+  if (auto refusal = job ? refuseStranger(caller, *job, "open its endpoints") : noSuchJob(id)) {
+    return {.refusal = std::move(refusal)};
+  }
+  const auto keys = engine.keysOf(id);
+  if (!keys) {
+    return {.refusal = Refusal{
+                RefusalKind::wrongState,
+                concat("job ", id, hasEnded(job->state) ? " has ended" : " has no endpoint")}};
+  }
+  return {job->submission->owner, keys->userKey, keys->hostPublicKey, keys->token};
+}
+
+SecretsReply secretsOf(const State& state, const Caller& caller) {
+  SecretsReply reply;
+  for (const auto& [reference, secret] : state.cluster.secrets) {
+    if (secret.owner == caller.user || (secret.owner.empty() && caller.admin)) {
+      reply.secrets.push_back(secret);
+    }
+  }
+  return reply;
+}
+
 }  // namespace rota

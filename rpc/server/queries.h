@@ -20,4 +20,7 @@ WatchReply readEvents(const Engine& engine, const WatchRequest& request);
 std::function<bool(const Job&)> goalNamed(const std::string& name);
 Refusal noSuchGoal(const std::string& name);
 
+AccessReply accessTo(const Engine& engine, const Caller& caller, JobId id);
+SecretsReply secretsOf(const State& state, const Caller& caller);
+
 }  // namespace rota

@@ -88,6 +88,34 @@ class UserServer final : public wire::User::Server {
                   DoneReply{runCommand([&] { return engine_.update(session_->caller, request); })});
   }
 
+  kj::Promise<void> scale(ScaleContext context) override {
+    const ScaleRequest request = requestOf(context);
+    return answer(context,
+                  DoneReply{runCommand([&] { return engine_.scale(session_->caller, request); })});
+  }
+
+  kj::Promise<void> addEndpoint(AddEndpointContext context) override {
+    const EndpointRequest request = requestOf(context);
+    return answer(context, DoneReply{runCommand(
+                               [&] { return engine_.addEndpoint(session_->caller, request); })});
+  }
+
+  kj::Promise<void> access(AccessContext context) override {
+    return answerLater(context, synced(engine_).then([this, job = requestOf(context).job] {
+      return whenSynced(accessTo(engine_, session_->caller, job));
+    }));
+  }
+
+  kj::Promise<void> changeSecret(ChangeSecretContext context) override {
+    const SecretRequest request = requestOf(context);
+    return answer(context, DoneReply{runCommand(
+                               [&] { return engine_.changeSecret(session_->caller, request); })});
+  }
+
+  kj::Promise<void> secrets(SecretsContext context) override {
+    return answer(context, secretsOf(engine_.state(), session_->caller));
+  }
+
   kj::Promise<void> insight(InsightContext context) override {
     InsightRequest request = requestOf(context);
     auto refusal = refuseInsight(engine_, session_->caller, request);
