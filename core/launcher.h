@@ -41,15 +41,15 @@ class ReportSink {
 using Subscription = std::shared_ptr<void>;
 
 /// A command inside a pod, or the pod's own. Destroying it hangs up and drops the callbacks, which is
-/// safe inside one. They are never called during a call. One call of each kind waits at a time.
+/// safe inside one. They are never called during a call.
 class PodSession {
  public:
   virtual ~PodSession() = default;
 
-  /// Calls `taken` once there is room for more.
+  /// Calls `taken` once there is room for more. Until then, send only inputs without data.
   virtual void send(const SessionInput& input, std::function<void()> taken) = 0;
 
-  /// Calls `done` with the next output, or with the end.
+  /// Calls `done` with the next output, or with the end. One call waits at a time.
   virtual void receive(std::function<void(SessionOutput)> done) = 0;
 };
 

@@ -230,9 +230,16 @@ struct SessionInput {
   signal @3 :Text;                                 # Without SIG.
 }
 
+struct StreamOffsets {
+  input @0 :Int64;                                 # The bytes that the program has been given.
+  out @1 :Int64;                                   # And those that it has written.
+  err @2 :Int64;
+}
+
 struct SessionOutput {
   out @0 :Data;
   err @1 :Data;
   exitCode @2 :Int32 = -1 $R.optional;             # This, or a problem, ends the session.
   problem @3 :Text;
+  attachedAt @4 :StreamOffsets $R.optional;        # Comes first. Earlier output is in the pod's log.
 }
