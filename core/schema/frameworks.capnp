@@ -31,6 +31,7 @@ struct PytorchOptions {
 
 struct TensorflowOptions {
   dynamicWorkers @0 :Bool;
+  allWorkers @1 :Bool;                             # Without a chief: all must finish, not worker 0.
 }
 
 struct DltsOptions {
