@@ -10,6 +10,7 @@
 #include "core/version.h"
 #include "core/wording.h"
 #include "plugins/formats/config_file.h"
+#include "plugins/frameworks/frameworks.h"
 #include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
@@ -61,7 +62,8 @@ class Controller {
                     Engine::Options{.version = version(),
                                     .newHomeId = randomName(),
                                     .nodeTimeout = options_.nodeTimeout,
-                                    .config = std::move(config)});
+                                    .config = std::move(config),
+                                    .frameworks = allFrameworks()});
     metrics_.emplace(loop_, *engine_);
     http_.emplace(options_.http,
                   HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});

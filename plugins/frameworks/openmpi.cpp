@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "core/wording.h"
+#include "plugins/frameworks/frameworks.h"
+#include "plugins/frameworks/ssh_launch.h"
+
+namespace rota::frameworks {
+namespace {
+
+/// Open MPI names its files after the host and the job, so two daemons on a host would share them.
+void separateFiles(const PlacedJob& job, const PlacedPod& self, PodSetup& pod) {
+  pointAt(pod, "OMPI_MCA_orte_tmpdir_base", "tmp");
+  if (std::ranges::any_of(hostsOf(job), [&self](const Host& host) {
+        return &host.pod != &self && shareHost(host.pod, self);
+      })) {
+    pointAt(pod, "OMPI_MCA_btl_vader_backing_directory", "tmp");
+  }
+}
+
+void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
+  // mpirun hands every OMPI_MCA_ variable of the launcher's to all ranks.
+  for (const char* ofWorker :
+       {"OMPI_MCA_orte_tmpdir_base", "OMPI_MCA_btl_vader_backing_directory"}) {
+    dropInherited(pod, ofWorker);
+  }
+  if (!prepareMpi(job, rank, pod,
+                  {"OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"},
+                  " slots=")) {
+    separateFiles(job, job.pods[rank], pod);
+    return;
+  }
+  // For mpirun's own files, as it does not pass this one on.
+  pointAt(pod, "TMPDIR", "tmp");
+  pod.setUnlessGiven("OMPI_MCA_plm_rsh_args", kPatientSsh);
+  pod.setUnlessGiven("PRTE_MCA_plm_ssh_args", kPatientSsh);
+  pod.setUnlessGiven("OMPI_MCA_orte_set_default_slots", concat(hostsOf(job).back().slots));
+  pod.setUnlessGiven("OMPI_MCA_orte_keep_fqdn_hostnames", "true");
+  // Only ssh knows the pods' names.
+  pod.setUnlessGiven("OMPI_MCA_if_base_do_not_resolve", "1");
+  // Each pod on a host would bind its ranks to that host's first cores.
+  pod.setUnlessGiven("OMPI_MCA_hwloc_base_binding_policy", "none");
+  pod.setUnlessGiven("PRTE_MCA_hwloc_default_binding_policy", "none");
+  if (job.owner == "root") {
+    pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT", "1");
+    pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+  }
+}
+
+}  // namespace
+
+Framework openMpi() { return {"openmpi", shapeSshLaunch, prepareOpenMpi}; }
+
+}  // namespace rota::frameworks
