@@ -4,11 +4,15 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "core/wording.h"
 #include "plugins/local/common/pod_cgroups.h"
 #include "plugins/local/common/protocol.h"
 
 namespace rota::local {
 namespace {
+
+constexpr const char* kOldShim =
+    "the pod was started by an older Rota, and has to be restarted first";
 
 Exit lost(std::string why) { return {.cause = ExitCause::lost, .message = std::move(why)}; }
 
@@ -130,9 +134,53 @@ void Attempts::forget(const AttemptKey& key) {
   attempts_.erase(name);
 }
 
+void Attempts::serve(const PodAccess& access) {
+  Attempt* attempt = find(attemptName(access.key));
+  if (attempt != nullptr && !attempt->record.exit) {
+    attempt->access = std::make_unique<PodAccess>(access);
+    sendAccess(*attempt);
+  }
+}
+
+std::unique_ptr<PodSession> Attempts::openSession(const SessionRequest& request) {
+  try {
+    const Attempt* attempt = find(attemptName(request.key));
+    if (attempt == nullptr || !attempt->shim) {
+      return failedSession(loop_, "the pod is not running");
+    }
+    if (!attempt->record.listens) {
+      return failedSession(loop_, kOldShim);
+    }
+    return openShimSession(loop_, settings_.layout.socket(attempt->record.offer.tag), request);
+  } catch (const std::exception& error) {
+    return failedSession(loop_, concat("the pod cannot be reached: ", error.what()));
+  }
+}
+
 void Attempts::adoptAll() {
   for (const auto& entry : std::filesystem::directory_iterator(settings_.layout.records())) {
     find(entry.path().filename());
+  }
+  if (!std::exchange(adopted_, true)) {
+    removeLeftovers();
+  }
+}
+
+/// Those of an earlier boot. A pod's folder may hold keys.
+void Attempts::removeLeftovers() const {
+  std::set<Path> inUse;
+  for (const auto& [name, attempt] : attempts_) {
+    if (!attempt.record.exit) {
+      inUse.insert(
+          {settings_.layout.pods() / name, settings_.layout.socket(attempt.record.offer.tag)});
+    }
+  }
+  for (const Path& directory : {settings_.layout.pods(), settings_.layout.sockets()}) {
+    for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+      if (!inUse.contains(entry.path())) {
+        removeTree(entry.path());
+      }
+    }
   }
 }
 
@@ -143,7 +191,7 @@ std::vector<FoundAttempt> Attempts::list() const {
     const AttemptRecord& record = attempt.record;
     if (attempt.launch || attempt.request || record.shim || record.exit) {
       found.push_back({record.offer.key, record.startedAt, record.exit,
-                       record.silent && !record.exit && !attempt.failure});
+                       record.silent && !record.exit && !attempt.failure, attempt.endpoints});
     }
   }
   return found;
@@ -175,6 +223,7 @@ Attempts::Attempt* Attempts::find(const std::string& name) {
     refresh(attempt);
   } else {
     followShim(attempt);
+    readEndpoints(attempt);
   }
   return &attempt;
 }
@@ -218,7 +267,8 @@ void Attempts::checkBeforeLaunch(Attempt& attempt, const Launch& launch) {
 void Attempts::requestShim(Attempt& attempt, const Launch& launch) {
   try {
     makeDirectory(settings_.layout.job(launch.key.job), Layout::kPassable);
-    ShimRequest request{launch, hostfiles_.provide(launch), settings_.outputLimit};
+    ShimRequest request{launch, hostfiles_.provide(launch), settings_.outputLimit,
+                        settings_.shim.parent_path() / "rota-endpoints"};
     request.launch.hostfile = {};
     attempt.request = zygote_.send(attemptName(launch.key), request.pack());
   } catch (const std::system_error& error) {
@@ -236,6 +286,7 @@ void Attempts::refresh(Attempt& attempt) {
   }
   const bool newlyClaimed = now->shim && !record.shim;
   record.shim = now->shim;
+  record.listens = now->listens;
   if (now->startedAt && !record.startedAt) {
     record.startedAt = now->startedAt;
     listener_.started(record.offer.key, *now->startedAt);
@@ -248,8 +299,57 @@ void Attempts::refresh(Attempt& attempt) {
     checkAfterFailure(attempt, *now->exit);
   } else if (now->exit) {
     end(attempt, *now->exit);
-  } else if (newlyClaimed) {
-    followShim(attempt);
+  } else {
+    if (newlyClaimed) {
+      followShim(attempt);
+    }
+    sendAccess(attempt);
+    readEndpoints(attempt);
+  }
+}
+
+void Attempts::sendAccess(Attempt& attempt) {
+  if (!attempt.access || !attempt.shim || !attempt.record.startedAt) {
+    return;
+  }
+  const auto access = std::move(attempt.access);
+  if (!attempt.record.listens) {
+    setEndpoints(attempt, refuseAll(*access, kOldShim));
+    return;
+  }
+  try {
+    if (!attempt.link) {
+      attempt.link = std::make_unique<ShimLink>(
+          loop_, settings_.layout.socket(attempt.record.offer.tag), [](auto&& /*reply*/) {});
+    }
+    attempt.link->send({.access = *access});
+  } catch (const std::system_error& error) {
+    // A shim that is about to record its exit has no socket any more.
+    if (error.code() != std::errc::no_such_file_or_directory) {
+      spdlog::warn("attempt {} cannot be told of its endpoints: {}", attemptName(access->key),
+                   error.what());
+    }
+  }
+}
+
+void Attempts::readEndpoints(Attempt& attempt) {
+  if (!attempt.shim || !attempt.record.startedAt) {
+    return;
+  }
+  const Path path = settings_.layout.endpointReports(attempt.record.offer.key);
+  try {
+    if (const auto packed = readFile(path)) {
+      setEndpoints(attempt, FoundAttempt::unpack(*packed).endpoints);
+    }
+  } catch (const std::exception&) {
+    spdlog::warn("{} is damaged", path.string());
+  }
+}
+
+void Attempts::setEndpoints(Attempt& attempt, std::vector<EndpointReport> endpoints) {
+  if (endpoints != attempt.endpoints) {
+    attempt.endpoints = std::move(endpoints);
+    listener_.endpoints(attempt.record.offer.key, attempt.endpoints);
   }
 }
 
@@ -301,6 +401,8 @@ void Attempts::finishSwept(Attempt& attempt) {
     std::ignore = file->append({.exit = exit});
   }
   unlink(settings_.layout.stopFile(attempt.record.offer.key).c_str());
+  unlink(settings_.layout.socket(attempt.record.offer.tag).c_str());
+  removeTree(settings_.layout.pod(attempt.record.offer.key));
   end(attempt, exit);
 }
 
@@ -336,12 +438,15 @@ void Attempts::release(Attempt& attempt) {
   zygote_.settle(std::exchange(attempt.request, std::nullopt).value_or(0));
   attempt.launch.reset();
   attempt.failure.reset();
+  attempt.link.reset();
   attempt.shimEnd.reset();
   attempt.shim.reset();
 }
 
 void Attempts::end(Attempt& attempt, const Exit& exit) {
   release(attempt);
+  attempt.access.reset();
+  attempt.endpoints.clear();
   attempt.record.exit = exit;
   listener_.ended(attempt.record.offer.key, exit);
 }

@@ -5,6 +5,7 @@
 #include "core/launcher.h"
 #include "plugins/local/health.h"
 #include "plugins/local/hostfiles.h"
+#include "plugins/local/shim_link.h"
 #include "plugins/local/sweeper.h"
 #include "plugins/local/write_watcher.h"
 #include "plugins/local/zygote_link.h"
@@ -29,6 +30,7 @@ class Attempts {
   struct Listener {
     std::function<void(const AttemptKey&, Micros)> started;
     std::function<void(const AttemptKey&, bool)> silent;
+    std::function<void(const AttemptKey&, const std::vector<EndpointReport>&)> endpoints;
     std::function<void(const AttemptKey&, const Exit&)> ended;
   };
 
@@ -38,6 +40,8 @@ class Attempts {
   void start(const Launch& launch);
   void stop(const AttemptKey& key, Reason reason);
   void forget(const AttemptKey& key);
+  void serve(const PodAccess& access);
+  std::unique_ptr<PodSession> openSession(const SessionRequest& request);
 
   /// Takes on every record on disk.
   void adoptAll();
@@ -54,6 +58,9 @@ class Attempts {
     Reason stopReason = Reason::none;             // Of the first stop that this launcher got.
     Fd shim{};
     std::unique_ptr<Poll> shimEnd{};
+    std::unique_ptr<PodAccess> access{};  // Until its program runs.
+    std::unique_ptr<ShimLink> link{};     // From its first serve(), to keep their order.
+    std::vector<EndpointReport> endpoints{};
   };
 
   Attempt* find(const std::string& name);
@@ -61,6 +68,10 @@ class Attempts {
   void checkBeforeLaunch(Attempt& attempt, const Launch& launch);
   void requestShim(Attempt& attempt, const Launch& launch);
   void refresh(Attempt& attempt);
+  void sendAccess(Attempt& attempt);
+  void readEndpoints(Attempt& attempt);
+  void setEndpoints(Attempt& attempt, std::vector<EndpointReport> endpoints);
+  void removeLeftovers() const;
   void followShim(Attempt& attempt);
   void loseShim(Attempt& attempt);
   void withdraw(Attempt& attempt, const Exit& exit);
@@ -79,6 +90,7 @@ class Attempts {
   Listener listener_;
   std::map<std::string, Attempt> attempts_;  // By name.
   std::set<AttemptKey> unmarked_;            // Forgotten, with no room for a tombstone.
+  bool adopted_ = false;
   std::mt19937_64 tags_;
   Hostfiles hostfiles_;
   Sweeper sweeper_;

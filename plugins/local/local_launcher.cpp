@@ -47,6 +47,9 @@ struct LocalLauncher::Parts {
         [this](const AttemptKey& key, bool silent) {
           reports.post([this, key, silent] { sink.attemptSilent(key, silent); });
         },
+        [this](const AttemptKey& key, const std::vector<EndpointReport>& endpoints) {
+          reports.post([this, key, endpoints] { sink.endpointsChanged(key, endpoints); });
+        },
         [this, &launcher](const AttemptKey& key, const Exit& exit) {
           reports.post([this, &launcher, key, exit] { sink.attemptEnded(launcher, key, exit); });
         }};
@@ -74,6 +77,12 @@ void LocalLauncher::stop(const AttemptKey& key, Reason reason) {
 }
 
 void LocalLauncher::forget(const AttemptKey& key) { parts_->attempts.forget(key); }
+
+void LocalLauncher::serve(const PodAccess& access) { parts_->attempts.serve(access); }
+
+std::unique_ptr<PodSession> LocalLauncher::openSession(const SessionRequest& request) {
+  return parts_->attempts.openSession(request);
+}
 
 void LocalLauncher::recover() { parts_->reportNode(*this); }
 

@@ -42,6 +42,8 @@ class LocalLauncher : public Launcher {
   void start(const Launch& launch) override;
   void stop(const AttemptKey& key, Reason reason) override;
   void forget(const AttemptKey& key) override;
+  void serve(const PodAccess& access) override;
+  [[nodiscard]] std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
 
   /// Throws if a record has a newer format than this build reads.
   void recover() override;

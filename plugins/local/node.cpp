@@ -97,6 +97,8 @@ PreparedNode prepareNode(const LocalLauncher::Options& options) {
                 .onlyFor = geteuid() == 0 ? "" : ownAccountName()};
   std::ranges::sort(info.labels);
   makeDirectory(layout.records(), 0700);
+  makeDirectory(layout.sockets(), 0700);
+  makeDirectory(layout.pods(), Layout::kPassable);
   makeDirectory(layout.jobs(), Layout::kPassable);
 
   HostCgroups host = prepareCgroups(readFile("/proc/self/mountinfo").value_or(""),

@@ -24,6 +24,17 @@ class Layout {
   Path records() const { return root_ / "attempts"; }
   Path record(const std::string& name) const { return records() / name; }
 
+  /// Of running shims, each named by its attempt's tag. Only the daemon's account can enter it.
+  Path sockets() const { return root_ / "sockets"; }
+  Path socket(std::uint64_t tag) const { return sockets() / std::to_string(tag); }
+
+  /// The folders of running pods that need one.
+  Path pods() const { return root_ / "pods"; }
+  Path pod(const AttemptKey& key) const { return pods() / attemptName(key); }
+
+  /// A packed FoundAttempt. The shim replaces it, and then touches the attempt's record.
+  Path endpointReports(const AttemptKey& key) const { return pod(key) / "endpoint-reports"; }
+
   Path jobs() const { return root_ / "jobs"; }
   Path job(JobId id) const { return jobs() / std::to_string(id); }
   Path out(const AttemptKey& key) const { return file(key, ".stdout"); }

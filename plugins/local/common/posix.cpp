@@ -1,5 +1,6 @@
 #include "plugins/local/common/posix.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,31 @@
 #include <system_error>
 
 namespace rota::local {
+namespace {
+
+void removeAt(int parent, const char* name, int depthLeft) {
+  // A mount point gives EBUSY, and so is left alone.
+  if (unlinkat(parent, name, 0) == 0 || errno != EISDIR ||
+      unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno != ENOTEMPTY || depthLeft == 0) {
+    return;
+  }
+  if (geteuid() != 0) {
+    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+  }
+  DIR* listing = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (listing == nullptr) {
+    return;
+  }
+  while (const dirent* entry = readdir(listing)) {  // NOLINT(concurrency-mt-unsafe): not shared
+    if (const std::string_view child = entry->d_name; child != "." && child != "..") {
+      removeAt(dirfd(listing), entry->d_name, depthLeft - 1);
+    }
+  }
+  closedir(listing);
+  unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+}  // namespace
 
 void Fd::reset() {
   if (fd_ >= 0) {
@@ -77,9 +103,9 @@ bool writeExisting(const Path& path, std::string_view bytes) {
   return file && writeAll(file, bytes);
 }
 
-bool publishFile(const Path& path, std::string_view bytes, uid_t owner) {
+bool publishFile(const Path& path, std::string_view bytes, uid_t owner, mode_t mode) {
   const Path draft = path.string() + ".new";
-  const Fd file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  const Fd file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
   return file && writeAll(file, bytes) && fchown(file.get(), owner, -1) == 0 &&
          rename(draft.c_str(), path.c_str()) == 0;
 }
@@ -88,6 +114,11 @@ void makeDirectory(const Path& path, mode_t mode) {
   if (mkdir(path.c_str(), mode) == 0 ? chmod(path.c_str(), mode) != 0 : errno != EEXIST) {
     throwErrno("make", path);
   }
+}
+
+void removeTree(const Path& path) {
+  constexpr int kDeepest = 512;  // Each level holds a descriptor.
+  removeAt(AT_FDCWD, path.c_str(), kDeepest);
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

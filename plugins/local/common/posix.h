@@ -55,10 +55,14 @@ bool writeAll(const Fd& file, std::string_view bytes);
 bool writeExisting(const Path& path, std::string_view bytes);
 
 /// Makes a file that only `owner` can read, and that is never seen half written.
-bool publishFile(const Path& path, std::string_view bytes, uid_t owner);
+bool publishFile(const Path& path, std::string_view bytes, uid_t owner, mode_t mode = 0600);
 
 /// Gives a new directory exactly `mode`, whatever the umask. One that exists is left alone.
 void makeDirectory(const Path& path, mode_t mode);
+
+/// Removes what it can. It follows no link and enters no mount, so root may use it on a user's
+/// files.
+void removeTree(const Path& path);
 
 /// The pieces between separators, without empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -5,6 +5,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "core/schema/launch.h"
+
 namespace rota::local {
 
 inline constexpr int kHelperSocket = 3;
@@ -26,5 +28,15 @@ inline constexpr char kCheckMark = '?';
 
 /// Queued to a shim with a Reason as its value. It needs no room on disk.
 inline int stopRequestSignal() { return SIGRTMIN; }
+
+/// The reports of a pod that can open none of its endpoints.
+inline std::vector<EndpointReport> refuseAll(const PodAccess& access, const std::string& problem) {
+  std::vector<EndpointReport> reports;
+  reports.reserve(access.endpoints.size());
+  for (const EndpointSpec& endpoint : access.endpoints) {
+    reports.push_back({.name = endpoint.name, .problem = problem});
+  }
+  return reports;
+}
 
 }  // namespace rota::local

@@ -52,6 +52,7 @@ void add(AttemptRecord& record, const AttemptNote& note) {
     }
   } else if (!record.shim) {
     record.shim = note.claim;
+    record.listens = note.listens;
     record.exit = note.withdrawal;
   } else if (note.startedAt) {
     record.startedAt = note.startedAt;
@@ -114,5 +115,7 @@ bool RecordFile::append(const AttemptNote& note) const { return writeAll(file_, 
 void RecordFile::setSilent(bool silent) const {
   fchmod(file_.get(), S_IRUSR | S_IWUSR | (silent ? kSilent : 0));
 }
+
+void RecordFile::touch() const { futimens(file_.get(), nullptr); }
 
 }  // namespace rota::local

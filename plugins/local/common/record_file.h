@@ -15,6 +15,7 @@ struct AttemptRecord {
   std::optional<Exit> exit{};
   bool reviewed = false;  // The exit is the launcher's, after a health check.
   bool silent = false;
+  bool listens = false;  // Shims of the first release have no socket.
 };
 
 class UnknownFormat : public std::runtime_error {
@@ -46,6 +47,9 @@ class RecordFile {
   /// For the shim. It is kept as a bit of the file's mode, since it may change any number of times,
   /// also on a full disk.
   void setSilent(bool silent) const;
+
+  /// Has the launcher look at the attempt again.
+  void touch() const;
 
  private:
   RecordFile(Fd file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}

@@ -38,6 +38,7 @@ struct AttemptNote {
   startedAt @3 :Int64 $R.time $R.optional;
   exit @4 :L.Exit $R.optional;
   review @5 :L.Exit $R.optional;                   # In place of a failure, after its health check.
+  listens @6 :Bool;                                # With a claim: the shim has a socket.
 }
 
 struct ShimRequest {
@@ -46,4 +47,20 @@ struct ShimRequest {
   launch @0 :L.Launch;                             # Without its hostfile.
   hostfilePath @1 :Text;
   outputLimit @2 :Int64;
+  endpointsProgram @3 :Text;
+}
+
+struct ShimCall {
+  # From the daemon, on a connection to a shim's socket; one field is set. A connection carries at
+  # most one session, and its end hangs that up.
+
+  access @0 :L.PodAccess $R.optional;
+  open @1 :L.SessionRequest $R.optional;
+  input @2 :L.SessionInput $R.optional;            # One with data is answered by `taken`.
+  receive @3 :Bool;                                # Answered by one `output`.
+}
+
+struct ShimReply {
+  output @0 :L.SessionOutput $R.optional;          # The last one may come unasked.
+  taken @1 :Bool;
 }

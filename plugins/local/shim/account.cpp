@@ -24,6 +24,7 @@ Account::Account(const std::string& name) {
     throw UnusableAccount(concat("this node has no account \"", name, "\""));
   }
   if (uid_ == geteuid()) {
+    gid_ = getegid();
     return;
   }
   if (geteuid() != 0) {

@@ -21,6 +21,7 @@ class Account {
   explicit Account(const std::string& name);
 
   uid_t uid() const { return uid_; }
+  gid_t gid() const { return gid_; }
 
   /// Takes on its uid and groups for good. Returns false with errno set.
   bool become() const;

@@ -1,6 +1,7 @@
 #include "plugins/local/shim/program.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,16 +20,23 @@ constexpr rlim_t kOpenFiles = 65'536;
 /// A message has to fit in the room that the record has set aside.
 constexpr std::size_t kLongestName = 1000;
 
-std::string quoted(const std::string& name) {
+std::string quotedName(const std::string& name) {
   return concat("\"", name.substr(0, kLongestName), name.size() > kLongestName ? "...\"" : "\"");
+}
+
+bool connectStreams(const Streams::Ends& streams) {
+  const auto take = [](int end, int standard) { return end < 0 || dup2(end, standard) >= 0; };
+  return take(streams.in, STDIN_FILENO) && take(streams.out, STDOUT_FILENO) &&
+         take(streams.err, STDERR_FILENO) &&
+         (!streams.terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0);
 }
 
 }  // namespace
 
 /// In the child. Returns only on failure.
-Program::Progress Program::execute(const Launch& launch, const Account& account,
-                                   const Output& output, char** argv, char** env,
-                                   const Fd& result) {
+Program::Progress Program::execute(const PodContext& pod, const Streams::Ends& streams, char** argv,
+                                   char** env, const Fd& result) {
+  const Launch& launch = pod.launch();
   const auto announce = [&result](Step step) {
     const Progress progress{step};
     std::ignore = write(result.get(), &progress, sizeof progress);
@@ -39,11 +47,10 @@ Program::Progress Program::execute(const Launch& launch, const Account& account,
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min(files.rlim_max, kOpenFiles);
   setrlimit(RLIMIT_NOFILE, &files);
-  if (dup2(output.podEnd(Output::kOut), STDOUT_FILENO) < 0 ||
-      dup2(output.podEnd(Output::kErr), STDERR_FILENO) < 0) {
+  if (!connectStreams(streams)) {
     return {Step::descriptors, errno};
   }
-  if (!account.become()) {
+  if (!pod.account().become()) {
     return {Step::account, errno};
   }
   announce(Step::directory);
@@ -57,22 +64,16 @@ Program::Progress Program::execute(const Launch& launch, const Account& account,
   return {Step::exec, errno};
 }
 
-Program::Program(const Launch& launch, const Account& account, const PodCgroups& cgroups,
-                 const Output& output)
-    : name_(quoted(launch.command.at(0))), directory_(quoted(launch.directory)) {
-  std::vector<std::string> command = launch.command;
-  std::vector<std::string> variables;
-  variables.reserve(launch.env.size());
-  for (const Variable& variable : launch.env) {
-    variables.push_back(variable.name + "=" + variable.value);
-  }
-  std::vector<char*> argv = pointersTo(command);
+Program::Program(const PodContext& pod, Command command)
+    : name_(quotedName(command.words.at(0))), directory_(quotedName(pod.launch().directory)) {
+  std::vector<std::string> variables = pod.environmentWith(command.env);
+  std::vector<char*> argv = pointersTo(command.words);
   std::vector<char*> env = pointersTo(variables);
 
   Pipe result;
   const pid_t shim = getpid();
   int joinError = 0;
-  pid_ = cgroups.forkInside(joinError);
+  pid_ = pod.cgroups().forkInside(joinError);
   if (pid_ < 0) {
     throwErrno("fork the pod");
   }
@@ -81,7 +82,7 @@ Program::Program(const Launch& launch, const Account& account, const PodCgroups&
     if (getppid() == shim) {
       const Progress failure =
           joinError != 0 ? Progress{Step::cgroup, joinError}
-                         : execute(launch, account, output, argv.data(), env.data(), result.writer);
+                         : execute(pod, command.streams, argv.data(), env.data(), result.writer);
       std::ignore = write(result.writer.get(), &failure, sizeof failure);
     }
     _exit(kCannotRun);
@@ -134,6 +135,13 @@ std::optional<std::string> Program::hang() const {
   return concat(
       progress_.step == Step::exec ? "opening " + name_ : "entering directory " + directory_,
       " hung until the start deadline");
+}
+
+void Program::signal(int number) const {
+  // Just after the fork it has no group yet.
+  if (kill(-pid_, number) != 0) {
+    kill(pid_, number);
+  }
 }
 
 void Program::abandon() {

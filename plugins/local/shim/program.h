@@ -1,8 +1,7 @@
 #pragma once
 
-#include "plugins/local/common/pod_cgroups.h"
-#include "plugins/local/shim/account.h"
-#include "plugins/local/shim/output.h"
+#include "plugins/local/shim/pod_context.h"
+#include "plugins/local/shim/streams.h"
 
 namespace rota::local {
 
@@ -10,12 +9,18 @@ namespace rota::local {
 inline constexpr int kCannotRun = 126;
 inline constexpr int kNotFound = 127;
 
-/// A pod's first process, which leads a session of its own.
+/// A process that the shim starts in a pod: the first, or a guest. It is in the pod's cgroups, runs
+/// as the owner with the pod's environment and directory, and leads a session of its own.
 class Program {
  public:
+  struct Command {
+    std::vector<std::string> words;
+    Streams::Ends streams;
+    std::vector<Variable> env{};  // Wins over the pod's.
+  };
+
   /// Forks it, and does not wait for its exec: entering a directory can hang.
-  Program(const Launch& launch, const Account& account, const PodCgroups& cgroups,
-          const Output& output);
+  Program(const PodContext& pod, Command command);
 
   pid_t pid() const { return pid_; }
 
@@ -31,6 +36,9 @@ class Program {
   /// If the start is not settled and waits for the job's own directory or program, says so.
   std::optional<std::string> hang() const;
 
+  /// Signals its process group. Only until it is reaped.
+  void signal(int number) const;
+
   /// Kills it before its start is settled, when it has no handler to run and nothing to save.
   void abandon();
 
@@ -43,8 +51,8 @@ class Program {
     int error = 0;
   };
 
-  static Progress execute(const Launch& launch, const Account& account, const Output& output,
-                          char** argv, char** env, const Fd& result);
+  static Progress execute(const PodContext& pod, const Streams::Ends& streams, char** argv,
+                          char** env, const Fd& result);
 
   std::string name_;
   std::string directory_;

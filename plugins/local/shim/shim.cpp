@@ -12,7 +12,7 @@ namespace {
 /// Nothing if the attempt is another shim's, or was withdrawn.
 std::optional<AttemptOffer> claim(const RecordFile& file) {
   const auto self = findProcess(getpid());
-  if (!self || !file.append({.claim = self->id})) {
+  if (!self || !file.append({.claim = self->id, .listens = true})) {
     throwErrno("claim the attempt");
   }
   const auto record = file.read();
@@ -27,7 +27,9 @@ Exit run(const Layout& layout, ShimRequest request, const AttemptOffer& offer,
   try {
     tagThisProcess(offer.tag);
     cgroups.create(request.launch.booking.resources);
-    supervisor.emplace(layout, std::move(request), cgroups, file);
+    supervisor.emplace(layout, std::move(request), offer.tag, cgroups, file);
+  } catch (const UnfitLaunch& error) {
+    exit = {.cause = ExitCause::startFailed, .code = kCannotRun, .message = error.what()};
   } catch (const UnusableAccount& error) {
     exit = {.cause = ExitCause::startFailed, .code = kCannotRun, .message = error.what()};
   } catch (const std::exception& error) {

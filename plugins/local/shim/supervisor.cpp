@@ -17,74 +17,83 @@ constexpr Micros kFirstKillInterval = kSecond / 50;
 constexpr Micros kLastKillInterval = 5 * kSecond;
 constexpr Micros kHang = kSecond / 2;
 
-void setVariable(Launch& launch, const std::string& name, const std::string& value) {
-  std::erase_if(launch.env, [&](const Variable& variable) { return variable.name == name; });
-  launch.env.push_back({name, value});
-}
-
 }  // namespace
 
-Supervisor::Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups,
-                       const RecordFile& record)
+Supervisor::Supervisor(const Layout& layout, ShimRequest request, std::uint64_t tag,
+                       const PodCgroups& cgroups, const RecordFile& record)
     : cgroups_(cgroups),
       record_(record),
-      account_(request.launch.owner),
-      stopFile_(layout.stopFile(request.launch.key)),
-      policy_(request.launch.stop),
-      warning_(request.launch.timeWarning),
-      stallLimit_(request.launch.stallLimit),
-      memoryLimit_(request.launch.booking.resources.memory),
+      pod_(layout, std::move(request.launch), request.hostfilePath, cgroups),
+      stopFile_(layout.stopFile(pod_.launch().key)),
+      policy_(pod_.launch().stop),
+      warning_(pod_.launch().timeWarning),
+      stallLimit_(pod_.launch().stallLimit),
+      memoryLimit_(pod_.launch().booking.resources.memory),
       signals_(watchSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, stopRequestSignal()})),
-      output_(layout, request.launch.key, account_.uid(), request.outputLimit),
-      program_(startProgram(std::move(request))),
+      streams_(pod_.launch().input, pod_.window(), pod_.account().uid()),
+      output_(layout, pod_.launch().key, pod_.account().uid(), request.outputLimit),
+      control_(layout.socket(tag), guests_, streams_,
+               {request.endpointsProgram, layout.endpointReports(pod_.launch().key), record}),
+      program_(startProgram()),
       killInterval_(kFirstKillInterval) {
-  output_.closePodEnds();
+  streams_.closeEnds();
 }
 
-Program Supervisor::startProgram(ShimRequest request) {
-  if (lchown(request.hostfilePath.c_str(), account_.uid(), -1) != 0) {
-    throwErrno("hand over", request.hostfilePath);
-  }
-  setVariable(request.launch, "ROTA_HOSTFILE", request.hostfilePath);
-  setVariable(request.launch, "ROTA_STOP_FILE", stopFile_);
-  if (const auto limit = request.launch.timeLimit) {
+Program Supervisor::startProgram() {
+  if (const auto limit = pod_.launch().timeLimit) {
     enter(Phase::running, *limit);
     if (warning_ && warning_->before < *limit) {
       warningDue_ = instantIn(*limit - warning_->before);
     }
   }
-  return {request.launch, account_, cgroups_, output_};
+  return {pod_, {pod_.launch().command, streams_.ends()}};
 }
 
 Exit Supervisor::run() {
+  enum Source : std::uint8_t { kStart, kSignals, kOut, kErr };
+  std::vector<pollfd> sources;
   while (!treeGone_) {
-    std::array sources{pollfd{program_.startResult(), 0, 0}, pollfd{signals_.get(), POLLIN, 0},
-                       pollfd{output_.source(Output::kOut), POLLIN, 0},
-                       pollfd{output_.source(Output::kErr), POLLIN, 0}};
-    pollUntil(sources, std::min({phaseEnd_, warningDue_, silenceDue_}));
-    const auto& [startResult, signals, out, err] = sources;
-    if (startResult.revents != 0) {
+    const bool reads = control_.hasRoomForOutput();
+    sources = {{program_.startResult(), 0, 0},
+               {signals_.get(), POLLIN, 0},
+               {reads ? streams_.source(Streams::kOut) : -1, POLLIN, 0},
+               {reads ? streams_.source(Streams::kErr) : -1, POLLIN, 0}};
+    control_.watch(sources);
+    pollUntil(sources, std::min({phaseEnd_, warningDue_, silenceDue_, control_.deadline()}));
+    if (sources[kStart].revents != 0) {
       takeStartResult();
     }
-    if (signals.revents != 0) {
+    if (sources[kSignals].revents != 0) {
       takeSignals();
     }
-    if (out.revents != 0 && output_.copy(Output::kOut) > 0) {
-      noteOutput();
+    if (sources[kOut].revents != 0) {
+      takeOutput(Streams::kOut, streams_.read(Streams::kOut));
     }
-    if (err.revents != 0 && output_.copy(Output::kErr) > 0) {
-      noteOutput();
+    if (sources[kErr].revents != 0) {
+      takeOutput(Streams::kErr, streams_.read(Streams::kErr));
     }
     if (!treeGone_) {
+      control_.advance(std::span(sources).subspan(kErr + 1));
       passDeadlines();
     }
   }
   takeStartResult();
-  output_.drain();
+  streams_.drain(
+      [this](Streams::Name stream, std::string_view bytes) { takeOutput(stream, bytes); });
   if (verdict_) {
     unlink(stopFile_.c_str());
   }
-  return conclude();
+  Exit exit = conclude();
+  control_.finish(exit);
+  return exit;
+}
+
+void Supervisor::takeOutput(Streams::Name stream, std::string_view bytes) {
+  if (!bytes.empty()) {
+    output_.keep(stream, bytes);
+    control_.showOutput(stream, bytes);
+    noteOutput();
+  }
 }
 
 void Supervisor::takeStartResult() {
@@ -98,6 +107,9 @@ void Supervisor::takeStartResult() {
   startedAt_ = endedAt_.value_or(wallMicros());
   std::ignore = record_.append({.startedAt = startedAt_});
   noteOutput();  // Silence counts from here.
+  if (!status_ && !verdict_) {
+    control_.open(program_);
+  }
   if (phase_ == Phase::overdue) {
     phaseEnd_ = SteadyClock::now();
   }
@@ -132,6 +144,10 @@ void Supervisor::reap() {
     if (pid == program_.pid() && !status_) {
       status_ = status;
       endedAt_ = wallMicros();
+      control_.close();
+      guests_.killAll();
+    } else if (guests_.forget(pid)) {
+      control_.reaped(pid, status);
     }
   }
   // Orphans come to a subreaper, so it has children for as long as it has descendants.
@@ -172,7 +188,7 @@ void Supervisor::passDeadlines() {
 void Supervisor::warn() {
   if (warning_ && startedAt_ && phase_ == Phase::running) {
     warnedWith_ = signalNamed(warning_->signal);
-    signalTree(warnedWith_);
+    signalAll(guests_.without(tree()), warnedWith_);
   }
 }
 
@@ -217,8 +233,9 @@ void Supervisor::stop(Reason reason, Verdict verdict) {
     return;
   }
   verdict_ = std::move(verdict);
-  publishFile(stopFile_, concat(nameOf(reason), "\n"), account_.uid());
+  publishFile(stopFile_, concat(nameOf(reason), "\n"), pod_.account().uid());
   takeStartResult();
+  control_.close();
   if (program_.startResult() >= 0 && !status_) {
     program_.abandon();
     startFailure_ = Exit();
@@ -228,17 +245,20 @@ void Supervisor::stop(Reason reason, Verdict verdict) {
     enter(Phase::killing, killInterval_);
   } else {
     beginGrace(policy_.grace);
+    // As when any terminal goes. An interactive shell ignores the usual stop signal.
+    if (reason == Reason::clientGone && streams_.isTerminal() && !status_) {
+      program_.signal(SIGHUP);
+    }
   }
 }
 
 void Supervisor::beginGrace(Micros grace) {
-  signalTree(signalNamed(policy_.signal));
+  signalAll(tree(), signalNamed(policy_.signal));
   enter(Phase::stopping, grace);
 }
 
-void Supervisor::signalTree(int signal) const {
-  // Listed first, so that what a handler starts in order to checkpoint is not signalled.
-  const std::vector<Process> processes = tree();
+/// They are listed first, so that what a handler starts in order to checkpoint is not signalled.
+void Supervisor::signalAll(const std::vector<Process>& processes, int signal) const {
   // The group's number is safe to use only until its leader is reaped. SIGCONT lets a suspended
   // process handle the signal.
   const bool groupSignalled = !status_ && kill(-program_.pid(), signal) == 0;

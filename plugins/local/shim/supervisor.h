@@ -2,8 +2,8 @@
 
 #include "core/schema/records.h"
 #include "plugins/local/common/record_file.h"
-#include "plugins/local/shim/program.h"
-#include "plugins/local/shim/waiting.h"
+#include "plugins/local/shim/control.h"
+#include "plugins/local/shim/output.h"
 
 namespace rota::local {
 
@@ -12,8 +12,8 @@ namespace rota::local {
 class Supervisor {
  public:
   /// Starts the pod. If it throws, no process was made.
-  Supervisor(const Layout& layout, ShimRequest request, const PodCgroups& cgroups,
-             const RecordFile& record);
+  Supervisor(const Layout& layout, ShimRequest request, std::uint64_t tag,
+             const PodCgroups& cgroups, const RecordFile& record);
 
   /// Records the start and any silence, but not the exit.
   Exit run();
@@ -33,7 +33,8 @@ class Supervisor {
     std::string message;
   };
 
-  Program startProgram(ShimRequest request);
+  Program startProgram();
+  void takeOutput(Streams::Name stream, std::string_view bytes);
   void takeStartResult();
   void takeSignals();
   void reap();
@@ -44,21 +45,24 @@ class Supervisor {
   bool diedOfWarning() const;
   void stop(Reason reason, Verdict verdict);
   void beginGrace(Micros grace);
-  void signalTree(int signal) const;
+  void signalAll(const std::vector<Process>& processes, int signal) const;
   void enter(Phase phase, Micros duration);
   std::vector<Process> tree() const;
   Exit conclude() const;
 
   const PodCgroups& cgroups_;
   const RecordFile& record_;
-  Account account_;
+  PodContext pod_;
   std::string stopFile_;
   StopPolicy policy_;
   std::optional<TimeWarning> warning_;
   std::optional<Micros> stallLimit_;
   std::int64_t memoryLimit_;
   Fd signals_;
+  Streams streams_;
   Output output_;
+  Guests guests_{pod_};
+  Control control_;
   Phase phase_ = Phase::running;
   Instant phaseEnd_ = kNever;
   Instant warningDue_ = kNever;
