@@ -1,6 +1,7 @@
 #include "core/apply.h"
 
 #include "core/invariant.h"
+#include "core/mounts.h"
 #include "core/projection.h"
 #include "core/wording.h"
 
@@ -105,6 +106,16 @@ void Projection::operator()(const CredentialRevoked& revoked) {
   const auto found = state_.cluster.credentials.find(revoked.serial);
   invariant(found != state_.cluster.credentials.end(), "the credential was never issued");
   found->second.revoked = true;
+}
+
+void Projection::operator()(const SecretStored& stored) {
+  const std::string reference = storeSecretReference(stored.owner, stored.name);
+  state_.cluster.secrets[reference] = {reference, stored.owner, stored.name, event_.time};
+}
+
+void Projection::operator()(const SecretDeleted& deleted) {
+  invariant(state_.cluster.secrets.erase(storeSecretReference(deleted.owner, deleted.name)) == 1,
+            "the secret was never stored");
 }
 
 }  // namespace rota

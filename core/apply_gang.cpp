@@ -65,19 +65,45 @@ void Projection::editGang(TaskId task, Reason cause,
   });
 }
 
+void Projection::setWanted(Job& job, TaskId task, bool wanted) {
+  const auto found = job.gangs.find(task);
+  const GangPhase before = found == job.gangs.end() ? GangPhase::waiting : found->second.phase;
+  if (found != job.gangs.end()) {
+    Gang& gang = found->second;
+    // Its fate is decided when its pod has ended.
+    if (holdsBookings(gang)) {
+      return;
+    }
+    count(job, gang, -1);
+    state_.indexDeadlines(job, gang, -1);
+    gang.phase = wanted ? GangPhase::waiting : GangPhase::ended;
+    gang.outcome = JobState::killed;
+    gang.restarting = false;
+    gang.losses = 0;
+  }
+  if (wanted) {
+    insert(job.waitingTasks, task);
+  } else if (before == GangPhase::waiting) {
+    erase(job.waitingTasks, task);
+  }
+}
+
 void Projection::operator()(const GangPlaced& placed) {
   const Job& before = state_.job(jobId());
   invariant((placed.reservation ? wantsRoom(before) : turnOf(before).has_value()) &&
-                before.waitingTasks.front().first == placed.task,
+                nextTaskOf(before) == placed.task,
             "the task was not the next to be placed");
   invariant(placed.attempt == nextAttempt(before, placed.task), "the attempt's number is wrong");
-  invariant(placed.pods.size() == podCount(specOf(before)), "only part of the gang is placed");
+  invariant(placed.pods.size() == gangSize(specOf(before)), "only part of the gang is placed");
   editGang(placed.task, Reason::none, [&](Job& job, Gang& gang) {
     if (placed.reservation) {
       endReservation(job, *placed.reservation);
     }
     job.waitsSince = ++state_.cluster.placements;
-    eraseFirst(job.waitingTasks);
+    erase(job.waitingTasks, placed.task);
+    if (specOf(job).deadline && !job.activeClock) {
+      job.activeClock = event_.clock;
+    }
     job.highestAttempt = std::max(job.highestAttempt, placed.attempt);
     gang.task = placed.task;
     gang.epoch = placed.epoch;
@@ -86,8 +112,8 @@ void Projection::operator()(const GangPlaced& placed) {
     gang.placedClock = event_.clock;
     gang.stopReason = Reason::none;
     gang.stalled = false;
-    gang.livePods = gang.unstartedPods = podCount(specOf(job));
-    gang.unfinishedPods = 0;
+    gang.livePods = gang.unstartedPods = gangSize(specOf(job));
+    gang.unfinishedPods = podsToFinish(specOf(job));
     gang.pods.clear();
     gang.pods.reserve(placed.pods.size());
     for (const auto& [role, index, booking] : placed.pods) {
@@ -96,7 +122,14 @@ void Projection::operator()(const GangPlaced& placed) {
                 "the node is booked beyond its size");
       const Pod& pod = gang.pods.emplace_back(Pod{role, index, booking});
       state_.indexBooking(job, gang, pod, 1);
-      gang.unfinishedPods += roleNamed(specOf(job), role).daemon ? 0 : 1;
+      for (const BookedPort& port : booking.ports) {
+        invariant(
+            port.number > 0 && state_.index.capacity.room(booking.node).ports.at(port.number) == 1,
+            "a port is booked twice");
+        if (!port.fixed) {
+          state_.cluster.nodes.at(booking.node).nextPort = port.number + 1;
+        }
+      }
     }
   });
 }
@@ -124,8 +157,9 @@ void Projection::operator()(const AttemptEnded& ended) {
     pod.exit = *ended.exit;
     recordUsage(state_.cluster, *job.submission, pod);
     --gang.livePods;
-    if (pod.state == PodState::finished && !roleNamed(specOf(job), pod.role).daemon) {
+    if (pod.state == PodState::finished && gang.unfinishedPods > 0 && decides(specOf(job), pod)) {
       --gang.unfinishedPods;
+      gang.readyClock = event_.clock;
     }
   });
 }
@@ -203,7 +237,7 @@ void Projection::operator()(const GangStalled& stalled) {
 void Projection::operator()(const RoomReserved& reserved) {
   editJob(Reason::none, [&](Job& job) {
     const bool ofQuota = reserved.kind == ReservationKind::quota;
-    invariant(reserved.pods.size() == (ofQuota ? 0 : podCount(specOf(job))),
+    invariant(reserved.pods.size() == (ofQuota ? 0 : gangSize(specOf(job))),
               "only part of the gang has room reserved");
     Cluster& cluster = state_.cluster;
     const Reservation& reservation = cluster.reservations[event_.position] = {

@@ -3,6 +3,7 @@
 #include "core/invariant.h"
 #include "core/job.h"
 #include "core/projection.h"
+#include "core/service.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
 
@@ -17,19 +18,17 @@ void setCondition(Job& job, const Condition& condition) {
   job.conditions.push_back(condition);
 }
 
-/// The GPUs that the job could hold at once.
 std::int64_t claimOf(const Job& job) {
-  // Far past any allowance, and small enough to add up.
-  constexpr std::int64_t kMost = std::int64_t{1} << 38;
   const JobSpec& spec = specOf(job);
-  const std::int64_t gang = spec.preemptible ? 0 : std::min(gangResources(spec).gpu, kMost);
-  if (gang == 0 || !spec.array) {
-    return gang;
-  }
-  const auto left = static_cast<std::int64_t>(countOf(tasksOf(spec)) - countOf(job.finishedTasks) -
-                                              countOf(job.failedTasks));
-  return std::min(gang * std::min<std::int64_t>(left, spec.array->parallel.value_or(kMaxTasks)),
-                  kMost);
+  return spec.array && gangResources(spec).gpu > 0
+             ? claimOf(spec, countOf(tasksOf(spec)) - countOf(job.finishedTasks) -
+                                 countOf(job.failedTasks))
+             : claimOf(spec);
+}
+
+void revise(Job& job, Submission submission) {
+  job.original = job.original ? job.original : job.submission;
+  job.submission = Shared(std::move(submission));
 }
 
 /// A job that cannot run for now claims nothing, or it could shut out the one that it waits for.
@@ -49,6 +48,7 @@ void refreshClaim(const State& state, Job& job) {
 /// Brings the state and the conditions in line with the gangs.
 void refresh(const State& state, Job& job, Reason cause, Micros time) {
   refreshClaim(state, job);
+  refreshNextPod(job);
   const bool active = !isHeld(job.state) && !hasEnded(job.state);
   if (active) {
     job.state = activeStateOf(job);
@@ -74,6 +74,7 @@ void hold(Job& job, JobState state, Reason reason, const std::string& actor) {
 void Projection::editJob(Reason cause, const std::function<void(Job&)>& change) {
   Job& job = state_.jobs.edit(jobId());
   const Shared<Submission> oldSubmission = job.submission;
+  const Shared<JobSpec> oldPod = job.nextPod;
   const auto oldTurn = turnOf(job);
   const bool waited = wantsRoom(job);
   state_.indexCounts(job, -1);
@@ -86,12 +87,12 @@ void Projection::editJob(Reason cause, const std::function<void(Job&)>& change) 
 
   state_.indexCounts(job, 1);
   const auto newTurn = turnOf(job);
-  const bool moved = oldTurn != newTurn || oldSubmission != job.submission;
+  const bool moved = oldTurn != newTurn || oldSubmission != job.submission || oldPod != job.nextPod;
   if (oldTurn && moved) {
-    state_.index.waiting.remove(*oldSubmission, *oldTurn);
+    state_.index.waiting.remove(*oldSubmission, oldPod ? *oldPod : oldSubmission->spec, *oldTurn);
   }
   if (newTurn && moved) {
-    state_.index.waiting.add(*job.submission, *newTurn);
+    state_.index.waiting.add(*job.submission, askedOf(job), *newTurn);
   }
 }
 
@@ -109,7 +110,7 @@ void Projection::operator()(const JobSubmitted& submitted) {
           .waitingFor = submitted.waitingFor,
           .waitingTasks = tasksOf(spec),
           .waitsSince = state_.cluster.placements};
-  if (spec.suspend) {
+  if (spec.suspend && !isManagedElsewhere(job)) {
     hold(job, JobState::paused, Reason::submitted, submitted.submission->owner);
   }
   refresh(state_, job, Reason::submitted, event_.time);
@@ -131,7 +132,8 @@ void Projection::operator()(const JobRetried& retried) {
           .attemptBase = old.highestAttempt,
           .highestAttempt = old.highestAttempt,
           .original = old.original,
-          .waitsSince = state_.cluster.placements};
+          .waitsSince = state_.cluster.placements,
+          .access = old.access};
   refresh(state_, job, Reason::retried, event_.time);
   state_.indexJob(state_.jobs.insert(std::move(job)));
 }
@@ -164,9 +166,52 @@ void Projection::operator()(const JobUpdated& updated) {
     Submission submission = *job.submission;
     submission.spec.queue = state_.queue(updated.queue).name;
     submission.spec.timeLimit = updated.timeLimit;
-    job.original = job.original ? job.original : job.submission;
-    job.submission = Shared(std::move(submission));
+    revise(job, std::move(submission));
+    job.nextPod = {};
   });
+}
+
+void Projection::operator()(const JobScaled& scaled) {
+  editJob(Reason::scaledDown, [&](Job& job) {
+    Submission submission = *job.submission;
+    std::vector<Role>& roles = submission.spec.roles;
+    const auto role = std::ranges::find(roles, scaled.role, &Role::name);
+    invariant(isService(submission.spec) && role != roles.end(), "no service has that role");
+    const std::uint32_t before = std::exchange(role->replicas, scaled.replicas);
+    const auto [low, high] = std::minmax(before, scaled.replicas);
+    for (std::uint32_t index = low; index < high; ++index) {
+      setWanted(job, taskOfPod(role - roles.begin(), index), index >= before);
+    }
+    revise(job, std::move(submission));
+
+    // The decision has checked the allowance of a job that claims its GPUs now.
+    const bool claims = job.state != JobState::paused && job.waitingFor.empty();
+    if (job.approval == Approval::pending || (!claims && scaled.replicas > before)) {
+      job.approval = Approval::unchecked;
+    } else if (claims && job.approval == Approval::unchecked) {
+      job.approval = Approval::allowed;
+    }
+    job.claimedGpus = job.approval == Approval::unchecked ? 0 : claimOf(job);
+  });
+}
+
+void Projection::operator()(const EndpointAdded& added) {
+  state_.jobs.edit(state_.job(jobId()).id)
+      .access.edit()
+      .added.push_back({added.endpoint, event_.position});
+}
+
+void Projection::operator()(const EndpointChanged& changed) {
+  invariant(static_cast<bool>(changed.endpoint), "it holds no endpoint");
+  const Endpoint& endpoint = *changed.endpoint;
+  Job& job = state_.jobs.edit(state_.job(jobId()).id);
+  auto& endpoints = job.access.edit().endpoints;
+  if (endpoint.state == EndpointState::stopped &&
+      (specOf(job).array || !isWanted(specOf(job), endpoint.task))) {
+    endpoints.erase(endpoint.id);
+  } else {
+    endpoints[endpoint.id] = endpoint;
+  }
 }
 
 void Projection::operator()(const InsightStored& /*stored*/) {
@@ -177,6 +222,7 @@ void Projection::operator()(const JobPausing& pausing) {
   editJob(Reason::paused, [&](Job& job) {
     invariant(!isHeld(job.state), "the job is paused or being killed");
     hold(job, JobState::pausing, Reason::paused, pausing.by);
+    job.activeClock.reset();
   });
 }
 
@@ -208,6 +254,7 @@ void Projection::operator()(const JobEnded& ended) {
   job.exitCode = ended.exitCode;
   job.failedDependency = ended.dependency;
   job.endedAt = event_.time;
+  job.activeClock.reset();
   refresh(state_, job, ended.reason, event_.time);
   departures_.jobs.emplace_back(std::move(job));
 }

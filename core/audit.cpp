@@ -1,7 +1,9 @@
 #include "core/audit.h"
 
+#include "core/endpoints.h"
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/service.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
@@ -13,18 +15,21 @@ void auditGang(const Job& job, const Gang& gang) {
   const JobSpec& spec = specOf(job);
   std::uint32_t live = 0;
   std::uint32_t unstarted = 0;
-  std::uint32_t unfinished = 0;
+  std::uint32_t unfinished = podsToFinish(spec);
+  bool working = false;
   for (const Pod& pod : gang.pods) {
     live += isLive(pod) ? 1 : 0;
     unstarted += pod.startedAt ? 0 : 1;
-    unfinished += pod.state == PodState::finished || roleNamed(spec, pod.role).daemon ? 0 : 1;
+    unfinished -= unfinished > 0 && pod.state == PodState::finished && decides(spec, pod) ? 1 : 0;
+    working = working || (isLive(pod) && !roleNamed(spec, pod.role).daemon);
   }
-  invariant(gang.pods.size() == podCount(spec), "a gang lacks pods");
+  invariant(gang.pods.size() == gangSize(spec), "a gang lacks pods");
   invariant(
       live == gang.livePods && unstarted == gang.unstartedPods && unfinished == gang.unfinishedPods,
       "a gang miscounts its pods");
   invariant(holdsBookings(gang) == (live > 0), "a gang's phase disagrees with its pods");
-  invariant(gang.phase != GangPhase::placed || (!isHeld(job.state) && unfinished > 0),
+  invariant(gang.phase != GangPhase::placed ||
+                (!isHeld(job.state) && working && isWanted(spec, gang.task)),
             "a gang goes on that should be stopping");
   invariant((gang.phase == GangPhase::waiting) == contains(job.waitingTasks, gang.task),
             "a gang's phase disagrees with the waiting tasks");
@@ -43,14 +48,16 @@ void auditJob(const Job& job) {
     placed += holdsBookings(gang) ? 1 : 0;
     running += isRunning(gang) ? 1 : 0;
     restarting += gang.restarting ? 1 : 0;
-    tasks += holdsBookings(gang) || gang.phase == GangPhase::backoff ? 1 : 0;
+    const bool underWay = holdsBookings(gang) || gang.phase == GangPhase::backoff;
+    tasks += underWay && isWanted(specOf(job), task) ? 1 : 0;
   }
   invariant(
       placed == job.placedGangs && running == job.runningGangs && restarting == job.restartingGangs,
       "it miscounts its gangs");
 
   const std::uint64_t total = countOf(tasksOf(specOf(job)));
-  const bool killed = job.state == JobState::killing || job.state == JobState::killed;
+  const bool killed =
+      job.state == JobState::killing || job.state == JobState::killed || isFailure(job.reason);
   invariant(killed ? tasks <= total : tasks == total, "a task is lost or doubled");
   invariant(hasEnded(job.state) || hasTasksLeft(job),
             "it has nothing left to do, and has not ended");
@@ -63,11 +70,23 @@ void auditJob(const Job& job) {
   }
 }
 
+void auditEndpoints(const Job& job) {
+  for (const auto& [id, endpoint] : endpointsOf(job)) {
+    const Pod* pod = podOf(job, endpoint);
+    invariant(endpoint.state != EndpointState::running ||
+                  (pod != nullptr && pod->state == PodState::running),
+              "an endpoint runs without its pod");
+    invariant(endpoint.state == EndpointState::stopped || !hasEnded(job.state),
+              "an endpoint has outlived it");
+  }
+}
+
 }  // namespace
 
 void audit(const Job& job) {
   try {
     auditJob(job);
+    auditEndpoints(job);
   } catch (const Corruption& cause) {
     throw Corruption(concat("job ", job.id, ": ", cause.what()));
   }

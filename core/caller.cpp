@@ -31,4 +31,14 @@ Refusal noSuchJob(JobId id) {
           "`rota list --all` shows every job."};
 }
 
+std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,
+                                      std::string_view deed) {
+  return administers(caller, queue) ? std::nullopt : refuseStranger(caller, job, deed);
+}
+
+Refusal wrongState(const Job& job, std::string_view rule, std::string hint) {
+  return {RefusalKind::wrongState, concat("job ", job.id, " is ", nameOf(job.state), ": ", rule),
+          std::move(hint)};
+}
+
 }  // namespace rota

@@ -20,4 +20,10 @@ bool administers(const Caller& caller, const Queue& queue);
 
 Refusal noSuchJob(JobId id);
 
+/// As refuseStranger(), but the admins of the job's queue may too.
+std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,
+                                      std::string_view deed);
+
+Refusal wrongState(const Job& job, std::string_view rule, std::string hint = "");
+
 }  // namespace rota

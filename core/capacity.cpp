@@ -28,6 +28,16 @@ void Space::take(const Booking& booking, std::int64_t times) {
   for (const std::uint32_t device : booking.gpus) {
     takeGpu(device, booking.resources.gpu / std::ssize(booking.gpus) * times);
   }
+  for (const BookedPort& port : booking.ports) {
+    takePort(port.number, times);
+  }
+}
+
+void Space::takePort(std::uint16_t number, std::int64_t times) {
+  portCount += times;
+  if ((ports[number] += times) == 0) {
+    ports.erase(number);
+  }
 }
 
 void Space::takeGpu(std::uint32_t device, std::int64_t thousandths) {

@@ -12,11 +12,14 @@ struct Space {
   /// `times` may be negative.
   void take(const Booking& booking, std::int64_t times = 1);
   void takeGpu(std::uint32_t device, std::int64_t thousandths);
+  void takePort(std::uint16_t number, std::int64_t times);
   std::int64_t bookedOf(std::uint32_t device) const;
 
   Resources free{};
   std::map<std::uint32_t, std::int64_t> bookedGpus{};  // By device number, without the idle ones.
   std::int64_t pods = 0;
+  std::map<std::uint16_t, std::int64_t> ports{};  // 0 stands for any that are yet to be chosen.
+  std::int64_t portCount = 0;
   bool operator==(const Space&) const = default;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/checking.h"
+#include "core/data_spec.h"
+#include "core/mounts.h"
 #include "core/node.h"
 #include "core/scheduler/policy.h"
 #include "core/wording.h"
@@ -15,7 +17,29 @@ using namespace checking;
 constexpr std::size_t kMaxQueues = 1000;
 constexpr std::size_t kMaxMessage = 4096;
 
-void resolveQueue(QueueConfig& queue) {
+/// The queue's own come later, and so win.
+void inherit(Storage& storage, const Storage& cluster, const Path& field) {
+  const auto prepend = [](auto& own, const auto& common) {
+    own.insert(own.begin(), common.begin(), common.end());
+  };
+  prepend(storage.mounts, cluster.mounts);
+  prepend(storage.allowMounts.hostPaths, cluster.allowMounts.hostPaths);
+  prepend(storage.allowMounts.nfs, cluster.allowMounts.nfs);
+  storage.allowMounts.stores = storage.allowMounts.stores || cluster.allowMounts.stores;
+  for (const Volume& volume : cluster.volumes) {
+    if (findVolume(storage, volume.name) == nullptr) {
+      storage.volumes.push_back(volume);
+    }
+  }
+  std::ranges::sort(storage.volumes, {}, &Volume::name);
+  for (const Mount& mount : storage.mounts) {
+    if (!mount.volume.empty() && !mount.optional && findVolume(storage, mount.volume) == nullptr) {
+      reject(field, concat("mounts the volume \"", mount.volume, "\", which it does not have"));
+    }
+  }
+}
+
+void resolveQueue(QueueConfig& queue, const Storage& cluster) {
   const Path field{"queues", queue.name.substr(0, kMaxName)};
   QueueRules& rules = queue.rules;
   checkName(queue.name, field);
@@ -32,6 +56,8 @@ void resolveQueue(QueueConfig& queue) {
   }
   resolveVariables(queue.environment.env, field / "env");
   resolveVariables(queue.environment.multiPodEnv, field / "multiPodEnv");
+  resolveStorage(rules.storage, field);
+  inherit(rules.storage, cluster, field);
 }
 
 void resolveConfig(Config& config) {
@@ -52,7 +78,11 @@ void resolveConfig(Config& config) {
   if (config.queues.size() > kMaxQueues) {
     reject({"queues"}, concat("names more than ", kMaxQueues, " queues"));
   }
-  std::ranges::for_each(config.queues, resolveQueue);
+  resolveStorage(config.storage, {});
+  for (QueueConfig& queue : config.queues) {
+    resolveQueue(queue, config.storage);
+  }
+  config.storage = {};
   std::ranges::sort(config.queues, {}, &QueueConfig::name);
   const auto twice = std::ranges::adjacent_find(config.queues, {}, &QueueConfig::name);
   if (twice != config.queues.end()) {
@@ -79,6 +109,15 @@ void checkNode(const NodeInfo& info) {
   }
   for (const Gpu& gpu : info.gpus) {
     checkText(gpu.type, kMaxName, {"gpus"});
+  }
+  for (const auto* texts : {&info.features, &info.hostPaths}) {
+    for (const std::string& text : *texts) {
+      checkText(text, kMaxMessage, {"features and host paths"});
+    }
+  }
+  if (info.ports.count > 0 &&
+      (info.ports.first == 0 || info.ports.first + info.ports.count - 1 > UINT16_MAX)) {
+    reject({"ports"}, "must lie within 1-65535");
   }
   NodeInfo sorted = info;
   resolveCustom(sorted.capacity.custom, {"resources"});

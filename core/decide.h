@@ -28,6 +28,11 @@ std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, cons
 
 void decideClientGone(Transaction& txn, const ClientId& client);
 
+// decide_scale.cpp
+
+std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const Job& job,
+                                   const ScaleRequest& request);
+
 // decide_admin.cpp
 
 /// Logs what differs. `queues` stand for those of `config`.
@@ -46,7 +51,7 @@ void decideNodeUnreachable(Transaction& txn, const std::string& node);
 /// join, since they may be using what it would offer.
 std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report);
 
-/// Acts on the node timeouts, start deadlines and backoffs that are due.
+/// Acts on the node timeouts, deadlines and backoffs that are due.
 void decideDeadlines(Transaction& txn);
 std::optional<Micros> nextDeadline(const State& state);
 

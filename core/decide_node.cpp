@@ -1,4 +1,5 @@
 #include "core/decide.h"
+#include "core/decide_endpoints.h"
 #include "core/job.h"
 #include "core/lifecycle.h"
 
@@ -81,6 +82,9 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
     if (found.startedAt) {
       decideAttemptStarted(txn, found.key, *found.startedAt);
     }
+    if (!found.exit && found.startedAt) {
+      decideEndpointsChanged(txn, found.key, found.endpoints);
+    }
     if (!found.exit && txn.state().livePod(found.key) == nullptr) {
       strays.insert(found.key);
     }
@@ -115,6 +119,13 @@ void decideDeadlines(Transaction& txn) {
     const auto [clock, job, task] = *index.startDeadlines.begin();
     txn.emit(job, GangStopping{task, Reason::startDeadline});
   }
+  while (firstOf(index.lingering) <= txn.clock()) {
+    const auto [clock, job, task] = *index.lingering.begin();
+    txn.emit(job, GangStopping{task, Reason::peersFinished});
+  }
+  while (firstOf(index.jobDeadlines) <= txn.clock()) {
+    killJob(txn, std::get<1>(*index.jobDeadlines.begin()), Reason::deadlineExceeded, "");
+  }
   while (firstOf(index.backoffs) <= txn.clock()) {
     const auto [clock, job, task] = *index.backoffs.begin();
     txn.emit(job, BackoffEnded{task});
@@ -123,7 +134,8 @@ void decideDeadlines(Transaction& txn) {
 
 std::optional<Micros> nextDeadline(const State& state) {
   const Indexes& index = state.index;
-  Micros next = std::min(firstOf(index.backoffs), firstOf(index.startDeadlines));
+  Micros next = std::min({firstOf(index.backoffs), firstOf(index.startDeadlines),
+                          firstOf(index.lingering), firstOf(index.jobDeadlines)});
   if (!index.unreachable.empty()) {
     next = std::min(next, index.unreachable.begin()->first + state.cluster.nodeTimeout);
   }

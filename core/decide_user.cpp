@@ -3,6 +3,7 @@
 #include "core/decide.h"
 #include "core/job.h"
 #include "core/lifecycle.h"
+#include "core/mounts.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -53,17 +54,6 @@ std::optional<Refusal> refuseQueue(const Cluster& cluster, const Caller& caller,
                  hint};
 }
 
-/// As refuseStranger(), but the admins of the job's queue may too.
-std::optional<Refusal> refuseOutsider(const Transaction& txn, const Caller& caller, const Job& job,
-                                      std::string_view deed) {
-  return administers(caller, queueOf(txn, job)) ? std::nullopt : refuseStranger(caller, job, deed);
-}
-
-Refusal wrongState(const Job& job, std::string_view rule, std::string hint = "") {
-  return {RefusalKind::wrongState, concat("job ", job.id, " is ", nameOf(job.state), ": ", rule),
-          std::move(hint)};
-}
-
 std::vector<JobId> unfinished(const Dependencies& dependencies) {
   std::vector<JobId> ids;
   for (const auto& [id, state] : dependencies) {
@@ -83,16 +73,12 @@ std::optional<JobId> firstFailed(const Dependencies& dependencies) {
   return std::nullopt;
 }
 
-void kill(Transaction& txn, JobId id, Reason reason, const std::string& by) {
-  if (txn.state().job(id).state != JobState::killing) {
-    txn.emit(id, JobKilling{reason, by});
-    stopJob(txn, id);
-  }
-}
-
 std::optional<Refusal> pause(Transaction& txn, const Caller& caller, const Job& job) {
   if (job.state == JobState::killing) {
     return wrongState(job, "it can no longer be paused");
+  }
+  if (isManagedElsewhere(job)) {
+    return wrongState(job, concat("it is managed by ", specOf(job).managedBy));
   }
   if (job.state == JobState::paused) {
     return wrongState(job, "it cannot be paused again");
@@ -147,6 +133,9 @@ JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submis
   if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), spec.priority)) {
     return {0, std::move(refusal)};
   }
+  if (auto refusal = refuseMounts(spec, cluster.queues.at(spec.queue), caller.admin)) {
+    return {0, std::move(refusal)};
+  }
   for (const JobId dependency : spec.after) {
     if (!dependencies.contains(dependency)) {
       Refusal refusal = noSuchJob(dependency);
@@ -168,7 +157,7 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
     return Refusal{RefusalKind::forbidden, concat("only an admin of queue \"", specOf(job).queue,
                                                   "\" may approve job ", job.id)};
   }
-  if (auto refusal = refuseOutsider(txn, caller, job, deedOf(request.action))) {
+  if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, deedOf(request.action))) {
     return refusal;
   }
   if (hasEnded(job.state)) {
@@ -178,7 +167,7 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
   }
   switch (request.action) {
     case JobAction::kill:
-      kill(txn, job.id, Reason::killed, caller.user);
+      killJob(txn, job.id, Reason::killed, caller.user);
       return std::nullopt;
     case JobAction::pause:
       return pause(txn, caller, job);
@@ -205,7 +194,7 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
 
 std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const Job& job,
                                    const Dependencies& dependencies) {
-  if (auto refusal = refuseOutsider(txn, caller, job, deedOf(JobAction::retry))) {
+  if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, deedOf(JobAction::retry))) {
     return refusal;
   }
   if (job.state != JobState::failed && job.state != JobState::killed) {
@@ -221,15 +210,21 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
           refuseQueue(txn.state().cluster, caller, job.submission->owner, specOf(job).queue)) {
     return refusal;
   }
+  if (auto refusal = refuseMounts(specOf(job), queueOf(txn, job), caller.admin)) {
+    return refusal;
+  }
   Job archived = job;
   archived.gangs.clear();
+  if (archived.access) {
+    archived.access.edit().endpoints.clear();
+  }
   txn.emit(job.id, JobRetried{caller.user, Shared(std::move(archived)), unfinished(dependencies)});
   return std::nullopt;
 }
 
 std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, const Job& job,
                                     const UpdateRequest& request) {
-  if (auto refusal = refuseOutsider(txn, caller, job, "update it")) {
+  if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, "update it")) {
     return refusal;
   }
   if (hasEnded(job.state) || job.placedGangs > 0) {
@@ -246,6 +241,9 @@ std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, cons
       return refusal;
     }
     if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), job.priority)) {
+      return refusal;
+    }
+    if (auto refusal = refuseMounts(spec, cluster.queues.at(spec.queue), caller.admin)) {
       return refusal;
     }
   }
@@ -272,7 +270,7 @@ void decideClientGone(Transaction& txn, const ClientId& client) {
   // The newest first, so that each ends as killed and none through its dependency.
   const std::vector<JobId> ids(found->second.rbegin(), found->second.rend());
   for (const JobId id : ids) {
-    kill(txn, id, Reason::clientGone, client.first);
+    killJob(txn, id, Reason::clientGone, client.first);
   }
 }
 

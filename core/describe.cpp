@@ -1,11 +1,14 @@
 #include "core/describe.h"
 
+#include "core/endpoints.h"
 #include "core/explain.h"
 #include "core/job.h"
 #include "core/node.h"
 #include "core/pod_status.h"
+#include "core/service.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
+#include "core/wording.h"
 
 namespace rota {
 namespace {
@@ -21,7 +24,7 @@ TaskCounts countTasks(const Job& job) {
                     .failed = count(job.failedTasks),
                     .failedTasks = formatTasks(job.failedTasks)};
   const std::uint32_t rest = counts.total - job.placedGangs - counts.finished - counts.failed;
-  if (job.state == JobState::killing || job.state == JobState::killed) {
+  if (job.state == JobState::killing || job.state == JobState::killed || isFailure(job.reason)) {
     counts.killed = rest;
   } else if (job.state == JobState::failed) {
     counts.failed += rest;
@@ -40,6 +43,30 @@ ConditionStatus statusOf(const Condition& condition) {
   }
   return {std::string(nameOf(condition.type)), condition.status, reasonName(condition.reason),
           what.empty() ? "" : "the job " + what, condition.time};
+}
+
+/// Those of `gang`, or all of a service's, with their endpoints.
+void addPods(const Job& job, const Gang* gang, JobStatus& status) {
+  const JobSpec& spec = specOf(job);
+  if (isService(spec)) {
+    for (const auto& [task, each] : job.gangs) {
+      if (isWanted(spec, task) || holdsBookings(each)) {
+        status.pods.push_back(statusOf(job.id, each, each.pods.at(0)));
+      }
+    }
+  } else if (gang != nullptr) {
+    for (const Pod& pod : gang->pods) {
+      status.pods.push_back(statusOf(job.id, *gang, pod));
+    }
+  }
+  for (const auto& [id, endpoint] : endpointsOf(job)) {
+    if (!spec.array || (gang != nullptr && gang->task == endpoint.task)) {
+      status.endpoints.push_back({id, std::string(nameOf(endpoint.kind)), endpoint.name,
+                                  podName(endpoint.role, endpoint.index),
+                                  std::string(nameOf(endpoint.state)), endpoint.host, endpoint.port,
+                                  endpoint.message});
+    }
+  }
 }
 
 }  // namespace
@@ -73,16 +100,15 @@ JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
     }
   }
   for (const ConditionType type : kAllConditionTypes) {
+    if (isManagedElsewhere(job) && !hasEnded(job.state)) {
+      break;
+    }
     ConditionStatus& condition = status.conditions.emplace_back(statusOf(conditionOf(job, type)));
     if (condition.status && (type == ConditionType::failed || type == ConditionType::succeeded)) {
       condition.message = status.message;
     }
   }
-  if (gang != nullptr) {
-    for (const Pod& pod : gang->pods) {
-      status.pods.push_back(statusOf(job.id, *gang, pod));
-    }
-  }
+  addPods(job, gang, status);
   if (specOf(job).array) {
     status.tasks = countTasks(job);
   }
@@ -90,7 +116,7 @@ JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
 }
 
 JobStatus statusOf(const State& state, const Job& job) {
-  return statusOf(state, job, specOf(job).array ? nullptr : findGang(job, 0));
+  return statusOf(state, job, onlyGangOf(job));
 }
 
 std::vector<NodeStatus> nodesOf(const State& state) {
@@ -105,7 +131,7 @@ std::vector<NodeStatus> nodesOf(const State& state) {
     nodes.push_back({name, stateNameOf(node), node.info.capacity, free, node.info.gpus,
                      static_cast<std::uint32_t>(room.attempts.size()), node.info.limits,
                      node.info.limitsProblem, std::string(nameOf(node.mode)), whyClosed(node),
-                     node.info.labels, node.info.address});
+                     node.info.labels, node.info.address, node.info.features});
   }
   return nodes;
 }

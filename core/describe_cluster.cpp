@@ -17,7 +17,7 @@ class DemandTally {
 
   /// `gangs` that are shaped as the job's.
   void add(const Job& job, std::uint64_t gangs) {
-    const JobSpec& spec = specOf(job);
+    const JobSpec& spec = askedOf(job);
     const std::uint64_t allowed = takeQuota(spec, gangs);
     const bool feasible = fitOnIdleNodes(state_, job).has_value();
     const Ask ask = askOf(state_.cluster, job);

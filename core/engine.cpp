@@ -1,7 +1,10 @@
 #include "core/engine.h"
 
+#include "core/access_calls.h"
 #include "core/config.h"
 #include "core/decide.h"
+#include "core/decide_endpoints.h"
+#include "core/endpoints.h"
 #include "core/intake.h"
 #include "core/job.h"
 #include "core/replay.h"
@@ -25,7 +28,11 @@ Position eventsUntilSnapshot(const State& state, Position fewest) {
 }  // namespace
 
 Engine::Engine(Log& log, Clock& clock, const Options& options)
-    : log_(log), clock_(clock), snapshotEvery_(options.snapshotEvery) {
+    : log_(log),
+      clock_(clock),
+      frameworks_(options.frameworks),
+      makeKeys_(options.makeKeys),
+      snapshotEvery_(options.snapshotEvery) {
   Replayed replayed = replay(log_);
   state_ = std::move(replayed.state);
   nextSnapshot_ = replayed.snapshotPosition + eventsUntilSnapshot(state_, snapshotEvery_);
@@ -53,6 +60,10 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
   silences_.judge(txn);
   if (!txn.events().empty()) {
     scheduler_.run(txn);
+    settleEndpoints(txn, makeKeys_);
+    if (AccessCalls calls(state_, txn.events()); !calls.empty()) {
+      afterSync([this, calls = std::move(calls)] { calls.make(dispatcher_); });
+    }
     log_.append(std::move(txn).finish());
     snapshotIfDue();
   }
@@ -154,7 +165,8 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
   if (!strays.empty()) {
     strays_[node] = strays;
   }
-  afterSync([&launcher, ended = std::move(ended), strays = std::move(strays)] {
+  afterSync([this, node, &launcher, ended = std::move(ended), strays = std::move(strays)] {
+    dispatcher_.survey(node);
     for (const AttemptKey& key : ended) {
       launcher.forget(key);
     }
@@ -173,13 +185,16 @@ void Engine::closeDifference(const NodeReport& report) {
   std::set<Dispatcher::Run> starts;
   std::set<Dispatcher::Run> stops;
   std::vector<AttemptKey> vanished;
+  std::set<GangId> served;
   for (const AttemptKey& key : state_.index.capacity.room(node).attempts) {
     const Dispatcher::Run run{key.job, key.task, key.attempt};
     const Gang& gang = gangOf(state_.job(key.job), key.task);
     if (gang.phase == GangPhase::stopping) {
       stops.insert(run);
     } else if (found.contains(key)) {
-      continue;
+      if (hasEndpoints(state_.job(key.job))) {
+        served.emplace(key.job, key.task);
+      }
     } else if (state_.livePod(key)->state == PodState::starting) {
       starts.insert(run);
     } else {
@@ -187,12 +202,15 @@ void Engine::closeDifference(const NodeReport& report) {
       vanished.push_back(key);
     }
   }
-  afterSync([this, node, starts, stops, vanished] {
+  afterSync([this, node, starts, stops, vanished, served] {
     for (const auto& run : stops) {
       dispatcher_.stop(run, node);
     }
     for (const auto& run : starts) {
       dispatcher_.start(run, node);
+    }
+    for (const GangId& gang : served) {
+      dispatcher_.serve(gang, node);
     }
     if (Launcher* launcher = launcherOf(node)) {
       for (const AttemptKey& key : vanished) {
@@ -215,6 +233,10 @@ void Engine::attemptStarted(const AttemptKey& key, Micros startedAt) {
 
 void Engine::attemptSilent(const AttemptKey& key, bool silent) {
   run([&](Transaction& /*txn*/) { silences_.set(state_, key, silent); });
+}
+
+void Engine::endpointsChanged(const AttemptKey& key, const std::vector<EndpointReport>& endpoints) {
+  run([&](Transaction& txn) { decideEndpointsChanged(txn, key, endpoints); });
 }
 
 void Engine::attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) {

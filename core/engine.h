@@ -38,7 +38,7 @@ class Engine final : public ReportSink {
     Frameworks frameworks{};
 
     /// Draws new keys, for each job with an endpoint.
-    std::function<JobKeys()> makeKeys{};
+    std::function<JobKeys()> makeKeys = [] { return JobKeys(); };
   };
 
   /// Told of each event as it is applied, with its job as it then is, or null. It may call
@@ -136,10 +136,12 @@ class Engine final : public ReportSink {
   Clock& clock_;
   State state_;
   Archive archive_{log_};
-  Dispatcher dispatcher_{state_, log_};
+  Frameworks frameworks_;
+  std::function<JobKeys()> makeKeys_;
+  Position synced_ = 0;
+  Dispatcher dispatcher_{state_, log_, frameworks_, synced_};
   std::vector<Observer> observers_;
 
-  Position synced_ = 0;
   std::deque<std::pair<Position, std::function<void()>>> afterSync_;
   Position snapshotEvery_;
   Position nextSnapshot_ = 0;

@@ -8,7 +8,7 @@ namespace rota {
 std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
                                       const std::string& client) {
   return ask([&](Transaction& txn) {
-    return Intake(txn, log_, archive_, caller).submit(std::move(request), client);
+    return Intake(txn, log_, archive_, caller).submit(std::move(request), client, frameworks_);
   });
 }
 
@@ -21,12 +21,32 @@ std::optional<Refusal> Engine::update(const Caller& caller, const UpdateRequest&
   return ask([&](Transaction& txn) { return Intake(txn, log_, archive_, caller).update(request); });
 }
 
+std::optional<Refusal> Engine::scale(const Caller& caller, const ScaleRequest& request) {
+  return ask([&](Transaction& txn) { return Intake(txn, log_, archive_, caller).scale(request); });
+}
+
+std::optional<Refusal> Engine::addEndpoint(const Caller& caller, const EndpointRequest& request) {
+  return ask(
+      [&](Transaction& txn) { return Intake(txn, log_, archive_, caller).addEndpoint(request); });
+}
+
+std::optional<Refusal> Engine::changeSecret(const Caller& caller, SecretRequest request) {
+  return ask([&](Transaction& txn) {
+    return Intake(txn, log_, archive_, caller).changeSecret(std::move(request));
+  });
+}
+
+std::optional<JobKeys> Engine::keysOf(JobId job) const {
+  return state_.jobs.find(job) == nullptr ? std::nullopt : dispatcher_.keysOf(job);
+}
+
 std::optional<Refusal> Engine::controlNodes(const Caller& caller, const NodeRequest& request) {
   return ask([&](Transaction& txn) { return decideControlNodes(txn, caller, request); });
 }
 
 void Engine::configure(const Config& config) {
   run([&](Transaction& txn) { configure(txn, config); });
+  afterSync([this] { dispatcher_.survey(); });
 }
 
 void Engine::configure(Transaction& txn, const Config& config) {

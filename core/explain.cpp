@@ -1,9 +1,13 @@
 #include "core/explain.h"
 
+#include <algorithm>
+
+#include "core/endpoints.h"
 #include "core/explain_wait.h"
 #include "core/job.h"
 #include "core/pod_status.h"
 #include "core/retry_policy.h"
+#include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
 
@@ -66,6 +70,11 @@ Explanation explainFailed(const Job& job) {
                    concat("it waited for job ", *job.failedDependency, ", which did not finish"),
                    concat("See `rota why ", *job.failedDependency, "`."));
   }
+  if (job.reason == Reason::deadlineExceeded) {
+    return verdict(job.reason,
+                   "it reached its deadline of " + formatDuration(specOf(job).deadline.value_or(0)),
+                   hintAfter(job, job.reason));
+  }
   std::string message = job.failure ? describe(job, *job.failure) : "";
   if (specOf(job).array) {
     message =
@@ -113,17 +122,26 @@ class Explainer {
       return verdict(Reason::completed,
                      specOf(job_).array ? "every task finished" : "it exited with code 0");
     }
-    if (job_.state == JobState::failed) {
+    if (job_.state == JobState::failed || isFailure(job_.reason)) {
       return explainFailed(job_);
     }
     if (isHeld(job_.state) || job_.state == JobState::killed) {
       return explainHeld(job_);
+    }
+    if (isManagedElsewhere(job_)) {
+      return verdict(
+          Reason::managedElsewhere,
+          concat("it is managed by ", specOf(job_).managedBy, ", so Rota does not run it"),
+          "Submit it without `managedBy` to run it here.");
     }
     if (!job_.waitingFor.empty()) {
       return explainDependencies(job_);
     }
     if (job_.state == JobState::unapproved) {
       return explainUnapproved(state_, job_);
+    }
+    if (isService(specOf(job_))) {
+      return ofService();
     }
     if (specOf(job_).array && job_.placedGangs > 0) {
       return ofRunningArray();
@@ -165,7 +183,10 @@ class Explainer {
     if (gang.stopReason == Reason::paused) {
       return "it was resumed before its pause was complete";
     }
-    return gang.stopReason == Reason::peersFinished ? "all pods but its daemons have finished"
+    if (gang.stopReason == Reason::none && gang.unfinishedPods == 0) {
+      return "it exited with code 0";
+    }
+    return gang.stopReason == Reason::peersFinished ? "the pods that decide it have finished"
                                                     : "it " + whatHappened(gang.stopReason, {});
   }
 
@@ -198,12 +219,66 @@ class Explainer {
       return verdict(Reason::stalled, concat("it runs, but no pod has written anything for over ",
                                              formatDuration(specOf(job_).stallLimit.value_or(0))));
     }
+    if (gang.unfinishedPods == 0) {
+      return verdict(Reason::peersFinished,
+                     concat("the pods that decide it have finished; the others have ",
+                            formatDuration(kPeersWait), " to end"));
+    }
+    const Pod* awaited =
+        gang.unstartedPods > 0 && std::ranges::any_of(specOf(job_).roles, &Role::waitForSsh)
+            ? firstWithoutSsh(job_, gang)
+            : nullptr;
+    if (awaited != nullptr) {
+      const Endpoint* ssh = sshEndpointOf(job_, gang, *awaited);
+      const std::string problem = ssh == nullptr ? "" : ssh->message;
+      return {.reason = "Starting",
+              .message = concat("it waits for ssh on pod ", podName(awaited->role, awaited->index),
+                                problem.empty() ? "" : ": ", problem)};
+    }
     if (gang.unstartedPods > 0) {
       return {.reason = "Starting",
               .message = counted(gang.unstartedPods, "pod is", "pods are") + " being started"};
     }
     return verdict(Reason::started, concat(counted(gang.livePods, "pod is", "pods are"),
                                            " running, in attempt ", gang.attempt));
+  }
+
+  Explanation ofService() const {
+    const std::uint32_t wanted = podCount(specOf(job_));
+    if (wanted == 0) {
+      return verdict(Reason::scaledDown, "it is scaled to no pods",
+                     concat("`rota scale ", job_.id, " ROLE=N` starts some."));
+    }
+    const bool waits = !job_.waitingTasks.empty();
+    if (job_.placedGangs == 0 && waits) {
+      return ofWaiting();
+    }
+    std::uint32_t running = 0;
+    std::vector<Explanation> others;
+    for (const auto& [task, gang] : job_.gangs) {
+      if (gang.phase == GangPhase::placed && isRunning(gang)) {
+        ++running;
+      } else if ((holdsBookings(gang) || gang.phase == GangPhase::backoff) &&
+                 others.size() < kMostAwaitedListed) {
+        Explanation& other = others.emplace_back(ofGang(gang));
+        if (!other.message.starts_with("pod ")) {
+          other.message = concat("pod ", podName(gang.pods.at(0).role, gang.pods.at(0).index), ": ",
+                                 other.message);
+        }
+      }
+    }
+    Explanation why = verdict(Reason::started, concat(running, " of ", counted(wanted, "pod"),
+                                                      running == 1 ? " is" : " are", " running"));
+    if (running == 0 && !others.empty()) {
+      why = others.front();
+      others.erase(others.begin());
+    }
+    std::ranges::transform(others, std::back_inserter(why.details), &Explanation::message);
+    if (now_ && waits) {
+      why.details.push_back(concat(counted(countOf(job_.waitingTasks), "pod waits", "pods wait"),
+                                   ": ", ofWaiting().message));
+    }
+    return why;
   }
 
   Explanation ofRunningArray() const {
@@ -250,7 +325,7 @@ Explanation explain(const State& state, const Job& job, const Gang* gang, Micros
   why.id = job.id;
   why.state = stateOf(job, gang);
 
-  const Gang* shown = specOf(job).array ? gang : findGang(job, 0);
+  const Gang* shown = specOf(job).array ? gang : onlyGangOf(job);
   auto failure = shown == nullptr ? std::nullopt : firstFailure(job, *shown);
   if (!failure && job.failure && (gang == nullptr || gang->task == job.failure->key.task)) {
     failure = *job.failure;

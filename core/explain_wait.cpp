@@ -21,7 +21,7 @@ class Wait {
   Wait(const State& state, const Job& job)
       : state_(state),
         job_(job),
-        spec_(specOf(job)),
+        spec_(askedOf(job)),
         ask_(askOf(state.cluster, job)),
         need_(gangResources(spec_)),
         held_(state.reservationsOf(job.id)),
@@ -54,6 +54,7 @@ class Wait {
   void addDetails(Explanation& why, Micros now) const {
     if (why.reason == "Resources" || why.reason == "Quota") {
       listHolders(why);
+      listUnfitNodes(state_, ask_, why);
     }
     if (!held_.empty() && awaitsTurn(state_.reservation(held_.front()))) {
       why.details.push_back(whatIsReserved(state_.reservation(held_.front())));
@@ -138,6 +139,13 @@ class Wait {
                       kind_->amountIn(most[&role]));
       }
     }
+    const auto withoutPorts = [this](const Node& node) {
+      const Room& room = state_.index.capacity.room(node.name);
+      return Space{room.free, room.bookedGpus, room.pods};
+    };
+    if (fit(ask_, state_.cluster, state_.index.capacity.fullestFirst(), withoutPorts)) {
+      return "the ports that it needs are booked on each node that has room";
+    }
     return concat("it needs ", formatResources(need_), ", and what is free is on the wrong nodes",
                   spec_.within.empty() ? "" : ", or not within one ", spec_.within);
   }
@@ -200,7 +208,7 @@ Explanation explainNoRoom(const State& state, const Job& job, std::optional<Micr
   if (auto why = explainInfeasible(state, job)) {
     return *why;
   }
-  const JobSpec& spec = specOf(job);
+  const JobSpec& spec = askedOf(job);
   const Resources need = gangResources(spec);
   const Resources quota = withinQuota(need, state.queue(spec.queue).rules.quota, {});
   if (const auto kind = spec.preemptible ? std::nullopt : shortage(quota, need)) {

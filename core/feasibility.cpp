@@ -16,7 +16,7 @@ constexpr std::size_t kMostNodesListed = 5;
 
 using Nodes = std::vector<const Node*>;
 
-std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes) {
+std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes, std::string& hint) {
   const auto none = [&nodes](auto test) {
     return std::ranges::none_of(nodes, [&](const Node* node) { return test(*node); });
   };
@@ -30,12 +30,20 @@ std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes) {
   if (!within.empty() && none([&](const Node& node) { return labelOf(node, within) != nullptr; })) {
     return concat("it must stay within one ", within, ", and no node has that label");
   }
+  for (const std::string& need : ask.needs) {
+    if (none([&](const Node& node) { return firstUnmet({need}, node.info) == nullptr; })) {
+      hint = hintFor(need);
+      return "no node can " + deedFor(need);
+    }
+  }
   const JobSpec any;
   if (none([&](const Node& node) { return mayUse({any, ask.owner}, node); })) {
     return concat("no node runs jobs of ", ask.owner,
                   ": each runs without root, for another account");
   }
-  return "every node is excluded, lacks one of its labels, or runs only another account's jobs";
+  return concat("every node is excluded, lacks one of its labels, ",
+                ask.needs.empty() ? "" : "cannot provide what it needs, ",
+                "or runs only another account's jobs");
 }
 
 /// What the node has for a pod of this role: its GPUs of another type do not count.
@@ -87,6 +95,8 @@ void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
     raiseTo(most, total);
   }
   const Resources need = gangResources(spec);
+  const bool booksPorts =
+      std::ranges::any_of(spec.roles, [](const Role& role) { return !role.ports.empty(); });
   const std::string pods = "its " + counted(podCount(spec), "pod");
   const std::string within = spec.within.empty() ? "" : " within one " + spec.within;
   if (const auto kind = shortage(most, need)) {
@@ -95,7 +105,7 @@ void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
                          kind->amountIn(most));
   } else {
     why.message = concat("even idle nodes cannot hold ", pods, within, " at once, with ",
-                         formatResources(need), " in all");
+                         formatResources(need), " in all", booksPorts ? ", and its ports" : "");
   }
   why.hint = "Ask for fewer pods or smaller ones, or use an array if they need not run at once.";
 }
@@ -114,6 +124,22 @@ void listClosedNodes(const State& state, const Ask& ask, Explanation& why) {
 }
 
 }  // namespace
+
+void listUnfitNodes(const State& state, const Ask& ask, Explanation& why) {
+  std::map<std::string, std::vector<std::string>> nodesByNeed;
+  for (const auto& [name, node] : state.cluster.nodes) {
+    if (const std::string* need = firstUnmet(ask.needs, node.info)) {
+      nodesByNeed[*need].push_back(name);
+    }
+  }
+  for (const auto& [need, nodes] : nodesByNeed) {
+    why.details.push_back(
+        concat(nodes.size() > kMostNodesListed
+                   ? counted(nodes.size(), "node")
+                   : concat(nodes.size() == 1 ? "node " : "nodes ", joined(nodes)),
+               " cannot ", deedFor(need)));
+  }
+}
 
 std::optional<Explanation> explainInfeasible(const State& state, const Job& job) {
   if (fitOnIdleNodes(state, job)) {
@@ -145,7 +171,7 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
                   .details = {"checked: " + counted(nodes.size(), "node")},
                   .hint = "See `rota nodes` for what there is."};
   if (usable.empty()) {
-    why.message = whyNoneMayBeUsed(ask, nodes);
+    why.message = whyNoneMayBeUsed(ask, nodes, why.hint);
   } else if (std::ranges::none_of(ask.spec.roles, [&](const Role& role) {
                return explainPod(ask, role, usable, why);
              })) {
@@ -154,6 +180,7 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
   if (!usable.empty() && usable.size() < nodes.size()) {
     why.details.front() += concat(", of which it may use ", usable.size());
   }
+  listUnfitNodes(state, ask, why);
   listClosedNodes(state, ask, why);
   why.details.emplace_back("It stays queued until a node joins that can hold it.");
   return why;

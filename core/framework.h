@@ -40,12 +40,12 @@ struct PodSetup {
     }
   }
 
-  std::vector<std::string> command;
-  std::map<std::string, std::string> env;
-  std::set<std::string> given;  // The names that the job and its queue have set.
-  std::vector<NodeVariable> nodeEnv;
-  std::vector<PodFile> files;
-  std::vector<PodMount> mounts;
+  std::vector<std::string> command{};
+  std::map<std::string, std::string> env{};
+  std::set<std::string> given{};  // The names that the job and its queue have set.
+  std::vector<NodeVariable> nodeEnv{};
+  std::vector<PodFile> files{};
+  std::vector<PodMount> mounts{};
 };
 
 /// How one kind of distributed program finds its peers. Both functions are pure.

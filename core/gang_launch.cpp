@@ -1,6 +1,11 @@
 #include "core/gang_launch.h"
 
+#include <algorithm>
+
+#include "core/endpoint_spec.h"
 #include "core/job.h"
+#include "core/mounts.h"
+#include "core/references.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -15,58 +20,148 @@ std::string hostfileOf(const State& state, const Gang& gang) {
   return text;
 }
 
+/// A variable that is merely inherited would not be there on Kubernetes.
+void expandCommand(PodSetup& setup, const Inherited& inherited) {
+  std::map<std::string, std::string> known = setup.env;
+  for (const auto& [name, value] : inherited.env) {
+    if (!setup.given.contains(name) && known.contains(name) && known.at(name) == value) {
+      known.erase(name);
+    }
+  }
+  for (std::string& argument : setup.command) {
+    argument = expandReferences(argument, known);
+  }
+}
+
+void replaceAll(std::string& text, std::string_view mark, const std::string& value) {
+  for (auto at = text.find(mark); at != std::string::npos;
+       at = text.find(mark, at + value.size())) {
+    text.replace(at, mark.size(), value);
+  }
+}
+
 }  // namespace
 
-GangLaunch::GangLaunch(const State& state, const Job& job, const Gang& gang,
-                       QueueEnvironment ofQueue, Inherited inherited, GivenEnvironment given)
+GangLaunch::GangLaunch(const State& state, const Job& job, const Gang& gang, Secrets secrets,
+                       const Framework* framework)
     : job_(job),
       gang_(gang),
-      ofQueue_(std::move(ofQueue)),
-      inherited_(std::move(inherited)),
-      given_(std::move(given)),
-      hostfile_(hostfileOf(state, gang)) {}
+      storage_(state.queue(specOf(job).queue).rules.storage),
+      secrets_(std::move(secrets)),
+      framework_(framework),
+      placed_{job.id,          specOf(job), job.submission->owner, job.submission->directory,
+              job.submittedAt, gang.task,   gang.attempt,          {}},
+      hostfile_(hostfileOf(state, gang)) {
+  for (std::size_t rank = 0; framework != nullptr && rank < gang.pods.size(); ++rank) {
+    const Pod& pod = gang.pods[rank];
+    placed_.pods.push_back({roleNamed(specOf(job), pod.role), pod.index,
+                            podName(pod.role, pod.index), state.node(pod.booking.node).info.address,
+                            pod.booking});
+  }
+}
 
 Launch GangLaunch::ofPod(std::uint32_t rank) const {
   const JobSpec& spec = specOf(job_);
   const Pod& pod = gang_.pods.at(rank);
-  return {.key = keyOf(job_.id, gang_, pod),
-          .booking = pod.booking,
-          .owner = job_.submission->owner,
-          .command = roleNamed(spec, pod.role).command,
-          .directory = job_.submission->directory,
-          .umask = inherited_.umask,
-          .env = environmentOf(rank),
-          .hostfile = hostfile_,
-          .timeLimit = spec.timeLimit,
-          .stop = spec.stop,
-          .timeWarning = spec.timeWarning,
-          .stallLimit = spec.stallLimit};
+  const Role& role = roleNamed(spec, pod.role);
+  auto [mounts, missingVolume] = mountsOf(spec, storage_, role.name);
+  for (PodMount& mount : mounts) {
+    replaceAll(mount.subPath, "{job}", concat(job_.id));
+    replaceAll(mount.subPath, "{user}", job_.submission->owner);
+  }
+  PodSetup setup{.command = role.command, .mounts = std::move(mounts)};
+  addGivenVariables(pod, setup);
+  addOwnVariables(rank, setup);
+  if (framework_ != nullptr) {
+    framework_->prepare(placed_, rank, setup);
+    std::ranges::stable_sort(setup.mounts, {}, &PodMount::path);
+  }
+  if (role.expand) {
+    expandCommand(setup, secrets_.inherited);
+  }
+
+  Launch launch{.key = keyOf(job_.id, gang_, pod),
+                .booking = pod.booking,
+                .owner = job_.submission->owner,
+                .command = std::move(setup.command),
+                .directory = job_.submission->directory,
+                .umask = secrets_.inherited.umask,
+                .hostfile = hostfile_,
+                .timeLimit = spec.timeLimit,
+                .stop = spec.stop,
+                .timeWarning = spec.timeWarning,
+                .stallLimit = spec.stallLimit,
+                .files = std::move(setup.files),
+                .nodeEnv = std::move(setup.nodeEnv),
+                .input = pod.index == 0 && &role == &leadRole(spec) ? spec.input : InputKind::none,
+                .mounts = std::move(setup.mounts),
+                .stageIn = spec.stageIn,
+                .stageOut = spec.stageOut};
+  launch.env.reserve(setup.env.size());
+  for (auto& [name, value] : setup.env) {
+    launch.env.push_back({name, std::move(value)});
+  }
+  addSecrets(launch);
+  if (!missingVolume.empty()) {
+    launch.problem =
+        concat("queue ", spec.queue, " no longer has the volume \"", missingVolume, "\"");
+  } else if (framework_ == nullptr && !spec.framework.empty()) {
+    launch.problem = concat("this controller does not know the framework ", spec.framework);
+  }
+  return launch;
 }
 
-std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
-  const Pod& pod = gang_.pods.at(rank);
-  std::map<std::string_view, std::string> env;
-  const auto overlay = [&env](const std::vector<Variable>& variables) {
+void GangLaunch::addSecrets(Launch& launch) const {
+  std::set<std::string> names = secretsNamedBy(specOf(job_));
+  for (const PodMount& mount : launch.mounts) {
+    if (mount.store.starts_with(kSharedPrefix)) {
+      names.insert(mount.store.substr(0, mount.store.find(':')));
+    }
+  }
+  const std::vector<StoreSecret>& given = secrets_.given.secrets;
+  for (const std::string& name : names) {
+    const bool shared = name.starts_with(kSharedPrefix);
+    const std::string stored = name.substr(shared ? kSharedPrefix.size() : 0);
+    if (const auto own = std::ranges::find(given, name, &StoreSecret::name); own != given.end()) {
+      launch.secrets.push_back(*own);
+    } else if (auto secret =
+                   secrets_.store(storeSecretReference(shared ? "" : launch.owner, stored))) {
+      launch.secrets.push_back({name, std::move(secret->settings)});
+    } else {
+      launch.problem = concat("there is no ", shared ? "shared " : "", "secret \"", stored, "\"");
+    }
+  }
+}
+
+void GangLaunch::addGivenVariables(const Pod& pod, PodSetup& setup) const {
+  for (const auto& [name, value] : secrets_.inherited.env) {
+    setup.env[name] = value;
+  }
+  // The submitter's would be wrong for a job with a directory of its own.
+  if (setup.env.contains("PWD") && !specOf(job_).directory.empty()) {
+    setup.env["PWD"] = job_.submission->directory;
+  }
+  const auto overlay = [&setup](const std::vector<Variable>& variables) {
     for (const auto& [name, value] : variables) {
-      env[name] = value;
+      setup.env[name] = value;
+      setup.given.insert(name);
     }
   };
-  overlay(inherited_.env);
-  // The submitter's would be wrong for a job with a directory of its own.
-  if (env.contains("PWD") && !specOf(job_).directory.empty()) {
-    env["PWD"] = job_.submission->directory;
-  }
-  overlay(ofQueue_.env);
+  overlay(secrets_.ofQueue.env);
   if (gang_.pods.size() > 1) {
-    overlay(ofQueue_.multiPodEnv);
+    overlay(secrets_.ofQueue.multiPodEnv);
   }
-  overlay(given_.env);
-  for (const RoleEnvironment& ofRole : given_.roles) {
+  overlay(secrets_.given.env);
+  for (const RoleEnvironment& ofRole : secrets_.given.roles) {
     if (ofRole.role == pod.role) {
       overlay(ofRole.env);
     }
   }
+}
 
+void GangLaunch::addOwnVariables(std::uint32_t rank, PodSetup& setup) const {
+  const Pod& pod = gang_.pods.at(rank);
+  auto& env = setup.env;
   // A job that is submitted from inside a pod inherits that pod's.
   for (const char* name : {"ROTA_TASK", "ROTA_HOSTFILE", "ROTA_STOP_FILE"}) {
     env.erase(name);
@@ -74,7 +169,9 @@ std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
   if (specOf(job_).array) {
     env["ROTA_TASK"] = concat(gang_.task);
   }
-  std::erase_if(env, [](const auto& entry) { return entry.first.starts_with("ROTA_ENDED_"); });
+  std::erase_if(env, [](const auto& entry) {
+    return entry.first.starts_with("ROTA_ENDED_") || entry.first.starts_with("ROTA_PORT_");
+  });
   if (const auto& ended = job_.submission->onEndOf) {
     env["ROTA_ENDED_JOB_ID"] = concat(ended->id);
     env["ROTA_ENDED_NAME"] = ended->name;
@@ -94,13 +191,9 @@ std::vector<Variable> GangLaunch::environmentOf(std::uint32_t rank) const {
   env["CUDA_VISIBLE_DEVICES"] = joined(pod.booking.gpus, ",");
   // CUDA's default order is fastest first, and the node numbers its devices by bus.
   env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-
-  std::vector<Variable> variables;
-  variables.reserve(env.size());
-  for (auto& [name, value] : env) {
-    variables.push_back({std::string(name), std::move(value)});
+  for (const BookedPort& port : pod.booking.ports) {
+    env[portVariable(port.name)] = concat(port.number);
   }
-  return variables;
 }
 
 }  // namespace rota

@@ -1,25 +1,37 @@
 #pragma once
 
+#include "core/framework.h"
 #include "core/state.h"
 
 namespace rota {
 
-/// Builds what a launcher needs to start the pods of one placed gang.
+/// Builds what a launcher needs to start the pods of one placed gang, but for their access.
 class GangLaunch {
  public:
-  GangLaunch(const State& state, const Job& job, const Gang& gang, QueueEnvironment ofQueue,
-             Inherited inherited, GivenEnvironment given);
+  struct Secrets {
+    QueueEnvironment ofQueue;
+    Inherited inherited;
+    GivenEnvironment given;
+    std::function<std::optional<StoreSecret>(const std::string& reference)> store;
+  };
+
+  /// `framework` may be null.
+  GangLaunch(const State& state, const Job& job, const Gang& gang, Secrets secrets,
+             const Framework* framework);
 
   Launch ofPod(std::uint32_t rank) const;
 
  private:
-  std::vector<Variable> environmentOf(std::uint32_t rank) const;
+  void addGivenVariables(const Pod& pod, PodSetup& setup) const;
+  void addOwnVariables(std::uint32_t rank, PodSetup& setup) const;
+  void addSecrets(Launch& launch) const;
 
   const Job& job_;
   const Gang& gang_;
-  QueueEnvironment ofQueue_;
-  Inherited inherited_;
-  GivenEnvironment given_;
+  const Storage& storage_;
+  Secrets secrets_;
+  const Framework* framework_;
+  PlacedJob placed_;
   Shared<std::string> hostfile_;
 };
 

@@ -1,6 +1,11 @@
 #include "core/intake.h"
 
+#include <algorithm>
+
+#include "core/data_spec.h"
+#include "core/decide_endpoints.h"
 #include "core/job.h"
+#include "core/mounts.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -11,6 +16,11 @@ constexpr std::size_t kMaxRequestKey = 256;
 constexpr std::size_t kMaxDirectory = 4095;
 
 Refusal invalid(const SpecProblem& problem) { return {RefusalKind::invalid, textOf(problem)}; }
+
+Refusal noSuchSecret(const std::string& name) {
+  return {RefusalKind::notFound, concat("there is no secret \"", name, "\""),
+          concat("`rota secret list` shows yours, and `rota secret set ", name, "` stores one.")};
+}
 
 Refusal diskFull() {
   return {RefusalKind::unavailable,
@@ -28,12 +38,13 @@ std::optional<Refusal> refuseRequest(const SubmitRequest& request) {
   return problem ? std::optional(invalid(*problem)) : std::nullopt;
 }
 
-/// Moves the variables out of the spec.
+/// Moves all that is never logged out of the spec.
 GivenEnvironment takeEnvironment(JobSpec& spec) {
-  GivenEnvironment given{std::exchange(spec.env, {})};
+  GivenEnvironment given{std::exchange(spec.env, {}), {}, std::exchange(spec.secrets, {})};
   for (Role& role : spec.roles) {
-    if (!role.env.empty()) {
-      given.roles.push_back({role.name, std::exchange(role.env, {})});
+    if (!role.env.empty() || !role.podTemplate.empty()) {
+      given.roles.push_back(
+          {role.name, std::exchange(role.env, {}), std::exchange(role.podTemplate, {})});
     }
   }
   return given;
@@ -50,24 +61,30 @@ std::string directoryOf(const JobSpec& spec, const std::string& submitters) {
 
 }  // namespace
 
-std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client) {
+std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client,
+                                      const Frameworks& frameworks) {
   if (const auto refusal = refuseRequest(request)) {
     return {request.jobs.size(), JobResult{0, refusal}};
   }
   const Secret inherited = secretOf(request.inherited.pack());
+  const Secret nothing;
   std::vector<JobResult> results;
   results.reserve(request.jobs.size());
   for (JobToSubmit& job : request.jobs) {
-    results.push_back(submitOne(std::move(job), request.directory, inherited, client));
+    if (const auto problem = resolve(job.spec, frameworks)) {
+      results.push_back({0, invalid(*problem)});
+      continue;
+    }
+    const bool onHost =
+        std::ranges::any_of(job.spec.roles, [](const Role& role) { return role.image.empty(); });
+    results.push_back(
+        submitOne(std::move(job), request.directory, onHost ? inherited : nothing, client));
   }
   return results;
 }
 
 JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
                             const std::string& client) {
-  if (const auto problem = resolve(job.spec)) {
-    return {0, invalid(*problem)};
-  }
   if (job.requestKey.size() > kMaxRequestKey) {
     return {0, invalid({{"the request key"}, concat("is longer than ", kMaxRequestKey, " bytes")})};
   }
@@ -87,6 +104,9 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
   }
   if (!log_.hasRoom()) {
     return {0, diskFull()};
+  }
+  if (auto refusal = refuseMissingSecrets(submission.spec, environment)) {
+    return {0, std::move(refusal)};
   }
   const Dependencies dependencies = dependenciesOf(submission.spec);
   JobResult result = decideSubmit(txn_, caller_, std::move(submission), client, dependencies);
@@ -158,6 +178,66 @@ std::optional<Refusal> Intake::storeInsight(JobId id, std::string document) {
   }
   txn_.emit(id, InsightStored{caller_.user, static_cast<std::uint32_t>(document.size())});
   txn_.store(Secret{insightReference(id), std::move(document), true});
+  return std::nullopt;
+}
+
+std::optional<Refusal> Intake::scale(const ScaleRequest& request) {
+  const FoundJob job(txn_.state(), archive_, request.job);
+  return job ? decideScale(txn_, caller_, *job, request) : noSuchJob(request.job);
+}
+
+std::optional<Refusal> Intake::addEndpoint(const EndpointRequest& request) {
+  const FoundJob job(txn_.state(), archive_, request.job);
+  return job ? decideAddEndpoint(txn_, caller_, *job, request.endpoint) : noSuchJob(request.job);
+}
+
+std::optional<Refusal> Intake::changeSecret(SecretRequest request) {
+  constexpr std::ptrdiff_t kMaxSecrets = 1000;
+  if (auto refusal =
+          request.shared ? refuseUser(caller_, "change a shared secret") : std::nullopt) {
+    return refusal;
+  }
+  StoreSecret& secret = request.secret;
+  if (const auto problem = checking::firstProblem([&] {
+        checkSecretName(secret.name, {"secret"});
+        if (!request.remove) {
+          resolveSecret(secret, {"secret", secret.name});
+        }
+      })) {
+    return invalid(*problem);
+  }
+  const std::string owner = request.shared ? "" : caller_.user;
+  const std::string reference = storeSecretReference(owner, secret.name);
+  const auto& secrets = txn_.state().cluster.secrets;
+  if (request.remove) {
+    if (!secrets.contains(reference)) {
+      return noSuchSecret(secret.name);
+    }
+    txn_.emit({}, SecretDeleted{owner, secret.name, caller_.user});
+    txn_.store(Secret{reference, "", true});
+    return std::nullopt;
+  }
+  if (!log_.hasRoom()) {
+    return diskFull();
+  }
+  if (!secrets.contains(reference) && std::ranges::count_if(secrets, [&](const auto& entry) {
+                                        return entry.second.owner == owner;
+                                      }) >= kMaxSecrets) {
+    return Refusal{RefusalKind::invalid, concat("a user has at most ", kMaxSecrets, " secrets")};
+  }
+  txn_.emit({}, SecretStored{owner, secret.name, caller_.user});
+  txn_.store(Secret{reference, secret.pack(), true});
+  return std::nullopt;
+}
+
+std::optional<Refusal> Intake::refuseMissingSecrets(const JobSpec& spec,
+                                                    const GivenEnvironment& given) const {
+  for (const std::string& name : secretsNamedBy(spec)) {
+    if (std::ranges::count(given.secrets, name, &StoreSecret::name) == 0 &&
+        !txn_.state().cluster.secrets.contains(storeSecretReference(caller_.user, name))) {
+      return noSuchSecret(name);
+    }
+  }
   return std::nullopt;
 }
 

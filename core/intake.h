@@ -2,6 +2,7 @@
 
 #include "core/archive.h"
 #include "core/decide.h"
+#include "core/framework.h"
 
 namespace rota {
 
@@ -21,16 +22,22 @@ class Intake {
       : txn_(txn), log_(log), archive_(archive), caller_(caller) {}
 
   /// `client` is empty unless the jobs are attached.
-  std::vector<JobResult> submit(SubmitRequest request, const std::string& client);
+  std::vector<JobResult> submit(SubmitRequest request, const std::string& client,
+                                const Frameworks& frameworks);
   std::vector<JobResult> control(const ControlRequest& request);
   std::optional<Refusal> update(const UpdateRequest& request);
   std::optional<Refusal> storeInsight(JobId id, std::string document);
+  std::optional<Refusal> scale(const ScaleRequest& request);
+  std::optional<Refusal> addEndpoint(const EndpointRequest& request);
+  std::optional<Refusal> changeSecret(SecretRequest request);
 
  private:
   JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
                       const std::string& client);
   JobResult resubmit(JobId id, const Submission& submission) const;
   std::optional<Refusal> controlOne(JobId id, const ControlRequest& request);
+  std::optional<Refusal> refuseMissingSecrets(const JobSpec& spec,
+                                              const GivenEnvironment& given) const;
   Secret secretOf(std::string content) const;
   void store(const Secret& secret);
   Dependencies dependenciesOf(const JobSpec& spec) const;

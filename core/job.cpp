@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/invariant.h"
+#include "core/service.h"
 #include "core/spec.h"
 
 namespace rota {
@@ -18,11 +19,16 @@ std::optional<Enum> named(const std::array<Enum, size>& values, std::string_view
   return std::nullopt;
 }
 
+bool isOfNextGang(const Job& job, const TaskRange& range) {
+  return !job.nextPod ||
+         roleOfTask(specOf(job), range.first).name == job.nextPod->roles.front().name;
+}
+
 }  // namespace
 
 std::uint64_t gangsWanted(const Job& job, std::uint64_t limit) {
   if (isHeld(job.state) || hasEnded(job.state) || !job.waitingFor.empty() ||
-      job.approval == Approval::pending) {
+      job.approval == Approval::pending || isManagedElsewhere(job)) {
     return 0;
   }
   if (const auto& array = specOf(job).array; array && array->parallel) {
@@ -30,9 +36,47 @@ std::uint64_t gangsWanted(const Job& job, std::uint64_t limit) {
   }
   std::uint64_t count = 0;
   for (std::size_t range = 0; range < job.waitingTasks.size() && count < limit; ++range) {
-    count += std::uint64_t{job.waitingTasks[range].last} - job.waitingTasks[range].first + 1;
+    const TaskRange& tasks = job.waitingTasks[range];
+    count += isOfNextGang(job, tasks) ? std::uint64_t{tasks.last} - tasks.first + 1 : 0;
   }
   return std::min(count, limit);
+}
+
+TaskId nextTaskOf(const Job& job) {
+  for (const TaskRange& range : job.waitingTasks) {
+    if (isOfNextGang(job, range)) {
+      return range.first;
+    }
+  }
+  throw Corruption("no task waits");
+}
+
+std::int64_t claimOf(const JobSpec& spec, std::uint64_t tasksLeft) {
+  // Far past any allowance, and small enough to add up.
+  constexpr std::int64_t kMost = std::int64_t{1} << 38;
+  if (spec.preemptible || !spec.managedBy.empty()) {
+    return 0;
+  }
+  const std::uint64_t atOnce =
+      spec.array ? std::min<std::uint64_t>(tasksLeft, spec.array->parallel.value_or(kMaxTasks)) : 1;
+  return std::min(std::min(gangResources(spec).gpu, kMost) * static_cast<std::int64_t>(atOnce),
+                  kMost);
+}
+
+std::uint32_t podsToFinish(const JobSpec& spec) {
+  if (isService(spec) || spec.success != SuccessRule::all) {
+    return 1;
+  }
+  std::uint32_t pods = 0;
+  for (const Role& role : spec.roles) {
+    pods += role.daemon ? 0 : role.replicas;
+  }
+  return pods;
+}
+
+bool decides(const JobSpec& spec, const Pod& pod) {
+  return spec.success == SuccessRule::lead ? pod.index == 0 && pod.role == leadRole(spec).name
+                                           : !roleNamed(spec, pod.role).daemon;
 }
 
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
@@ -50,6 +94,10 @@ const Gang* findGang(const Job& job, TaskId task) {
   return found == job.gangs.end() ? nullptr : &found->second;
 }
 
+const Gang* onlyGangOf(const Job& job) {
+  return specOf(job).array || isService(specOf(job)) ? nullptr : findGang(job, 0);
+}
+
 const Gang& gangOf(const Job& job, TaskId task) {
   const Gang* gang = findGang(job, task);
   if (gang == nullptr) {
@@ -65,7 +113,7 @@ const Pod* findLivePod(const Job& job, const AttemptKey& key) {
     return nullptr;
   }
   const Pod& pod = gang->pods.at(*rank);
-  return isLive(pod) ? &pod : nullptr;
+  return isLive(pod) && pod.role == key.role && pod.index == key.index ? &pod : nullptr;
 }
 
 std::uint32_t nextAttempt(const Job& job, TaskId task) {
@@ -75,7 +123,7 @@ std::uint32_t nextAttempt(const Job& job, TaskId task) {
 
 bool hasTasksLeft(const Job& job) {
   // Only a plain job keeps a gang that has ended, and it has no other.
-  return !job.waitingTasks.empty() ||
+  return isService(specOf(job)) || !job.waitingTasks.empty() ||
          (!job.gangs.empty() && job.gangs.begin()->second.phase != GangPhase::ended);
 }
 
@@ -84,7 +132,7 @@ Condition conditionOf(const Job& job, ConditionType type) {
   if (changed != job.conditions.end()) {
     return *changed;
   }
-  const bool created = type == ConditionType::created;
+  const bool created = type == ConditionType::created && !isManagedElsewhere(job);
   return {type, created, created ? Reason::submitted : Reason::none, job.submittedAt};
 }
 

@@ -10,6 +10,16 @@ using GangId = std::pair<JobId, TaskId>;
 
 inline const JobSpec& specOf(const Job& job) { return job.submission->spec; }
 
+/// What its next gang asks of the scheduler.
+inline const JobSpec& askedOf(const Job& job) { return job.nextPod ? *job.nextPod : specOf(job); }
+
+inline bool isManagedElsewhere(const Job& job) { return !specOf(job).managedBy.empty(); }
+
+/// Whether Rota itself stops the job, which then ends as failed.
+inline bool isFailure(Reason killed) {
+  return killed == Reason::tasksFailed || killed == Reason::deadlineExceeded;
+}
+
 inline bool hasEnded(JobState state) {
   return state == JobState::finished || state == JobState::failed || state == JobState::killed;
 }
@@ -49,6 +59,16 @@ inline bool isAtParallelLimit(const Job& job) {
 std::uint64_t gangsWanted(const Job& job, std::uint64_t limit);
 inline bool wantsRoom(const Job& job) { return gangsWanted(job, 1) > 0; }
 
+/// The task that is placed next. The job must want room.
+TaskId nextTaskOf(const Job& job);
+
+/// The GPUs that a job of this spec could hold at once, with so many tasks left.
+std::int64_t claimOf(const JobSpec& spec, std::uint64_t tasksLeft = 1);
+
+/// How many of a gang's pods must finish, and whether that pod is among those that count.
+std::uint32_t podsToFinish(const JobSpec& spec);
+bool decides(const JobSpec& spec, const Pod& pod);
+
 /// Why the pod ended, or else why it is being stopped.
 inline Reason reasonOf(const Gang& gang, const Pod& pod) {
   return isLive(pod) ? gang.stopReason : pod.reason;
@@ -62,6 +82,9 @@ inline bool awaitsTurn(const Reservation& reservation) {
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod);
 Failure failureOf(JobId job, const Gang& gang, std::uint32_t rank);
 const Gang* findGang(const Job& job, TaskId task);
+
+/// A plain job's, once it has been placed. Null for an array or a service.
+const Gang* onlyGangOf(const Job& job);
 
 /// Throws Corruption if there is none.
 const Gang& gangOf(const Job& job, TaskId task);

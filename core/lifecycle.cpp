@@ -1,5 +1,8 @@
 #include "core/lifecycle.h"
 
+#include <algorithm>
+
+#include "core/decide_endpoints.h"
 #include "core/job.h"
 #include "core/on_end.h"
 #include "core/quarantine.h"
@@ -11,8 +14,11 @@ namespace rota {
 namespace {
 
 JobEnded killedEnd(const Job& job) {
-  JobEnded ended{JobState::killed, job.reason};
-  const Gang* gang = specOf(job).array ? nullptr : findGang(job, 0);
+  if (job.reason == Reason::tasksFailed) {
+    return {JobState::failed, job.reason, job.failure->exit.code};
+  }
+  JobEnded ended{isFailure(job.reason) ? JobState::failed : JobState::killed, job.reason};
+  const Gang* gang = onlyGangOf(job);
   if (gang != nullptr && gang->phase == GangPhase::ended) {
     for (const Pod& pod : gang->pods) {
       if (!ended.exitCode && pod.exit && pod.state != PodState::finished) {
@@ -26,8 +32,15 @@ JobEnded killedEnd(const Job& job) {
 void archiveJob(Transaction& txn, JobId id, const JobEnded& ended) {
   const Shared<Submission> submission = txn.state().job(id).submission;
   dropReservations(txn, id);
+  closeEndpoints(txn, id);
   txn.emit(id, ended);
   submitOnEnd(txn, id, *submission, ended);
+}
+
+bool hasWorkingPod(const JobSpec& spec, const Gang& gang) {
+  return std::ranges::any_of(gang.pods, [&spec](const Pod& pod) {
+    return isLive(pod) && !roleNamed(spec, pod.role).daemon;
+  });
 }
 
 /// Ends or pauses the job, if it was only waiting for its last gang.
@@ -60,16 +73,23 @@ void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason 
   const Gang& gang = gangOf(job, key.task);
   if (gang.livePods == 0) {
     const std::vector<std::string> suspects = nodesAtFault(gang);
-    txn.emit(key.job, fateOf(job, gang, txn.clock()));
+    const Event::Body fate = fateOf(job, gang, txn.clock());
+    const auto* ended = std::get_if<GangEnded>(&fate);
+    const bool stopsOthers = ended != nullptr && stopsItsArray(job, gang, *ended);
+    txn.emit(key.job, fate);
     for (const std::string& node : suspects) {
       suspect(txn, node, key.job);
     }
-    settleJob(txn, key.job);
+    if (stopsOthers && hasTasksLeft(txn.state().job(key.job))) {
+      killJob(txn, key.job, Reason::tasksFailed, "");
+    } else {
+      settleJob(txn, key.job);
+    }
   } else if (gang.phase == GangPhase::placed) {
     const Pod& pod = gang.pods.at(rankOf(specOf(job), key.role, key.index).value_or(0));
-    if (gang.unfinishedPods == 0) {
+    if (gang.unfinishedPods == 0 && !hasWorkingPod(specOf(job), gang)) {
       txn.emit(key.job, GangStopping{key.task, Reason::peersFinished});
-    } else if (bringsGangDown(specOf(job), pod)) {
+    } else if (gang.unfinishedPods > 0 && bringsGangDown(specOf(job), pod)) {
       txn.emit(key.job, GangStopping{key.task, Reason::peerFailed});
     }
   }
@@ -93,6 +113,13 @@ void stopJob(Transaction& txn, JobId id) {
     txn.emit(id, stop);
   }
   settleJob(txn, id);
+}
+
+void killJob(Transaction& txn, JobId id, Reason reason, const std::string& by) {
+  if (txn.state().job(id).state != JobState::killing) {
+    txn.emit(id, JobKilling{reason, by});
+    stopJob(txn, id);
+  }
 }
 
 void endJob(Transaction& txn, JobId id, const JobEnded& ended) {

@@ -15,6 +15,9 @@ void dropReservations(Transaction& txn, JobId id);
 /// Stops the job's gangs, once it is pausing or killing.
 void stopJob(Transaction& txn, JobId id);
 
+/// Does nothing to a job that is being killed already.
+void killJob(Transaction& txn, JobId id, Reason reason, const std::string& by);
+
 /// Archives the job, and releases or fails the jobs that wait for it.
 void endJob(Transaction& txn, JobId id, const JobEnded& ended);
 

@@ -32,7 +32,8 @@ std::string whatHappened(Reason reason, const Exit& exit) {
     case Reason::completed:
       return "exited with code 0";
     case Reason::nonZeroExit:
-      return exit.code ? concat("exited with code ", *exit.code) : "exited with an error";
+      return (exit.code ? concat("exited with code ", *exit.code) : "exited with an error") +
+             detail;
     case Reason::signaled:
       return concat("was ended by ", exit.signal.empty() ? "a signal" : "SIG" + exit.signal,
                     " that Rota did not send");
@@ -80,6 +81,12 @@ std::string whatHappened(Reason reason, const Exit& exit) {
       return "was resumed";
     case Reason::retried:
       return "was retried on request";
+    case Reason::scaledDown:
+      return "was scaled down";
+    case Reason::deadlineExceeded:
+      return "reached the job's deadline";
+    case Reason::managedElsewhere:
+      return "is managed by another controller";
   }
   return "";
 }

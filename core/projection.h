@@ -26,6 +26,8 @@ class Projection {
   void operator()(const AuthorityCreated& created);
   void operator()(const CredentialIssued& issued);
   void operator()(const CredentialRevoked& revoked);
+  void operator()(const SecretStored& stored);
+  void operator()(const SecretDeleted& deleted);
 
   // apply_job.cpp
   void operator()(const JobSubmitted& submitted);
@@ -40,6 +42,9 @@ class Projection {
   void operator()(const JobApproved& approved);
   void operator()(const JobUpdated& updated);
   void operator()(const InsightStored& stored);
+  void operator()(const JobScaled& scaled);
+  void operator()(const EndpointAdded& added);
+  void operator()(const EndpointChanged& changed);
 
   // apply_gang.cpp
   void operator()(const GangPlaced& placed);
@@ -56,6 +61,7 @@ class Projection {
  private:
   void editNode(const std::string& name, const std::function<void(Node&)>& change);
   void endReservation(Job& job, ReservationId id);
+  void setWanted(Job& job, TaskId task, bool wanted);
   void setNodeState(const std::string& name, NodeState state);
   JobId jobId() const { return event_.job.value_or(0); }
 

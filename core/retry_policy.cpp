@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "core/job.h"
+#include "core/service.h"
 #include "core/spec.h"
+#include "core/task_ranges.h"
 
 namespace rota {
 namespace {
@@ -73,12 +75,26 @@ GangRequeued freeRetry(const JobSpec& spec, const Gang& gang, GangRequeued again
   return again;
 }
 
+Event::Body fateInService(const Job& job, const Gang& gang, Micros now) {
+  const JobSpec& spec = specOf(job);
+  if (job.state == JobState::killing || !isWanted(spec, gang.task)) {
+    return GangEnded{gang.task, JobState::killed};
+  }
+  const Pod& pod = gang.pods.at(0);
+  const GangRequeued again{
+      .task = gang.task, .reason = pod.reason, .failedRank = culpritOf(spec, gang)};
+  const bool stoppedOnPurpose = gang.stopReason != Reason::none && !again.failedRank &&
+                                gang.stopReason != Reason::startDeadline;
+  return stoppedOnPurpose ? again : freeRetry(spec, gang, again, pod.state == PodState::lost, now);
+}
+
 }  // namespace
 
 bool bringsGangDown(const JobSpec& spec, const Pod& pod) {
+  const Role& role = roleNamed(spec, pod.role);
   return pod.state == PodState::lost ||
          (pod.state == PodState::failed &&
-          (pod.reason == Reason::startFailed || !roleNamed(spec, pod.role).daemon));
+          (pod.reason == Reason::startFailed || !role.daemon || role.vital));
 }
 
 std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang) {
@@ -108,6 +124,9 @@ std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang) {
 
 Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
   const JobSpec& spec = specOf(job);
+  if (isService(spec)) {
+    return fateInService(job, gang, now);
+  }
   if (gang.unfinishedPods == 0) {
     return GangEnded{gang.task, JobState::finished};
   }
@@ -137,12 +156,24 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
   if (action == RetryAction::free) {
     return freeRetry(spec, gang, again, false, now);
   }
-  if (action == RetryAction::fail || gang.retriesSpent >= spec.retries) {
+  const bool shared = spec.array && spec.array->sharedRetries;
+  if (action != RetryAction::retry ||
+      (shared ? job.retriesSpent : gang.retriesSpent) >= spec.retries) {
     return failed;
   }
   again.charged = true;
   again.backoff = doubled(spec.backoff, gang.retriesSpent);
   return again;
+}
+
+bool stopsItsArray(const Job& job, const Gang& gang, const GangEnded& ended) {
+  const JobSpec& spec = specOf(job);
+  if (!spec.array || ended.outcome != JobState::failed || !ended.failedRank) {
+    return false;
+  }
+  const Pod& culprit = gang.pods.at(*ended.failedRank);
+  return (spec.array->maxFailed && countOf(job.failedTasks) >= *spec.array->maxFailed) ||
+         actionFor(spec, culprit, reasonOf(gang, culprit)) == RetryAction::failJob;
 }
 
 std::optional<std::string> suspectOf(const Gang& gang, const GangRequeued& requeued) {

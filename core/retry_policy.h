@@ -20,4 +20,7 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now);
 /// The node that may be at fault for this requeue, without that being known.
 std::optional<std::string> suspectOf(const Gang& gang, const GangRequeued& requeued);
 
+/// Whether that end, which is not applied yet, is one too many for the other tasks to go on.
+bool stopsItsArray(const Job& job, const Gang& gang, const GangEnded& ended);
+
 }  // namespace rota

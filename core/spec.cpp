@@ -5,8 +5,11 @@
 #include <set>
 
 #include "core/checking.h"
+#include "core/data_spec.h"
+#include "core/endpoint_spec.h"
 #include "core/invariant.h"
 #include "core/resources.h"
+#include "core/service.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
 
@@ -20,6 +23,7 @@ constexpr std::size_t kMaxRoles = 100;
 constexpr std::size_t kMaxAfter = 10'000;
 constexpr std::size_t kMaxTaskRanges = 100'000;
 constexpr std::size_t kMaxPath = 4095;
+constexpr std::size_t kMaxPodTemplate = std::size_t{1024} * 1024;
 constexpr std::uint32_t kMaxRetries = 1'000'000;
 
 void resolveResources(Resources& resources, const Path& field) {
@@ -33,15 +37,22 @@ void resolveResources(Resources& resources, const Path& field) {
   std::erase_if(resources.custom, [](const Amount& amount) { return amount.count == 0; });
 }
 
-void resolveRole(Role& role) {
+void resolveRole(Role& role, std::uint32_t fewestReplicas) {
   const Path field{"roles", role.name.substr(0, kMaxName)};
   if (!isWord(role.name, "-_") || role.name.size() > kMaxRoleName) {
     reject(field, concat("a role's name is 1 to ", kMaxRoleName, " ASCII letters, digits, - or _"));
   }
-  if (role.replicas == 0 || role.replicas > kMaxPods) {
-    reject(field / "replicas", concat("must be from 1 to ", kMaxPods));
+  if (role.replicas < fewestReplicas || role.replicas > kMaxPods) {
+    reject(field / "replicas", concat("must be from ", fewestReplicas, " to ", kMaxPods));
   }
-  checkCommand(role.command, field / "command");
+  checkText(role.image, kMaxPath, field / "image");
+  checkText(role.podTemplate, kMaxPodTemplate, field / "podTemplate");
+  if (role.image.empty() || !role.command.empty()) {
+    checkCommand(role.command, field / "command");
+  }
+  if (role.vital && !role.daemon) {
+    reject(field / "vital", "is for a daemon: any other pod's failure fails its gang already");
+  }
   if (!role.resources) {
     role.resources = Resources{.cpu = kWhole};
   }
@@ -56,14 +67,14 @@ void resolveRole(Role& role) {
   resolveVariables(role.env, field / "env");
 }
 
-void resolveRoles(std::vector<Role>& roles) {
+void resolveRoles(std::vector<Role>& roles, std::uint32_t fewestReplicas) {
   if (roles.empty() || roles.size() > kMaxRoles) {
     reject({"roles"}, concat("a job has 1 to ", kMaxRoles, " roles"));
   }
   std::set<std::string_view> names;
   std::uint64_t pods = 0;
   for (Role& role : roles) {
-    resolveRole(role);
+    resolveRole(role, fewestReplicas);
     if (!names.insert(role.name).second) {
       reject({"roles", role.name}, "is given twice");
     }
@@ -110,6 +121,9 @@ void resolveArray(ArraySpec& array) {
 
 /// The program's own name, also inside a shell command.
 std::string defaultName(const std::vector<std::string>& command) {
+  if (command.empty()) {
+    return "job";
+  }
   std::string_view program = command.front();
   if (command.size() == 3 && program == "/bin/sh" && command[1] == "-c") {
     const std::string_view script = command[2];
@@ -155,8 +169,8 @@ void checkRetryRule(const RetryRule& rule, const Path& field) {
       })) {
     reject(field / "reasons", "must be among " + joined(kReasons));
   }
-  if (rule.action > RetryAction::fail) {
-    reject(field / "action", "must be retry, free or fail");
+  if (rule.action > RetryAction::failJob) {
+    reject(field / "action", "must be retry, free, fail or failJob");
   }
 }
 
@@ -187,8 +201,42 @@ void checkRecovery(const JobSpec& spec) {
   }
 }
 
+/// A job of copies alone needs no command.
+void completeDataJob(JobSpec& spec) {
+  if ((spec.stageIn.empty() && spec.stageOut.empty()) || spec.roles.size() > 1) {
+    return;
+  }
+  spec.roles.resize(1);
+  Role& role = spec.roles.front();
+  if (role.command.empty() && role.image.empty()) {
+    role.command = {"true"};
+    spec.name = spec.name.empty() ? "copy" : spec.name;
+  }
+}
+
+void resolveOutcome(JobSpec& spec) {
+  if (spec.kind > JobKind::service || spec.success > SuccessRule::any ||
+      spec.input > InputKind::terminal) {
+    reject({"kind, success or input"}, "has a value that this version of Rota does not know");
+  }
+  if (spec.deadline) {
+    checkDuration(*spec.deadline, kSecond / 1000, {"deadline"});
+  }
+  checkText(spec.managedBy, kMaxName, {"managedBy"});
+  if (spec.managedBy == "rota") {
+    spec.managedBy.clear();
+  }
+  if (spec.input != InputKind::none && spec.array) {
+    reject({"input"}, "cannot be given to an array");
+  }
+  if (isService(spec)) {
+    checkService(spec);
+  }
+}
+
 void resolveJob(JobSpec& spec) {
-  resolveRoles(spec.roles);
+  completeDataJob(spec);
+  resolveRoles(spec.roles, isService(spec) ? 0 : 1);
   if (spec.name.empty()) {
     spec.name = defaultName(spec.roles.front().command);
   }
@@ -229,6 +277,9 @@ void resolveJob(JobSpec& spec) {
   resolveNodeChoice(spec);
   checkRecovery(spec);
   resolveVariables(spec.env, {"env"});
+  resolveOutcome(spec);
+  resolveEndpoints(spec);
+  resolveData(spec);
 }
 
 }  // namespace
@@ -278,6 +329,11 @@ const Role& roleNamed(const JobSpec& spec, const std::string& name) {
   return *role;
 }
 
+const Role& leadRole(const JobSpec& spec) {
+  const auto role = std::ranges::find(spec.roles, false, &Role::daemon);
+  return role == spec.roles.end() ? spec.roles.at(0) : *role;
+}
+
 const Resources& resourcesOf(const Role& role) {
   if (!role.resources) {
     throw Corruption("the spec was never resolved");
@@ -289,6 +345,9 @@ std::optional<std::uint32_t> rankOf(const JobSpec& spec, const std::string& role
                                     std::uint32_t index) {
   std::uint32_t first = 0;
   for (const Role& candidate : spec.roles) {
+    if (candidate.name == role && isService(spec)) {
+      return 0;
+    }
     if (candidate.name == role) {
       return index < candidate.replicas ? std::optional(first + index) : std::nullopt;
     }

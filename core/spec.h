@@ -45,7 +45,8 @@ std::optional<std::string> secretIn(const std::string& location);
 
 // Of a resolved spec.
 std::uint32_t podCount(const JobSpec& spec);
-Resources gangResources(const JobSpec& spec);  // What all pods of one gang book together.
+Resources gangResources(const JobSpec& spec);  // What all its pods book together.
+inline std::uint32_t gangSize(const JobSpec& spec) { return isService(spec) ? 1 : podCount(spec); }
 const Role& roleNamed(const JobSpec& spec, const std::string& name);
 const Resources& resourcesOf(const Role& role);
 
@@ -57,7 +58,7 @@ inline Micros endOfRun(const JobSpec& spec, Micros start) {
   return spec.timeLimit ? start + longestRun(spec) : kNever;
 }
 
-/// Nothing if the job has no such pod.
+/// Within its gang. Nothing if the job has no such pod; a service may have had any of a role.
 std::optional<std::uint32_t> rankOf(const JobSpec& spec, const std::string& role,
                                     std::uint32_t index);
 

@@ -27,6 +27,15 @@ void editEntry(Map& map, const typename Map::key_type& key, Change change) {
   }
 }
 
+/// Pods that wait for ssh wait for their peers' copies too, which may take any time.
+std::uint32_t podsWithoutDeadline(const JobSpec& spec) {
+  std::uint32_t pods = 0;
+  for (const Role& role : spec.roles) {
+    pods += role.waitForSsh && !spec.stageIn.empty() ? role.replicas : 0;
+  }
+  return pods;
+}
+
 }  // namespace
 
 State::State(Snapshot snapshot)
@@ -89,7 +98,7 @@ std::vector<ReservationId> State::reservationsOf(JobId job) const {
 void State::indexJob(const Job& job) {
   indexCounts(job, 1);
   if (const auto turn = turnOf(job)) {
-    index.waiting.add(*job.submission, *turn);
+    index.waiting.add(*job.submission, askedOf(job), *turn);
   }
   for (const JobId dependency : job.waitingFor) {
     index.dependents.emplace(dependency, job.id);
@@ -111,7 +120,7 @@ void State::unindexJob(const Job& job) {
   invariant(job.placedGangs == 0 && job.reservations == 0, "the job still has pods, or room");
   indexCounts(job, -1);
   if (const auto turn = turnOf(job)) {
-    index.waiting.remove(*job.submission, *turn);
+    index.waiting.remove(*job.submission, askedOf(job), *turn);
   }
   for (const JobId dependency : job.waitingFor) {
     index.dependents.erase({dependency, job.id});
@@ -129,6 +138,10 @@ void State::indexCounts(const Job& job, int sign) {
   const auto state = static_cast<std::size_t>(job.state);
   index.jobsByState.at(state) += sign;
   index.queues[specOf(job).queue].jobsByState.at(state) += sign;
+  if (job.activeClock && !isHeld(job.state)) {
+    mark(index.jobDeadlines, {*job.activeClock + specOf(job).deadline.value_or(0), job.id, 0},
+         sign);
+  }
   if (job.claimedGpus == 0) {
     return;
   }
@@ -145,7 +158,10 @@ void State::indexCounts(const Job& job, int sign) {
 void State::indexDeadlines(const Job& job, const Gang& gang, int sign) {
   if (gang.phase == GangPhase::backoff) {
     mark(index.backoffs, {gang.readyClock, job.id, gang.task}, sign);
-  } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0) {
+  } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {
+    mark(index.lingering, {gang.readyClock + kPeersWait, job.id, gang.task}, sign);
+  } else if (gang.phase == GangPhase::placed &&
+             gang.unstartedPods > podsWithoutDeadline(specOf(job))) {
     mark(index.startDeadlines, {gang.placedClock + specOf(job).startDeadline, job.id, gang.task},
          sign);
   }
@@ -163,7 +179,7 @@ void State::indexBooking(const Job& job, const Gang& gang, const Pod& pod, int s
 }
 
 void State::indexReservation(const Reservation& reservation, int sign) {
-  const JobSpec& spec = specOf(job(reservation.job));
+  const JobSpec& spec = askedOf(job(reservation.job));
   QueueTally& tally = index.queues[spec.queue];
   add(tally.reserved, gangResources(spec), sign);
   mark(index.reservations, {reservation.job, reservation.id}, sign);

@@ -19,6 +19,9 @@ using JobCounts = std::array<std::uint64_t, kAllJobStates.size()>;
 /// Gangs, by the log clock at which something is due.
 using Deadlines = std::set<std::tuple<Micros, JobId, TaskId>>;
 
+/// How long the other pods of a gang that has succeeded get to end by themselves.
+inline constexpr Micros kPeersWait = 10 * kSecond;
+
 struct QueueTally {
   Resources used;      // Booked against its quota.
   Resources borrowed;  // Booked by preemptible jobs.
@@ -34,6 +37,8 @@ struct Indexes {
   Waiting waiting;
   Deadlines backoffs;
   Deadlines startDeadlines;
+  Deadlines lingering;     // Gangs that have succeeded, and still have pods.
+  Deadlines jobDeadlines;  // Under task 0.
   std::set<std::pair<Micros, std::string>> unreachable;  // Nodes, by the log clock since when.
   std::set<std::pair<JobId, JobId>> dependents;          // A job, and one that waits for it.
   std::map<ClientId, std::set<JobId>> attached;

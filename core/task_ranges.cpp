@@ -1,6 +1,7 @@
 #include "core/task_ranges.h"
 
 #include "core/invariant.h"
+#include "core/service.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -51,11 +52,19 @@ void insert(TaskRanges& ranges, TaskId task) {
   }
 }
 
-void eraseFirst(TaskRanges& ranges) {
-  if (ranges[0].first == ranges[0].last) {
-    ranges.erase(0);
+void erase(TaskRanges& ranges, TaskId task) {
+  const std::size_t at = reaching(ranges, task);
+  invariant(at < ranges.size() && ranges[at].first <= task, "a task is not in its set");
+  const TaskRange range = ranges[at];
+  if (range.first == range.last) {
+    ranges.erase(at);
+  } else if (task == range.first) {
+    ++ranges[at].first;
   } else {
-    ++ranges[0].first;
+    ranges[at].last = task - 1;
+    if (task < range.last) {
+      ranges.insert(at + 1, {task + 1, range.last});
+    }
   }
 }
 
@@ -79,6 +88,15 @@ TaskRanges without(const TaskRanges& ranges, const TaskRanges& removed) {
 }
 
 TaskRanges tasksOf(const JobSpec& spec) {
+  if (isService(spec)) {
+    std::vector<TaskRange> pods;
+    for (std::size_t role = 0; role < spec.roles.size(); ++role) {
+      if (const std::uint32_t replicas = spec.roles[role].replicas; replicas > 0) {
+        pods.push_back({taskOfPod(role, 0), taskOfPod(role, replicas - 1)});
+      }
+    }
+    return pods;
+  }
   return spec.array ? spec.array->tasks : std::vector<TaskRange>{{0, 0}};
 }
 

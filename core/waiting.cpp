@@ -1,8 +1,12 @@
 #include "core/waiting.h"
 
+#include "core/endpoint_spec.h"
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/needs.h"
+#include "core/resources.h"
 #include "core/spec.h"
+#include "core/wording.h"
 
 namespace rota {
 
@@ -23,9 +27,22 @@ Need needOf(const JobSpec& spec) {
 }
 
 Lane::Shape Lane::shapeOf(const JobSpec& spec) {
-  Shape shape{{}, longestRun(spec), spec.nodeSelector, spec.excludeNodes, spec.within};
+  Shape shape{{},          longestRun(spec), spec.nodeSelector, spec.excludeNodes,
+              spec.within, needsOf(spec, {})};
   for (const Role& role : spec.roles) {
     shape.roles.emplace_back(role.replicas, resourcesOf(role), role.gpuType);
+    if (!role.ports.empty()) {
+      shape.particulars.push_back(concat(shape.roles.size(), " books ", role.ports.size()));
+    }
+    for (const EndpointSpec& endpoint : spec.endpoints) {
+      if (fixesPortOf(endpoint, role)) {
+        shape.particulars.push_back(concat(shape.roles.size(), " at ", endpoint.port.value_or(0)));
+      }
+    }
+  }
+  // What a mount needs depends on the queue's config, which can change while the job waits.
+  for (const Mount& mount : spec.mounts) {
+    shape.particulars.push_back(mount.pack());
   }
   return shape;
 }
@@ -68,14 +85,14 @@ bool Waiting::isHead(const Job& job) const {
   return turn && lanes_.at(LaneId::of(*job.submission)).heads().contains(*turn);
 }
 
-void Waiting::add(const Submission& job, const Turn& turn) {
-  lanes_[LaneId::of(job)].add(job.spec, turn);
+void Waiting::add(const Submission& job, const JobSpec& asked, const Turn& turn) {
+  lanes_[LaneId::of(job)].add(asked, turn);
 }
 
-void Waiting::remove(const Submission& job, const Turn& turn) {
+void Waiting::remove(const Submission& job, const JobSpec& asked, const Turn& turn) {
   const auto lane = lanes_.find(LaneId::of(job));
   invariant(lane != lanes_.end(), "the job was not waiting");
-  lane->second.remove(job.spec, turn);
+  lane->second.remove(asked, turn);
   if (lane->second.groups().empty()) {
     lanes_.erase(lane);
   }

@@ -22,6 +22,7 @@ class Lane {
     std::vector<Variable> nodeSelector;
     std::vector<std::string> excludeNodes;
     std::string within;
+    std::vector<std::string> particulars;  // Ports, and what it needs of a node.
     auto operator<=>(const Shape&) const = default;
   };
 
@@ -63,8 +64,9 @@ class Waiting {
   const std::map<LaneId, Lane>& lanes() const { return lanes_; }
   bool isHead(const Job& job) const;
 
-  void add(const Submission& job, const Turn& turn);
-  void remove(const Submission& job, const Turn& turn);
+  /// `asked` is what the job's next gang asks for.
+  void add(const Submission& job, const JobSpec& asked, const Turn& turn);
+  void remove(const Submission& job, const JobSpec& asked, const Turn& turn);
 
   bool operator==(const Waiting&) const = default;
 

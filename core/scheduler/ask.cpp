@@ -24,7 +24,8 @@ std::string wordsOf(std::string_view text) {
 }  // namespace
 
 Ask askOf(const Cluster& cluster, const Job& job) {
-  return {specOf(job), job.submission->owner, cluster.queues.at(specOf(job).queue).rules.gpuType};
+  const QueueRules& rules = cluster.queues.at(specOf(job).queue).rules;
+  return {askedOf(job), job.submission->owner, rules.gpuType, needsOf(askedOf(job), rules.storage)};
 }
 
 bool isGpuOfType(std::string_view name, std::string_view wanted) {
@@ -34,6 +35,7 @@ bool isGpuOfType(std::string_view name, std::string_view wanted) {
 bool mayUse(const Ask& ask, const Node& node) {
   const JobSpec& spec = ask.spec;
   return (node.info.onlyFor.empty() || node.info.onlyFor == ask.owner) &&
+         firstUnmet(ask.needs, node.info) == nullptr &&
          !std::ranges::binary_search(spec.excludeNodes, node.name) &&
          (spec.within.empty() || labelOf(node, spec.within) != nullptr) &&
          std::ranges::all_of(spec.nodeSelector, [&node](const Variable& wanted) {

@@ -2,7 +2,7 @@
 
 // Which nodes and devices a job can use, whatever is free.
 
-#include "core/schema/records.h"
+#include "core/needs.h"
 
 namespace rota {
 
@@ -11,6 +11,7 @@ struct Ask {
   const JobSpec& spec;
   std::string_view owner{};
   std::string_view gpuType{};  // The queue's, which overrides each role's.
+  Needs needs{};
 
   std::string_view gpuTypeOf(const Role& role) const {
     return gpuType.empty() ? role.gpuType : gpuType;
@@ -22,7 +23,7 @@ Ask askOf(const Cluster& cluster, const Job& job);
 /// Whether `wanted` is whole words of a GPU's name, in any case. Empty matches every GPU.
 bool isGpuOfType(std::string_view name, std::string_view wanted);
 
-/// By its labels, its name, and whose jobs it runs.
+/// By its labels, its name, what it can provide, and whose jobs it runs.
 bool mayUse(const Ask& ask, const Node& node);
 
 }  // namespace rota

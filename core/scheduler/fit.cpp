@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 
+#include "core/endpoint_spec.h"
 #include "core/node.h"
 #include "core/spec.h"
 
@@ -20,6 +21,7 @@ struct Share {
   const Node* node;
   std::int64_t pods = 0;
   std::vector<std::uint32_t> gpus{};
+  std::vector<BookedPort> fixedPorts{};  // Of the role's first pod.
 };
 
 struct Plan {
@@ -35,6 +37,30 @@ void book(Space& space, const Role& role, const Share& share, int sign) {
   for (const std::uint32_t device : share.gpus) {
     space.takeGpu(device, ofEachDevice(need) * sign);
   }
+  if (!role.ports.empty()) {
+    space.takePort(0, share.pods * std::ssize(role.ports) * sign);
+  }
+  for (const BookedPort& port : share.fixedPorts) {
+    space.takePort(port.number, sign);
+  }
+}
+
+std::vector<BookedPort> fixedPortsOf(const JobSpec& spec, const Role& role) {
+  std::vector<BookedPort> ports;
+  for (const EndpointSpec& endpoint : spec.endpoints) {
+    if (fixesPortOf(endpoint, role)) {
+      ports.push_back({endpoint.name, endpoint.port.value_or(0), true});
+    }
+  }
+  return ports;
+}
+
+/// For the gang to choose from. Any port that is booked, or that the gang names, may lie in the
+/// range.
+std::int64_t portsLeft(const Ask& ask, const Node& node, const Space& space) {
+  const auto named = std::ranges::count_if(
+      ask.spec.endpoints, [](const auto& endpoint) { return endpoint.port.has_value(); });
+  return std::max<std::int64_t>(node.info.ports.count - space.portCount - named, 0);
 }
 
 /// As many of `wanted` pods as the node holds. Parts of a GPU go to the fullest device first, which
@@ -42,6 +68,9 @@ void book(Space& space, const Role& role, const Share& share, int sign) {
 Share shareOf(const Ask& ask, const Role& role, const Node& node, const Space& space,
               std::int64_t wanted) {
   const Resources& need = resourcesOf(role);
+  if (!role.ports.empty()) {
+    wanted = std::min(wanted, portsLeft(ask, node, space) / std::ssize(role.ports));
+  }
   Share share{nullptr, &node,
               timesFitting(space.free, need, std::min(wanted, kMaxPodsPerNode - space.pods))};
   if (share.pods == 0 || need.gpu == 0) {
@@ -66,12 +95,19 @@ Share shareOf(const Ask& ask, const Role& role, const Node& node, const Space& s
 void appendPods(const Plan& plan, Pods& pods) {
   const Resources& need = resourcesOf(*plan.role);
   std::uint32_t index = 0;
-  for (const auto& [entry, node, count, gpus] : plan.shares) {
+  for (const auto& [entry, node, count, gpus, fixedPorts] : plan.shares) {
     for (std::int64_t pod = 0; pod < count; ++pod) {
       const auto first = gpus.begin() + pod * devicesEach(need);
       pods.push_back({plan.role->name,
                       index++,
                       {node->name, node->info.boot, need, {first, first + devicesEach(need)}}});
+      std::vector<BookedPort>& ports = pods.back().booking.ports;
+      for (const std::string& name : plan.role->ports) {
+        ports.push_back({name});
+      }
+      if (pod == 0) {
+        ports.insert(ports.end(), fixedPorts.begin(), fixedPorts.end());
+      }
     }
   }
 }
@@ -178,8 +214,15 @@ class Fitting {
     ++looks_;
     const Node& node = cluster_.nodes.at(*entry);
     Space& space = spaces_.of(node);
+    auto fixedPorts =
+        plan.shares.empty() ? fixedPortsOf(ask_.spec, *plan.role) : std::vector<BookedPort>();
+    if (std::ranges::any_of(fixedPorts,
+                            [&](const auto& port) { return space.ports.contains(port.number); })) {
+      return;
+    }
     Share share = shareOf(ask_, *plan.role, node, space, wanted);
     if (share.pods > 0) {
+      share.fixedPorts = std::move(fixedPorts);
       share.entry = entry;
       book(space, *plan.role, share, 1);
       plan.unplaced -= share.pods;
@@ -263,6 +306,13 @@ bool fitsAsPlaced(const Ask& ask, const Cluster& cluster, const Pods& pods,
     const Node& node = cluster.nodes.at(booking.node);
     Space& space = spaces.of(node);
     if (space.pods >= kMaxPodsPerNode || !holds(space.free, booking.resources)) {
+      return false;
+    }
+    const std::int64_t chosen = std::ranges::count(booking.ports, false, &BookedPort::fixed);
+    if ((chosen > 0 && chosen > portsLeft(ask, node, space)) ||
+        std::ranges::any_of(booking.ports, [&](const auto& port) {
+          return port.fixed && space.ports.contains(port.number);
+        })) {
       return false;
     }
     space.take(booking);

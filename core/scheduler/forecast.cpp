@@ -78,7 +78,7 @@ class Future {
 
   /// Starts the job's next gang as early as it can, and says when.
   std::optional<Micros> start(const Job& job) {
-    const JobSpec& spec = specOf(job);
+    const JobSpec& spec = askedOf(job);
     for (;; endNext()) {
       const bool possible = holds(capacity_.totalFree(), gangResources(spec)) &&
                             (spec.preemptible || allows(state_.queue(spec.queue).rules.quota,

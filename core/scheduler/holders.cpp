@@ -21,7 +21,7 @@ void Pass::serve(const Reservation& held) {
     return;
   }
   const JobId id = job.id;
-  const JobSpec& spec = specOf(job);
+  const JobSpec& spec = askedOf(job);
   const Vacancy vacancy(state_, job, {held.id});
   if (awaitsTurn(held) ? vacancy.hasQuota()
                        : allows(state_.queue(spec.queue).rules.quota,
@@ -46,7 +46,7 @@ void Pass::serve(const Reservation& held) {
 std::optional<Pods> Pass::reservedPodsIfFree(const Reservation& held) const {
   const Job& job = state_.job(held.job);
   const Capacity& capacity = state_.index.capacity;
-  if (held.pods.empty() || !holds(capacity.totalFree(), gangResources(specOf(job)))) {
+  if (held.pods.empty() || !holds(capacity.totalFree(), gangResources(askedOf(job)))) {
     return std::nullopt;
   }
   // A reservation of nodes is laid over the brief ones, so it is the one that gives way.

@@ -32,7 +32,7 @@ void News::observe(const State& state, const Event& event) {
     nodes_.insert(*node);
   }
   const Job* job = event.job ? state.jobs.find(*event.job) : nullptr;
-  if (job == nullptr || isA<AttemptStarted, GangStopping>(event)) {
+  if (job == nullptr || isA<AttemptStarted, GangStopping, EndpointAdded, EndpointChanged>(event)) {
     return;
   }
   const JobSpec& spec = specOf(*job);
@@ -48,6 +48,9 @@ void News::observe(const State& state, const Event& event) {
   } else if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
     if (placed->reservation) {
       endReservation(*job, *placed->reservation);
+    }
+    if (isService(spec)) {
+      lanes_.insert(LaneId::of(*job->submission));
     }
   } else {
     if (const auto* dropped = std::get_if<ReservationDropped>(&event.body)) {

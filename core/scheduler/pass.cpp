@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/scheduler/candidates.h"
+#include "core/scheduler/ports.h"
+#include "core/service.h"
 #include "core/spec.h"
 
 namespace rota {
@@ -15,7 +17,7 @@ bool Pass::mayHelp(const Job& job) const {
     return job.priority > state_.job(entry.second.job).priority;
   };
   return std::ranges::any_of(state_.cluster.reservations, outranks) ||
-         (openingFor(LaneId::of(*job.submission)).admits(needOf(specOf(job))) &&
+         (openingFor(LaneId::of(*job.submission)).admits(needOf(askedOf(job))) &&
           (state_.index.capacity.lendsAny() || vacancyFor(job).fit(policies_.nodeOrder())));
 }
 
@@ -176,7 +178,12 @@ std::optional<Pass::Step> Pass::tryJob(const Job& job) {
 }
 
 void Pass::place(const Job& job, Pods pods, std::optional<ReservationId> reservation) {
-  const TaskId task = job.waitingTasks.front().first;
+  const TaskId task = nextTaskOf(job);
+  if (isService(specOf(job))) {
+    pods.front().index = indexOfTask(task);
+    feasible_.erase(job.id);  // Its next pod may be of another role.
+  }
+  choosePorts(state_, pods);
   emit(job.id, GangPlaced{task, state_.cluster.epoch, nextAttempt(job, task), std::move(pods),
                           reservation});
 }

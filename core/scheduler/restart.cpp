@@ -84,7 +84,8 @@ class Restart {
         return space;
       };
       const JobSpec part = specFor(pods, moved, anyKept);
-      const auto places = fit({part, ask.owner, ask.gpuType}, state_.cluster, order_, spaceOf);
+      const auto places =
+          fit({part, ask.owner, ask.gpuType, ask.needs}, state_.cluster, order_, spaceOf);
       if (!places) {
         return std::nullopt;
       }
@@ -102,6 +103,11 @@ class Restart {
       role.replicas =
           std::ranges::count_if(moved, [&](auto rank) { return pods[rank].role == role.name; });
     }
+    std::erase_if(spec.endpoints, [&](const EndpointSpec& endpoint) {
+      return std::ranges::none_of(moved, [&](auto rank) {
+        return pods[rank].role == endpoint.role && pods[rank].index == 0;
+      });
+    });
     const std::string* domain = kept == nullptr ? nullptr : labelOf(*kept, spec.within);
     if (domain != nullptr) {
       spec.nodeSelector.push_back({spec.within, *domain});
@@ -120,7 +126,7 @@ class Restart {
 void keepRoomForRestart(Transaction& txn, JobId id, const NodeOrder& order) {
   const State& state = txn.state();
   const Job& job = state.job(id);
-  if (specOf(job).array || specOf(job).preemptible) {
+  if (onlyGangOf(job) == nullptr || specOf(job).preemptible) {
     return;
   }
   const bool active = !isHeld(job.state) && job.state != JobState::unapproved;

@@ -7,6 +7,7 @@
 #include "core/node.h"
 #include "core/scheduler/pass.h"
 #include "core/scheduler/restart.h"
+#include "core/service.h"
 
 namespace rota {
 namespace {
@@ -18,7 +19,8 @@ struct Changes {
       if (isA<JobSubmitted>(event)) {
         submitted.push_back(event.job.value_or(0));
       } else if (!isA<AttemptStarted, InsightStored, GangStalled, CredentialIssued,
-                      CredentialRevoked, AuthorityCreated>(event)) {
+                      CredentialRevoked, AuthorityCreated, EndpointAdded, EndpointChanged,
+                      SecretStored, SecretDeleted>(event)) {
         anyOther = true;
         note(event);
       }
@@ -32,8 +34,11 @@ struct Changes {
     config = config || isA<QueueConfigured, ClusterConfigured>(event);
     restarted = restarted || isA<ControllerStarted>(event);
     const JobId job = event.job.value_or(0);
-    if (isA<JobPausing, JobKilling, JobUpdated, JobEnded>(event)) {
+    if (isA<JobPausing, JobKilling, JobUpdated, JobScaled, JobEnded>(event)) {
       withdrawn.insert(job);
+    }
+    if (isA<GangRequeued, BackoffEnded>(event)) {
+      requeuedJobs.insert(job);
     }
     const auto* requeued = std::get_if<GangRequeued>(&event.body);
     const auto* stopping = std::get_if<GangStopping>(&event.body);
@@ -51,6 +56,7 @@ struct Changes {
   std::set<std::string> nodes;
   std::set<JobId> withdrawn;
   std::set<JobId> failed;
+  std::set<JobId> requeuedJobs;
 };
 
 /// The first of a user's unapproved jobs whose claim is at most `room`.
@@ -133,6 +139,16 @@ void Scheduler::run(Transaction& txn) {
   }
   for (const JobId id : changes.withdrawn) {
     feasible_.erase(id);
+  }
+  for (const JobId id : changes.requeuedJobs) {
+    if (const Job* job = txn.state().jobs.find(id); job != nullptr && job->nextPod) {
+      feasible_.erase(id);
+      // The room was kept for a pod that is no longer the next.
+      if (const Role* next = nextRoleOf(*job);
+          next != nullptr && next->name != job->nextPod->roles.front().name) {
+        dropReservations(txn, id);
+      }
+    }
   }
   approveWithinAllowances(txn);
   reviseReservations(txn, changes);

@@ -19,11 +19,11 @@ Space Vacancy::of(const Node& node) const {
 }
 
 Resources Vacancy::quotaUsed() const {
-  const std::string& queue = specOf(job_).queue;
+  const std::string& queue = askedOf(job_).queue;
   const QueueTally& tally = state_.index.queues.at(queue);
   Resources used = sumOf(tally.used, tally.reserved, 1);
   for (const ReservationId id : ignored_) {
-    const JobSpec& holder = specOf(state_.job(state_.reservation(id).job));
+    const JobSpec& holder = askedOf(state_.job(state_.reservation(id).job));
     if (holder.queue == queue) {
       add(used, gangResources(holder), -1);
     }
@@ -32,17 +32,17 @@ Resources Vacancy::quotaUsed() const {
 }
 
 bool Vacancy::hasQuota() const {
-  const JobSpec& spec = specOf(job_);
+  const JobSpec& spec = askedOf(job_);
   return spec.preemptible ||
          allows(state_.queue(spec.queue).rules.quota, quotaUsed(), gangResources(spec));
 }
 
 std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
-  if (!holds(state_.index.capacity.totalFree(), gangResources(specOf(job_)))) {
+  if (!holds(state_.index.capacity.totalFree(), gangResources(askedOf(job_)))) {
     return std::nullopt;
   }
   const Ask ask = askOf(state_.cluster, job_);
-  const Gang* gang = findGang(job_, job_.waitingTasks.front().first);
+  const Gang* gang = findGang(job_, nextTaskOf(job_));
   if (gang != nullptr && !gang->failedOn.empty()) {
     const auto elsewhere = [&](const Node& node) {
       return std::ranges::count(gang->failedOn, node.name) > 0 ? noSpace() : of(node);
@@ -55,13 +55,13 @@ std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
 }
 
 bool fitsQuota(const State& state, const Job& job) {
-  const JobSpec& spec = specOf(job);
+  const JobSpec& spec = askedOf(job);
   return spec.preemptible || allows(state.queue(spec.queue).rules.quota, {}, gangResources(spec));
 }
 
 std::optional<Pods> fitOnIdleNodes(const State& state, const Job& job) {
   const Capacity& capacity = state.index.capacity;
-  if (!holds(capacity.sizes().total(), gangResources(specOf(job)))) {
+  if (!holds(capacity.sizes().total(), gangResources(askedOf(job)))) {
     return std::nullopt;
   }
   return fit(askOf(state.cluster, job), state.cluster, capacity.soonestIdleFirst(), idleSpace);

@@ -114,7 +114,7 @@ struct Gang {
   retriesSpent @10 :UInt32;
   losses @11 :UInt32;                              # Free retries in a row; they set the next backoff.
   placedClock @12 :Int64;
-  readyClock @13 :Int64;                           # When its backoff ends, or its last pods' wait.
+  readyClock @13 :Int64;                           # When its backoff ends, or when it succeeded.
   outcome @14 :JobState;                           # Once ended.
   stalled @15 :Bool;                               # Silent past its limit, with `onStall: warn`.
   failedOn @16 :List(Text);                        # The nodes of its last failures, the latest last.

@@ -129,7 +129,7 @@ bool isOutranked(Pass& pass, const Reservation& held) {
   const bool keepsQuota = !ofNodes || !state.index.queues.at(queue).quotaReservation;
   const Place higher{.minusPriority = -std::int64_t{holder.priority}, .standing = -1};
   const auto wouldGetIt = [&](const Job& other) {
-    return gangResources(specOf(other)) != Resources() &&
+    return gangResources(askedOf(other)) != Resources() &&
            ((keepsQuota && specOf(other).queue == queue) || (ofNodes && hasQuota(state, other)));
   };
   return pass.firstBefore(higher, wouldGetIt) != nullptr;

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "core/scheduler/policy.h"
+#include "core/service.h"
 #include "core/spec.h"
 
 namespace rota {
@@ -88,7 +89,8 @@ class Search {
     for (const auto& [id, task] : victims) {
       const Job& job = state_.job(id);
       priority = std::max<std::int64_t>(priority, job.priority);
-      add(size, gangResources(specOf(job)), 1);
+      const JobSpec& spec = specOf(job);
+      add(size, isService(spec) ? resourcesOf(roleOfTask(spec, task)) : gangResources(spec), 1);
       work += state_.cluster.clock - gangOf(job, task).placedClock;
     }
     return {std::ssize(victims), priority, size.gpu, size.cpu, work};

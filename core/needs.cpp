@@ -1,0 +1,101 @@
+#include "core/needs.h"
+
+#include <algorithm>
+
+#include "core/mounts.h"
+#include "core/wording.h"
+
+namespace rota {
+namespace {
+
+void addHostPaths(const Storage& storage, std::set<std::string>& paths) {
+  paths.insert(storage.allowMounts.hostPaths.begin(), storage.allowMounts.hostPaths.end());
+  for (const Mount& mount : storage.mounts) {
+    paths.insert(mount.hostPath);
+  }
+  for (const Volume& volume : storage.volumes) {
+    paths.insert(volume.hostPath);
+  }
+  paths.erase("");
+}
+
+void addNeedsOfMounts(const JobSpec& spec, const Storage& storage, Needs& needs) {
+  std::set<std::string> surveyed;
+  addHostPaths(storage, surveyed);
+  for (const PodMount& mount : mountsOf(spec, storage, "").mounts) {
+    needs.emplace_back(feature::kMounts);
+    if (mount.hostPath.empty()) {
+      needs.emplace_back(mount.nfs.empty() ? feature::kStores : feature::kNfs);
+    }
+    std::ranges::copy_if(surveyed, std::back_inserter(needs),
+                         [&mount](const auto& root) { return isWithin(mount.hostPath, root); });
+  }
+  // A framework may put a mount of its own in the place of an optional one.
+  if (!spec.mounts.empty()) {
+    needs.emplace_back(feature::kMounts);
+  }
+}
+
+}  // namespace
+
+Needs needsOf(const JobSpec& spec, const Storage& storage) {
+  Needs needs;
+  if (!spec.mounts.empty() || !storage.mounts.empty()) {
+    addNeedsOfMounts(spec, storage, needs);
+  }
+  if (!spec.stageIn.empty() || !spec.stageOut.empty()) {
+    needs.emplace_back(feature::kCopies);
+  }
+  if (std::ranges::count(spec.endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0) {
+    needs.emplace_back(feature::kSsh);
+  }
+  if (std::ranges::any_of(spec.roles, [](const Role& role) { return !role.image.empty(); })) {
+    needs.emplace_back(feature::kImages);
+  }
+  std::ranges::sort(needs);
+  needs.erase(std::unique(needs.begin(), needs.end()), needs.end());
+  return needs;
+}
+
+const std::string* firstUnmet(const Needs& needs, const NodeInfo& node) {
+  const auto unmet = std::ranges::find_if(needs, [&node](const std::string& need) {
+    return std::ranges::count(need.starts_with('/') ? node.hostPaths : node.features, need) == 0;
+  });
+  return unmet == needs.end() ? nullptr : &*unmet;
+}
+
+std::string deedFor(const std::string& need) {
+  static const std::map<std::string_view, std::string> kDeeds{
+      {feature::kCopies, "copy data"},
+      {feature::kImages, "run images"},
+      {feature::kMounts, "give a pod mounts"},
+      {feature::kNfs, "mount NFS"},
+      {feature::kSsh, "serve ssh"},
+      {feature::kStores, "mount object stores"}};
+  return kDeeds.contains(need) ? kDeeds.at(need) : concat("provide the host path \"", need, "\"");
+}
+
+std::string hintFor(const std::string& need) {
+  static const std::map<std::string_view, std::string_view> kPrograms{
+      {feature::kCopies, "rclone"},
+      {feature::kMounts, "bubblewrap, with user namespaces"},
+      {feature::kNfs, "root and mount.nfs"},
+      {feature::kSsh, "OpenSSH's sshd"},
+      {feature::kStores, "rclone, bubblewrap and FUSE"}};
+  if (kPrograms.contains(need)) {
+    return concat("A node needs ", kPrograms.at(need), " for that, and looks when it starts.");
+  }
+  return need == feature::kImages
+             ? "Submit it with --on-host to run its command without the image."
+             : "A node looks for it when it joins, and when the config is reloaded.";
+}
+
+std::vector<std::string> hostPathsOf(const Cluster& cluster) {
+  std::set<std::string> paths;
+  for (const auto& [name, queue] : cluster.queues) {
+    addHostPaths(queue.rules.storage, paths);
+  }
+  return {paths.begin(), paths.end()};
+}
+
+}  // namespace rota
