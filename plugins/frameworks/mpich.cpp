@@ -11,7 +11,7 @@ void prepareMpich(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   }
   addHydraSsh(job.pods[rank], pod);
   pod.setUnlessGiven("HYDRA_LAUNCHER", "ssh");
-  pointAt(pod, "HYDRA_LAUNCHER_EXEC", "bin/" + kHydraSsh);
+  pod.setUnlessGiven("HYDRA_LAUNCHER_EXEC", kHydraSsh);
   pod.setUnlessGiven("HYDRA_LAUNCH_EXTRA_ARGS", kPatientSsh);
   // The name that Hydra reads. The one above is the MPI operator's.
   pod.setUnlessGiven("HYDRA_LAUNCHER_EXTRA_ARGS", kPatientSsh);

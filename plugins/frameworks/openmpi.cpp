@@ -40,6 +40,16 @@ void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   // Each pod on a host would bind its ranks to that host's first cores.
   pod.setUnlessGiven("OMPI_MCA_hwloc_base_binding_policy", "none");
   pod.setUnlessGiven("PRTE_MCA_hwloc_default_binding_policy", "none");
+  if (isOnLoopback(job)) {
+    // Open MPI shuns loopback, and the host may have no other network. It also refuses a list of
+    // interfaces to exclude beside one to include, which the command may have.
+    wrapPrograms(pod, {"mpirun", "mpiexec"}, R"sh(case "$* $(env)" in
+  *btl_tcp_if_*) ;;
+  *) export OMPI_MCA_btl_tcp_if_exclude=sppp ;;
+esac
+exec "$program" "$@"
+)sh");
+  }
   if (job.owner == "root") {
     pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT", "1");
     pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");

@@ -1,0 +1,1 @@
+rota_suite(frameworks-test LABEL unit LIBRARIES rota_frameworks)
