@@ -3,4 +3,5 @@ pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(rota_formats STATIC ${sources})
-target_link_libraries(rota_formats PUBLIC rota_core PRIVATE nlohmann_json::nlohmann_json PkgConfig::Yaml)
+target_link_libraries(rota_formats PUBLIC rota_core rota_frameworks
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::Yaml)

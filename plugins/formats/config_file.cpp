@@ -13,21 +13,36 @@ using Kind = Item::Kind;
 constexpr const char* kExample =
     "For example:\n  queues:\n    default: {}\n    research: {members: [ada], quota: {gpu: 8}}";
 
-// In a file, a queue's rules and its environment stand side by side.
+// In a file, the fields of a record's `storage` stand among its own.
+template <typename Record>
+std::vector<std::string> fieldsWithStorage() {
+  std::vector<std::string> fields = fieldsOf(&Record::schema);
+  std::erase(fields, "storage");
+  const std::vector<std::string> storage = fieldsOf(&Storage::schema);
+  fields.insert(fields.end(), storage.begin(), storage.end());
+  return fields;
+}
+
+// From those of the mapping's fields that are the record's.
+template <typename Record>
+Record readPart(const Item& mapping, const FieldPath& path) {
+  Item part = mapping;
+  std::erase_if(part.entries, [fields = fieldsOf(&Record::schema)](const Entry& entry) {
+    return !isAmong(entry.key, fields);
+  });
+  return readRecord<Record>(part, path);
+}
+
+// A queue's rules and its environment stand side by side.
 QueueConfig readQueue(const Entry& queue) {
   const FieldPath path{"queues", queue.key};
-  const std::vector<std::string> ruleFields = fieldsOf(&QueueRules::schema);
-  std::vector<std::string> known = fieldsOf(&QueueEnvironment::schema);
-  known.insert(known.begin(), ruleFields.begin(), ruleFields.end());
+  const std::vector<std::string> environment = fieldsOf(&QueueEnvironment::schema);
+  std::vector<std::string> known = fieldsWithStorage<QueueRules>();
+  known.insert(known.end(), environment.begin(), environment.end());
   expectFields(*queue.value, path, known);
 
-  Item rules{.kind = Kind::mapping};
-  Item environment = rules;
-  for (const Entry& entry : queue.value->entries) {
-    (isAmong(entry.key, ruleFields) ? rules : environment).entries.push_back(entry);
-  }
   // Indented too far, a field would pass for a custom resource and limit nothing.
-  if (const Entry* quota = findEntry(rules, "quota")) {
+  if (const Entry* quota = findEntry(*queue.value, "quota")) {
     for (const Entry& entry : quota->value->entries) {
       if (isAmong(entry.key, known)) {
         throw DocumentError(entry.origin, {"queues", queue.key, "quota", entry.key},
@@ -35,8 +50,9 @@ QueueConfig readQueue(const Entry& queue) {
       }
     }
   }
-  return {queue.key, readRecord<QueueRules>(rules, path),
-          readRecord<QueueEnvironment>(environment, path)};
+  auto rules = readPart<QueueRules>(*queue.value, path);
+  rules.storage = readPart<Storage>(*queue.value, path);
+  return {queue.key, rules, readPart<QueueEnvironment>(*queue.value, path)};
 }
 
 Config configOf(const ItemPtr& root) {
@@ -49,7 +65,9 @@ Config configOf(const ItemPtr& root) {
       others.entries.push_back(entry);
     }
   }
-  auto config = readRecord<Config>(others);
+  expectFields(others, {}, fieldsWithStorage<Config>());
+  auto config = readPart<Config>(others, {});
+  config.storage = readPart<Storage>(others, {});
   if (const Entry* queues = findEntry(*root, "queues")) {
     if (queues->value->kind == Kind::scalar || queues->value->kind == Kind::list) {
       throw DocumentError(queues->value->origin, {"queues"},
@@ -67,14 +85,9 @@ Config configOf(const ItemPtr& root) {
 
 // rotad logs the message, and a variable's value may be a secret.
 std::string causeOf(const DocumentError& error) {
-  std::string cause = error.what();
-  const std::size_t first = cause.find('"');
-  const std::size_t last = cause.rfind('"');
-  if (first != last && error.field.size() > 2 &&
-      isAmong(error.field[2], fieldsOf(&QueueEnvironment::schema))) {
-    cause.replace(first + 1, last - first - 1, "...");
-  }
-  return cause;
+  return error.field.size() > 2 && isAmong(error.field[2], fieldsOf(&QueueEnvironment::schema))
+             ? causeWithoutValue(error)
+             : error.what();
 }
 
 }  // namespace

@@ -21,6 +21,16 @@ ItemPtr listItem(const std::vector<std::string>& texts, Origin origin) {
   return std::make_shared<Item>(std::move(list));
 }
 
+ItemPtr listOfItems(std::vector<ItemPtr> items, Origin origin) {
+  return std::make_shared<Item>(
+      Item{.kind = Item::Kind::list, .origin = origin, .items = std::move(items)});
+}
+
+ItemPtr mappingItem(std::vector<Entry> entries, Origin origin) {
+  return std::make_shared<Item>(
+      Item{.kind = Item::Kind::mapping, .origin = origin, .entries = std::move(entries)});
+}
+
 const Entry* findEntry(const Item& item, std::string_view key) {
   const auto entry = std::ranges::find(item.entries, key, &Entry::key);
   return entry == item.entries.end() ? nullptr : &*entry;
@@ -56,6 +66,13 @@ std::string placedMessage(const std::string& fileName, Origin origin, FieldPath 
     message += (message.empty() || part.empty() ? "" : ": ") + part;
   }
   return message;
+}
+
+std::string causeWithoutValue(const DocumentError& error) {
+  std::string cause = error.what();
+  const std::size_t first = cause.find('"');
+  const std::size_t last = cause.rfind('"');
+  return first == last ? cause : cause.replace(first + 1, last - first - 1, "...");
 }
 
 ItemPtr withValue(const ItemPtr& root, const FieldPath& path, const ItemPtr& value) {

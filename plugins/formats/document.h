@@ -36,6 +36,7 @@ struct Item {
   std::string text{};  ///< As written: `no` and `010` are not interpreted. A null's may be empty.
   std::vector<ItemPtr> items{};
   std::vector<Entry> entries{};  ///< With unique keys, and merges applied.
+  bool plain = false;            ///< A scalar without quotes or tag, which YAML would interpret.
 };
 
 /// Something wrong at one place in a document; what() is the cause alone.
@@ -58,6 +59,8 @@ class FileError : public std::runtime_error {
 
 ItemPtr scalarItem(std::string text, Origin origin);
 ItemPtr listItem(const std::vector<std::string>& texts, Origin origin);
+ItemPtr listOfItems(std::vector<ItemPtr> items, Origin origin);
+ItemPtr mappingItem(std::vector<Entry> entries, Origin origin);
 
 /// Null if `item` is not a mapping with that key.
 const Entry* findEntry(const Item& item, std::string_view key);
@@ -68,6 +71,9 @@ Origin originOf(const Item& document, const FieldPath& field);
 /// FILE:LINE: FIELD: CAUSE, without the parts that are not known. Or FLAG: CAUSE.
 std::string placedMessage(const std::string& fileName, Origin origin, FieldPath field,
                           const std::string& cause);
+
+/// The error's cause without the text that it quotes, which may be a secret.
+std::string causeWithoutValue(const DocumentError& error);
 
 /// A copy of `root` with `value` at `path`; a null `value` removes what is there. Mappings on the
 /// way are made as needed. If something else stands in the way, it stays, for the reader to refuse.

@@ -33,7 +33,17 @@ std::optional<std::string> synonymAmong(const std::string& name,
                                                             {"partitions", "queues"},
                                                             {"allowance", "gpusPerUser"},
                                                             {"halflife", "fairShareHalfLife"},
-                                                            {"limits", "quota"}};
+                                                            {"limits", "quota"},
+                                                            {"mountpath", "path"},
+                                                            {"target", "path"},
+                                                            {"source", "from"},
+                                                            {"src", "from"},
+                                                            {"dest", "to"},
+                                                            {"destination", "to"},
+                                                            {"volumes", "mounts"},
+                                                            {"container", "image"},
+                                                            {"nprocpernode", "procsPerNode"},
+                                                            {"slotsperworker", "slots"}};
   const auto synonym = kSynonyms.find(lowered(name));
   if (synonym == kSynonyms.end() || std::ranges::find(known, synonym->second) == known.end()) {
     return std::nullopt;

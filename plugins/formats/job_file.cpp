@@ -5,8 +5,10 @@
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/record_reader.h"
+#include "plugins/formats/short_forms.h"
 #include "plugins/formats/text.h"
 #include "plugins/formats/yaml.h"
+#include "plugins/frameworks/frameworks.h"
 
 namespace rota {
 namespace {
@@ -17,7 +19,45 @@ bool looksLikeProgram(std::string_view text) {
   return text.starts_with("#!") || text.starts_with("\177ELF");
 }
 
-std::vector<std::string> jobFields() { return fieldsOf(&JobSpec::schema); }
+std::vector<std::string> jobFields() {
+  std::vector<std::string> fields = fieldsOf(&JobSpec::schema);
+  fields.emplace_back("copy");
+  return fields;
+}
+
+const std::vector<std::string> kMpiFrameworks{"openmpi", "intelmpi", "mpich", "deepspeed"};
+
+// Null if the field is absent or has no value.
+const Entry* givenEntry(const Item& mapping, std::string_view key) {
+  const Entry* entry = findEntry(mapping, key);
+  return entry != nullptr && entry->value->kind != Kind::null ? entry : nullptr;
+}
+
+// The file's list, however it is written, and then the flag's.
+ItemPtr extendedList(const Entry* earlier, const Item& added) {
+  std::vector<ItemPtr> items;
+  if (earlier != nullptr) {
+    items = listWrittenAs(earlier->key, earlier->value)->items;
+  }
+  items.insert(items.end(), added.items.begin(), added.items.end());
+  return listOfItems(std::move(items), added.origin);
+}
+
+// A framework refuses another's settings itself.
+void refuseSettingsWithoutFramework(const Item& document) {
+  for (const std::string settings : {"mpi", "pytorch", "tensorflow", "dlts"}) {
+    if (const Entry* entry = givenEntry(document, settings)) {
+      throw DocumentError(entry->origin, {settings},
+                          concat("needs the framework ",
+                                 settings == "mpi" ? joined(kMpiFrameworks, " or ") : settings));
+    }
+  }
+}
+
+bool isSet(const Item& mapping, std::string_view key) {
+  const Entry* entry = givenEntry(mapping, key);
+  return entry != nullptr && isAmong(lowered(entry->value->text), {"true", "yes", "on"});
+}
 
 // The fields that stand at the top level only as those of the one role.
 std::vector<std::string> roleOnlyFields() {
@@ -31,24 +71,25 @@ class JobReader {
  public:
   explicit JobReader(const JobSource& source) : source_(source) {}
 
-  JobSpec read() {
+  ReadJob read() {
     separateRoles(*parseYaml(source_.text));
-    for (const Override& given : source_.overrides) {
-      apply(given.field, given.value);
-    }
-    if (!source_.command.empty()) {
-      apply({"command"}, listItem(source_.command, {.flag = "the command after --"}));
-    }
+    applyFlags();
+    takeCopy();
     for (Entry& role : roles_.entries) {
-      completeResources(role);
+      completeResources(role, isMpi() && role.key == "launcher" ? "0" : "1");
     }
     const ItemPtr document = withValue(job_, {"roles"}, std::make_shared<Item>(roles_));
     auto spec = readRecord<JobSpec>(*document);
-    if (const auto problem = resolve(spec)) {
-      throw DocumentError(originOf(*document, asStored(problem->field)), problem->field,
-                          problem->message);
+    if (spec.framework.empty()) {
+      refuseSettingsWithoutFramework(*document);
     }
-    return spec;
+    if (const auto problem = resolve(spec, allFrameworks())) {
+      const FieldPath field = asStored(problem->field);
+      const bool lostImage = source_.onHost && source_.command.empty() && field.back() == "command";
+      throw DocumentError(originOf(*document, field), problem->field, problem->message,
+                          lostImage ? "Without its image it needs one; give it after --." : "");
+    }
+    return {std::move(spec)};
   }
 
   std::string messageFor(const DocumentError& error) const {
@@ -56,12 +97,17 @@ class JobReader {
     if (!hasRoles_ && field.size() > 2 && field[0] == "roles") {
       field.erase(field.begin(), field.begin() + 2);
     }
-    return placedMessage(source_.fileName, error.origin, field, error.what());
+    if (isCopy_ && !field.empty() && field[0] == "stageIn") {
+      field[0] = "copy";
+    }
+    const bool isSecret = !field.empty() && field[0] == "secrets";
+    return placedMessage(source_.fileName, error.origin, field,
+                         isSecret ? causeWithoutValue(error) : error.what());
   }
 
  private:
   void separateRoles(const Item& root) {
-    if (root.kind == Kind::null && source_.command.empty()) {
+    if (root.kind == Kind::null && source_.command.empty() && !source_.fileName.empty()) {
       throw DocumentError({.line = 1}, {"command"}, "is missing; the file is empty", kLeastFile);
     }
     if (root.kind == Kind::scalar || root.kind == Kind::list) {
@@ -93,25 +139,101 @@ class JobReader {
     job_ = std::make_shared<Item>(std::move(job));
   }
 
-  void apply(const FieldPath& field, const ItemPtr& value) {
-    const bool isRoleField = isAmong(field[0], roleOnly_);
-    if (isRoleField && roles_.entries.size() > 1) {
-      throw DocumentError(value->origin, {},
-                          concat("applies to a job with one role, and ", source_.fileName, " has ",
-                                 roles_.entries.size()),
-                          "Set it under that role in the file.");
+  std::string framework() const {
+    const Entry* entry = givenEntry(*job_, "framework");
+    return entry == nullptr ? "" : lowered(entry->value->text);
+  }
+
+  bool isMpi() const { return isAmong(framework(), kMpiFrameworks); }
+
+  void applyFlags() {
+    // The job's fields come first, since its framework says which role a flag is for.
+    for (const Override& given : source_.overrides) {
+      if (!isAmong(given.field[0], roleOnly_)) {
+        applyToJob(given);
+      }
     }
-    if (!isRoleField) {
-      job_ = withValue(job_, field, value);
+    for (const Override& given : source_.overrides) {
+      if (isAmong(given.field[0], roleOnly_)) {
+        applyToRoles(given.field, given.value);
+      }
     }
-    // A role's own variable would win over the flag's.
-    for (Entry& role : roles_.entries) {
-      role.value = withValue(role.value, field, isRoleField ? value : nullptr);
+    if (!source_.command.empty()) {
+      const Origin origin{.flag = "the command after --"};
+      applyToRoles({"command"}, listItem(source_.command, origin));
+      // Its $(...) is the user's text, or the shell's.
+      applyToRoles({"expand"}, scalarItem("false", origin));
+    }
+    if (source_.onHost) {
+      applyToRoles({"image"}, nullptr);
     }
   }
 
+  void applyToJob(const Override& given) {
+    const ItemPtr value =
+        given.adds ? extendedList(givenEntry(*job_, given.field[0]), *given.value) : given.value;
+    job_ = withValue(job_, given.field, value);
+    // A role's own variable would win over the flag's.
+    for (Entry& role : roles_.entries) {
+      role.value = withValue(role.value, given.field, nullptr);
+    }
+  }
+
+  void applyToRoles(const FieldPath& field, const ItemPtr& value) {
+    const std::optional<std::string> only = roleFor(field[0], value);
+    for (Entry& role : roles_.entries) {
+      // A helper beside the job's own program keeps its command.
+      const bool isHelper = roles_.entries.size() > 1 && field[0] != "image" &&
+                            isSet(*role.value, "daemon") && !isSet(*role.value, "vital");
+      if (only ? *only == role.key : !isHelper) {
+        role.value = withValue(role.value, field, value);
+      }
+    }
+  }
+
+  // Nothing, for a flag that applies to every role.
+  std::optional<std::string> roleFor(const std::string& field, const ItemPtr& value) const {
+    if (roles_.entries.size() <= 1 || field == "image") {
+      return std::nullopt;
+    }
+    const bool isCommand = field == "command" || field == "expand";
+    const char* role = isCommand ? "launcher" : "worker";
+    if (isMpi() && findEntry(roles_, role) != nullptr) {
+      return role;
+    }
+    if (isCommand && framework() == "dlts" && findEntry(roles_, "ps") != nullptr) {
+      return "ps";
+    }
+    if (isCommand && (!framework().empty() || source_.onHost)) {
+      return std::nullopt;
+    }
+    throw DocumentError(value->origin, {},
+                        concat("applies to a job with one role, and ", source_.fileName, " has ",
+                               roles_.entries.size()),
+                        "Set it under that role in the file.");
+  }
+
+  // A data job is one that stages in, and has no command.
+  void takeCopy() {
+    const Entry* copy = givenEntry(*job_, "copy");
+    isCopy_ = copy != nullptr;
+    if (isCopy_) {
+      const bool hasCommand = std::ranges::any_of(roles_.entries, [](const Entry& role) {
+        return givenEntry(*role.value, "command") != nullptr;
+      });
+      if (hasCommand || givenEntry(*job_, "stageIn") != nullptr) {
+        throw DocumentError(copy->origin, {"copy"},
+                            concat("is a job of its own, and cannot go with ",
+                                   hasCommand ? "a command" : "stageIn"),
+                            "To copy before a command, use stageIn; after it, stageOut.");
+      }
+      job_ = withValue(job_, {"stageIn"}, ItemPtr(copy->value));
+    }
+    job_ = withValue(job_, {"copy"}, nullptr);
+  }
+
   // People write gpuType among the resources, and expect one CPU unless they say otherwise.
-  static void completeResources(Entry& role) {
+  static void completeResources(Entry& role, const char* defaultCpu) {
     const Entry* entry = findEntry(*role.value, "resources");
     if (entry == nullptr) {
       return;
@@ -128,7 +250,8 @@ class JobReader {
     }
     const Entry* cpu = findEntry(*resources, "cpu");
     if (cpu == nullptr || cpu->value->kind == Kind::null) {
-      role.value = withValue(role.value, {"resources", "cpu"}, scalarItem("1", resources->origin));
+      role.value =
+          withValue(role.value, {"resources", "cpu"}, scalarItem(defaultCpu, resources->origin));
     }
   }
 
@@ -148,11 +271,12 @@ class JobReader {
   ItemPtr job_;
   Item roles_;
   bool hasRoles_ = true;
+  bool isCopy_ = false;
 };
 
 }  // namespace
 
-JobSpec readJob(const JobSource& source) {
+ReadJob readJobWithNotes(const JobSource& source) {
   JobReader reader(source);
   try {
     return reader.read();

@@ -9,8 +9,9 @@ namespace rota {
 
 /// A flag's value, which takes the place of a field of the file.
 struct Override {
-  FieldPath field;  ///< As a file without `roles` spells it: {"resources", "cpu"}.
-  ItemPtr value;    ///< With the flag as its origin.
+  FieldPath field;    ///< As a file without `roles` spells it: {"resources", "cpu"}.
+  ItemPtr value;      ///< With the flag as its origin.
+  bool adds = false;  ///< To the file's list.
 };
 
 struct JobSource {
@@ -18,9 +19,16 @@ struct JobSource {
   std::string text{};
   std::vector<Override> overrides{};
   std::vector<std::string> command{};  ///< If given, it replaces the file's.
+  bool onHost = false;                 ///< Drops the images.
+};
+
+struct ReadJob {
+  JobSpec spec;
+  std::vector<std::string> warnings{};  ///< Each with its file, line and field.
 };
 
 /// Throws FileError.
-JobSpec readJob(const JobSource& source);
+ReadJob readJobWithNotes(const JobSource& source);
+inline JobSpec readJob(const JobSource& source) { return readJobWithNotes(source).spec; }
 
 }  // namespace rota

@@ -10,24 +10,22 @@
 #include "core/codec.h"
 #include "core/marks.h"
 #include "core/wording.h"
+#include "plugins/formats/schema_fields.h"
 
 namespace rota {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Field = capnp::StructSchema::Field;
 using Struct = capnp::DynamicStruct::Reader;
 using Value = capnp::DynamicValue::Reader;
 
 Json fromStruct(Struct record, unsigned firstField = 0);
-Json fromField(Struct record, Field field);
+Json fromField(Struct record, SchemaField field);
 
 std::string capitalized(std::string name) {
   name[0] = static_cast<char>(std::toupper(name[0]));
   return name;
 }
-
-std::string fieldName(Field field) { return field.getProto().getName().cStr(); }
 
 // Whole numbers stay integers: 2, not 2.0.
 Json inUnits(std::int64_t value, std::int64_t unit) {
@@ -95,7 +93,7 @@ Json objectFromList(capnp::DynamicList::Reader list) {
   return object;
 }
 
-Json fromField(Struct record, Field field) {
+Json fromField(Struct record, SchemaField field) {
   const auto proto = field.getProto();
   const bool mayBeAbsent = hasMark(proto, Mark::optional) || hasMark(proto, Mark::shared);
   if (mayBeAbsent && !record.has(field, capnp::HasMode::NON_DEFAULT)) {
@@ -116,7 +114,7 @@ Json fromField(Struct record, Field field) {
 }
 
 void appendUnion(Json& object, Struct record) {
-  for (const Field field : record.getSchema().getUnionFields()) {
+  for (const SchemaField field : record.getSchema().getUnionFields()) {
     if (record.has(field)) {
       append(object, "type", capitalized(fieldName(field)));
       appendMembers(object, fromField(record, field));

@@ -11,29 +11,28 @@
 #include "core/schema/spec.codec.h"
 #include "plugins/formats/field_names.h"
 #include "plugins/formats/quantity.h"
+#include "plugins/formats/schema_fields.h"
+#include "plugins/formats/short_forms.h"
 #include "plugins/formats/text.h"
 
 namespace rota {
 namespace {
 
 using Kind = Item::Kind;
-using Field = capnp::StructSchema::Field;
 using Builder = capnp::DynamicStruct::Builder;
 using Value = capnp::DynamicValue::Reader;
 
-std::string nameOf(Field field) { return field.getProto().getName().cStr(); }
-
 // The list that takes every name that is not a field: custom resources.
-bool takesOtherNames(Field field) {
+bool takesOtherNames(SchemaField field) {
   return hasMark(field.getProto(), Mark::flatten) && hasMark(field.getProto(), Mark::object);
 }
 
 // An element of an `object` list gets its first field from its key, and begins at the second.
 std::vector<std::string> namesOf(capnp::StructSchema schema, unsigned first) {
   std::vector<std::string> names;
-  for (const Field field : schema.getFields()) {
+  for (const SchemaField field : schema.getFields()) {
     if (field.getIndex() >= first && !takesOtherNames(field)) {
-      names.push_back(nameOf(field));
+      names.push_back(fieldName(field));
     }
   }
   return names;
@@ -81,6 +80,22 @@ std::string mappingOf(const std::vector<std::string>& fields) {
   return "a mapping of fields (" + joined(fields, ", ") + ")";
 }
 
+using ShortForm = ItemPtr (*)(const Item& word);
+
+// Null for a record that is always a mapping.
+ShortForm shortFormOf(capnp::StructSchema schema) {
+  if (schema == EndpointSpec::schema()) {
+    return endpointFrom;
+  }
+  if (schema == Mount::schema()) {
+    return mountFrom;
+  }
+  if (schema == Volume::schema()) {
+    return volumeFrom;
+  }
+  return schema == Copy::schema() ? copyFrom : nullptr;
+}
+
 class RecordReader {
  public:
   explicit RecordReader(FieldPath path) : path_(std::move(path)) {}
@@ -92,6 +107,11 @@ class RecordReader {
   }
 
   void readStruct(const Item& item, Builder out, unsigned firstField = 0) {
+    if (const ShortForm spelledOut = shortFormOf(out.getSchema());
+        spelledOut != nullptr && item.kind == Kind::scalar) {
+      readStruct(*placing(item, [&] { return spelledOut(item); }), out, firstField);
+      return;
+    }
     const std::vector<std::string> known = namesOf(out.getSchema(), firstField);
     expectMapping(item, mappingOf(known));
     std::vector<Entry> others;
@@ -104,7 +124,7 @@ class RecordReader {
         path_.pop_back();
       }
     }
-    for (const Field field : out.getSchema().getFields()) {
+    for (const SchemaField field : out.getSchema().getFields()) {
       if (takesOtherNames(field)) {
         refuseSlips(others);
         readObject(others, out, field);
@@ -123,6 +143,16 @@ class RecordReader {
                         hint);
   }
 
+  // Gives a bad value its place.
+  template <typename Read>
+  std::invoke_result_t<Read> placing(const Item& item, Read read) const {
+    try {
+      return read();
+    } catch (const std::invalid_argument& error) {
+      throw DocumentError(item.origin, path_, error.what());
+    }
+  }
+
   void refuseSlips(const std::vector<Entry>& customResources) {
     for (const Entry& entry : customResources) {
       if (const auto meant = resourceMeantBy(entry.key)) {
@@ -134,19 +164,17 @@ class RecordReader {
     }
   }
 
-  void readField(const Item& item, Builder out, Field field) {
-    try {
+  void readField(const Item& item, Builder out, SchemaField field) {
+    placing(item, [&] {
       if (!readShortForm(item, out, field)) {
         readPlainForm(item, out, field);
       }
-    } catch (const std::invalid_argument& error) {
-      throw DocumentError(item.origin, path_, error.what());
-    }
+    });
   }
 
   // The fields that people do not write the way they are stored.
-  bool readShortForm(const Item& item, Builder out, Field field) {
-    const std::string name = nameOf(field);
+  bool readShortForm(const Item& item, Builder out, SchemaField field) {
+    const std::string name = fieldName(field);
     if (name == "memory") {
       out.set(field, parseMemory(textOf(item)));
     } else if (name == "signal") {
@@ -155,20 +183,62 @@ class RecordReader {
       encode(parseArray(commaSeparated(item)), out.init(field).as<wire::ArraySpec>());
     } else if ((name == "command" || name == "onEnd") && item.kind == Kind::scalar) {
       readList(*listItem({"/bin/sh", "-c", item.text}, item.origin), out, field);
-    } else if (item.kind == Kind::scalar && field.getType().isList() &&
-               !field.getType().asList().getElementType().isStruct()) {
-      std::vector<std::string> parts;
-      for (const std::string_view part : split(item.text, ',')) {
-        parts.emplace_back(trimmed(part));
+    } else if (name == "tasks" && !(item.kind == Kind::list && holdsMapping(item))) {
+      readTasks(item, out.as<wire::ArraySpec>());
+    } else if (name == "framework") {
+      out.set(field, codec::asText(lowered(textOf(item))));
+    } else if (name == "elastic" && item.kind == Kind::scalar) {
+      if (parseBool(item.text)) {
+        out.init(field);
       }
-      readList(*listItem(parts, item.origin), out, field);
+    } else if (name == "conf" && item.kind == Kind::mapping) {
+      out.set(field, codec::asText(pairsOf(item)));
+    } else if (const ItemPtr list = listMeantBy(item, field)) {
+      readList(*list, out, field);
     } else {
       return false;
     }
     return true;
   }
 
-  void readPlainForm(const Item& item, Builder out, Field field) {
+  static bool holdsMapping(const Item& list) {
+    return !list.items.empty() && list.items[0]->kind == Kind::mapping;
+  }
+
+  // Of a list that is written without brackets. Null for anything else.
+  static ItemPtr listMeantBy(const Item& item, SchemaField field) {
+    if (item.kind == Kind::list || !field.getType().isList() ||
+        hasMark(field.getProto(), Mark::object)) {
+      return nullptr;
+    }
+    const capnp::Type element = field.getType().asList().getElementType();
+    const bool mayStandAlone =
+        element.isStruct() ? shortFormOf(element.asStruct()) != nullptr : item.kind == Kind::scalar;
+    return mayStandAlone ? listWrittenAs(fieldName(field), std::make_shared<Item>(item)) : nullptr;
+  }
+
+  void readTasks(const Item& item, wire::ArraySpec::Builder out) const {
+    const ArraySpec array = parseArray(commaSeparated(item));
+    auto tasks = out.initTasks(array.tasks.size());
+    for (unsigned i = 0; i < tasks.size(); ++i) {
+      encode(array.tasks[i], tasks[i]);
+    }
+    if (array.parallel) {
+      out.setParallel(*array.parallel);
+    }
+  }
+
+  // KEY=VALUE,KEY=VALUE
+  std::string pairsOf(const Item& mapping) const {
+    std::vector<std::string> pairs;
+    pairs.reserve(mapping.entries.size());
+    for (const Entry& entry : mapping.entries) {
+      pairs.push_back(concat(entry.key, "=", textOf(*entry.value)));
+    }
+    return joined(pairs, ",");
+  }
+
+  void readPlainForm(const Item& item, Builder out, SchemaField field) {
     const auto proto = field.getProto();
     if (hasMark(proto, Mark::object)) {
       expectMapping(item, "a mapping (NAME: VALUE)");
@@ -191,7 +261,7 @@ class RecordReader {
     }
   }
 
-  void readList(const Item& item, Builder out, Field field) {
+  void readList(const Item& item, Builder out, SchemaField field) {
     const capnp::Type type = field.getType().asList().getElementType();
     if (item.kind != Kind::list) {
       refuse(item, "a list", type.isStruct() ? "Begin each item with a dash." : kColonHint);
@@ -199,19 +269,15 @@ class RecordReader {
     auto list = out.init(field, item.items.size()).as<capnp::DynamicList>();
     for (unsigned i = 0; i < list.size(); ++i) {
       const Item& element = *item.items[i];
-      try {
-        if (type.isStruct()) {
-          readStruct(element, list[i].as<capnp::DynamicStruct>());
-        } else {
-          list.set(i, scalarOf(element, type));
-        }
-      } catch (const std::invalid_argument& error) {
-        throw DocumentError(element.origin, path_, error.what());
+      if (type.isStruct()) {
+        readStruct(element, list[i].as<capnp::DynamicStruct>());
+      } else {
+        placing(element, [&] { list.set(i, scalarOf(element, type)); });
       }
     }
   }
 
-  void readObject(const std::vector<Entry>& entries, Builder out, Field field) {
+  void readObject(const std::vector<Entry>& entries, Builder out, SchemaField field) {
     auto list = out.init(field, entries.size()).as<capnp::DynamicList>();
     const auto fields = list.getSchema().getStructElementType().getFields();
     for (unsigned i = 0; i < list.size(); ++i) {
@@ -261,6 +327,9 @@ class RecordReader {
     }
     if (type.isEnum()) {
       return parseChoice(text, type.asEnum());
+    }
+    if (type.isUInt16()) {
+      return parseCountUpTo(text, std::numeric_limits<std::uint16_t>::max());
     }
     return type.isUInt32() ? parseCountUpTo(text, std::numeric_limits<std::uint32_t>::max())
                            : parseCount(text);

@@ -57,7 +57,7 @@ class TreeBuilder : public YAML::EventHandler {
  public:
   TreeBuilder(std::string_view source, std::size_t bytes) : source_(source), bytes_(bytes) {}
 
-  ItemPtr root() const { return root_; }
+  const std::vector<ItemPtr>& documents() const { return documents_; }
 
   FieldPath path() const {
     FieldPath path;
@@ -106,7 +106,9 @@ class TreeBuilder : public YAML::EventHandler {
       throw DocumentError(originOf(mark), path(), inQuotes(value) + " is not UTF-8",
                           "Save the file as UTF-8.");
     }
-    add({scalarItem(value, originOf(mark)), value.size() + 1, 0, tag == "?" && value == "<<"},
+    const bool plain = tag == "?";
+    Item scalar{.kind = Kind::scalar, .origin = originOf(mark), .text = value, .plain = plain};
+    add({std::make_shared<Item>(std::move(scalar)), value.size() + 1, 0, plain && value == "<<"},
         anchor);
   }
 
@@ -165,7 +167,9 @@ class TreeBuilder : public YAML::EventHandler {
       anchors_[anchor] = built;
     }
     if (open_.empty()) {
-      setRoot(built.item);
+      if (built.item->kind != Kind::null) {
+        documents_.push_back(built.item);
+      }
       return;
     }
     Open& parent = open_.back();
@@ -178,15 +182,6 @@ class TreeBuilder : public YAML::EventHandler {
     } else {
       addValue(parent, *parent.key, built.item);
       parent.key.reset();
-    }
-  }
-
-  void setRoot(const ItemPtr& item) {
-    if (root_->kind == Kind::null) {
-      root_ = item;
-    } else if (item->kind != Kind::null) {
-      throw DocumentError(item->origin, {}, "a second document begins here",
-                          "A file holds one job, or one config.");
     }
   }
 
@@ -220,12 +215,12 @@ class TreeBuilder : public YAML::EventHandler {
   std::string_view source_;
   std::size_t bytes_;
   int documentStart_ = -1;
-  ItemPtr root_ = std::make_shared<Item>();
+  std::vector<ItemPtr> documents_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Built> anchors_;
 };
 
-ItemPtr build(const std::string& source, std::string_view written) {
+std::vector<ItemPtr> build(const std::string& source, std::string_view written) {
   std::istringstream stream(source);
   TreeBuilder builder(source, written.size());
   try {
@@ -244,7 +239,7 @@ ItemPtr build(const std::string& source, std::string_view written) {
                         "not valid YAML: " + (openQuote ? "a quote is never closed" : error.msg),
                         openQuote ? "" : kQuotingHint);
   }
-  return builder.root();
+  return builder.documents();
 }
 
 // The parser reads a whole run of brackets, at great cost, before it reports the first of them.
@@ -290,7 +285,17 @@ std::string loadDocument(const std::string& path, const std::string& what,
   return text;
 }
 
-ItemPtr parseYaml(std::string_view text) {
+ItemPtr parseYaml(std::string_view text) { return onlyDocument(parseYamlDocuments(text)); }
+
+ItemPtr onlyDocument(const std::vector<ItemPtr>& documents) {
+  if (documents.size() > 1) {
+    throw DocumentError(documents[1]->origin, {}, "a second document begins here",
+                        "A file holds one job, or one config.");
+  }
+  return documents.empty() ? std::make_shared<Item>() : documents[0];
+}
+
+std::vector<ItemPtr> parseYamlDocuments(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) {
     throw DocumentError({}, {}, "the file is larger than the limit of 4 MiB");
   }

@@ -16,4 +16,10 @@ std::string loadDocument(const std::string& path, const std::string& what,
 /// Reads one YAML or JSON document; an empty file is a null. Throws DocumentError.
 ItemPtr parseYaml(std::string_view text);
 
+/// Reads each document that is not empty.
+std::vector<ItemPtr> parseYamlDocuments(std::string_view text);
+
+/// What parseYaml() gives for a file of these.
+ItemPtr onlyDocument(const std::vector<ItemPtr>& documents);
+
 }  // namespace rota

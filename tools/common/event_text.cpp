@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "tools/common/status_text.h"
@@ -12,8 +13,16 @@ namespace {
 constexpr std::size_t kPlacementsShown = 4;
 
 template <typename Body>
-std::string taskPrefix(const Body& event, bool isArray) {
+std::string taskPrefix(const Body& event, bool isArray,
+                       const std::vector<std::string>* serviceRoles) {
   if constexpr (requires { event.task; }) {
+    // A service's task is a pod, which some events name themselves.
+    if (serviceRoles != nullptr && event.task / kMaxPods < serviceRoles->size()) {
+      constexpr bool kNamesPod = requires { event.role; } || requires { event.pods; };
+      return kNamesPod
+                 ? ""
+                 : podName((*serviceRoles)[event.task / kMaxPods], event.task % kMaxPods) + ": ";
+    }
     // A plain job's task 0 would only confuse.
     return isArray || event.task != 0 ? concat("task ", event.task, ": ") : "";
   }
@@ -50,6 +59,29 @@ std::string detail(const InsightStored& e) { return counted(e.bytes, "byte") + b
 std::string detail(const GangStalled& event) { return event.stalled ? "silent" : "writes again"; }
 std::string detail(const AuthorityCreated& /*event*/) { return ""; }
 std::string detail(const CredentialRevoked& e) { return concat("serial ", e.serial, by(e.by)); }
+
+std::string detail(const JobScaled& event) {
+  return concat(event.role, " to ", counted(event.replicas, "pod"), by(event.by));
+}
+
+std::string detail(const EndpointAdded& event) {
+  return endpointText(event.endpoint) + by(event.by);
+}
+
+std::string detail(const EndpointChanged& event) {
+  const Endpoint& endpoint = *event.endpoint;
+  return concat(endpoint.id, " ", nameOf(endpoint.state),
+                endpoint.port ? " at " + addressText(endpoint.host, *endpoint.port) : "",
+                endpoint.message.empty() ? "" : ": " + endpoint.message);
+}
+
+template <typename SecretEvent>
+std::string secretChangeText(const SecretEvent& event) {
+  return concat(event.name, event.owner.empty() ? " (shared)" : " of " + event.owner, by(event.by));
+}
+
+std::string detail(const SecretStored& event) { return secretChangeText(event); }
+std::string detail(const SecretDeleted& event) { return secretChangeText(event); }
 
 std::string detail(const ControllerStarted& event) {
   return concat("version ", event.version, ", epoch ", event.epoch);
@@ -181,22 +213,35 @@ std::string padded(std::string text, std::size_t width) {
 
 }  // namespace
 
-void EventText::noteArrays(const Event& event) {
-  const auto* submitted = std::get_if<JobSubmitted>(&event.body);
-  const auto* retried = std::get_if<JobRetried>(&event.body);
-  if ((submitted != nullptr && submitted->submission->spec.array) ||
-      (retried != nullptr && retried->archived->submission->spec.array)) {
-    arrays_.insert(*event.job);
+void EventText::addJob(JobId job, const JobSpec& spec) {
+  if (spec.array) {
+    arrays_.insert(job);
+  } else if (isService(spec)) {
+    std::vector<std::string>& roles = services_[job];
+    roles.resize(spec.roles.size());
+    std::ranges::transform(spec.roles, roles.begin(), &Role::name);
+  }
+}
+
+void EventText::noteJobs(const Event& event) {
+  if (const auto* submitted = std::get_if<JobSubmitted>(&event.body)) {
+    addJob(*event.job, submitted->submission->spec);
+  } else if (const auto* retried = std::get_if<JobRetried>(&event.body)) {
+    addJob(*event.job, retried->archived->submission->spec);
   } else if (std::holds_alternative<JobEnded>(event.body)) {
     arrays_.erase(*event.job);
+    services_.erase(*event.job);
   }
 }
 
 std::string EventText::of(const Event& event) {
-  noteArrays(event);
+  noteJobs(event);
+  const auto service = services_.find(event.job.value_or(0));
+  const auto* roles = service == services_.end() ? nullptr : &service->second;
   const bool isArray = event.job && arrays_.contains(*event.job);
-  const std::string what = std::visit(
-      [isArray](const auto& body) { return taskPrefix(body, isArray) + detail(body); }, event.body);
+  const std::string what =
+      std::visit([=](const auto& body) { return taskPrefix(body, isArray, roles) + detail(body); },
+                 event.body);
   const std::string line = concat(padded(concat(event.position), 7), timeText(event.time), "  ",
                                   padded(event.job ? concat("job ", *event.job) : "-", 10),
                                   padded(std::string(event.type()), 20), trimmed(what));

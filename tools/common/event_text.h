@@ -6,19 +6,21 @@
 
 namespace rota {
 
-/// Words a run of events. It remembers which jobs are arrays, as only their first event says so.
+/// Words a run of events. It remembers which jobs are arrays or services, as only their first
+/// event says so.
 class EventText {
  public:
   /// One printable line, without its newline: position, local time, job, type and what happened.
   std::string of(const Event& event);
 
-  /// For an array whose submission is not among the events.
-  void addArray(JobId job) { arrays_.insert(job); }
+  /// For a job whose submission is not among the events.
+  void addJob(JobId job, const JobSpec& spec);
 
  private:
-  void noteArrays(const Event& event);
+  void noteJobs(const Event& event);
 
   std::set<JobId> arrays_;
+  std::map<JobId, std::vector<std::string>> services_;  // Their roles.
 };
 
 }  // namespace rota

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <ctime>
 
+#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 
@@ -71,6 +72,51 @@ std::string retryRulesText(const std::vector<RetryRule>& rules) {
   return joined(parts, " ");
 }
 
+template <typename Source>
+std::string sourceText(const Source& source) {
+  return source.hostPath + source.nfs + source.store;
+}
+
+std::string mountText(const Mount& mount) {
+  return concat(
+      mount.path, " from ", mount.volume.empty() ? sourceText(mount) : "volume " + mount.volume,
+      mount.subPath.empty() ? "" : "/" + mount.subPath, mount.readOnly ? " (read-only)" : "",
+      mount.optional ? " (optional)" : "", mount.multiPod ? " (multi-pod)" : "",
+      mount.roles.empty() ? "" : " for " + joined(mount.roles, ", "));
+}
+
+std::string copyText(const Copy& copy) { return concat(copy.from, " to ", copy.to); }
+
+template <typename Record>
+std::string listText(const std::vector<Record>& records, std::string (*textOf)(const Record&)) {
+  std::vector<std::string> parts(records.size());
+  std::ranges::transform(records, parts.begin(), textOf);
+  return joined(parts, ", ");
+}
+
+std::string volumeText(const Volume& volume) {
+  return concat(volume.name, " from ", sourceText(volume), volume.readOnly ? " (read-only)" : "");
+}
+
+std::string allowanceText(const AllowedMounts& allowed) {
+  std::vector<std::string> sources = allowed.hostPaths;
+  sources.insert(sources.end(), allowed.nfs.begin(), allowed.nfs.end());
+  if (allowed.stores) {
+    sources.emplace_back("object stores");
+  }
+  return joined(sources, ", ");
+}
+
+std::string retriesText(const JobStatus& job) {
+  const JobSpec& spec = job.spec;
+  if (isService(spec)) {
+    return "";
+  }
+  const bool shared = spec.array && spec.array->sharedRetries;
+  const char* scope = shared ? " for all tasks together" : " for each task";
+  return concat(job.retriesSpent, " spent, ", spec.retries, " allowed", job.tasks ? scope : "");
+}
+
 Table factsOf(const JobStatus& job) {
   const JobSummary& summary = job.summary;
   const JobSpec& spec = job.spec;
@@ -85,6 +131,9 @@ Table factsOf(const JobStatus& job) {
   facts.add({"State", stateCell(summary.state)});
   add("Reason", job.message.empty() ? job.reason : job.reason + ": " + job.message);
   add("Exit code", summary.exitCode ? concat(*summary.exitCode) : "");
+  add("Kind", isService(spec) ? "service" : "");
+  add("Framework", spec.framework);
+  add("Managed by", spec.managedBy);
   add("Owner", summary.owner);
   add("Queue", summary.queue);
   add("Priority", concat(summary.priority, spec.preemptible ? " (preemptible)" : ""));
@@ -92,13 +141,25 @@ Table factsOf(const JobStatus& job) {
   add("Excluded nodes", joined(spec.excludeNodes, ", "));
   add("Within", spec.within);
   add("Directory", job.directory);
+  for (const Mount& mount : spec.mounts) {
+    add("Mount", mountText(mount));
+  }
+  add("Stage in", listText(spec.stageIn, copyText));
+  add("Stage out", listText(spec.stageOut, copyText));
+  // Until its pods are placed, an endpoint has no row of its own.
+  add("Endpoints", job.endpoints.empty() ? listText(spec.endpoints, endpointText) : "");
+  add("Ssh keys", spec.sshKeys.empty() ? "" : concat(spec.sshKeys.size()));
+  add("Success", spec.success == SuccessRule::all ? "" : concat(nameOf(spec.success), " pod"));
   add("After", numbersText(spec.after));
   add("Tasks", job.tasks ? taskCountsText(*job.tasks) : "");
   add("Failed tasks", job.tasks ? job.tasks->failedTasks : "");
-  add("Retries", concat(job.retriesSpent, " spent, ", spec.retries, " allowed",
-                        job.tasks ? " for each task" : ""));
+  add("Retries", retriesText(job));
+  if (spec.array && spec.array->maxFailed) {
+    add("Max failed", counted(*spec.array->maxFailed, "task"));
+  }
   add("Retry rules", retryRulesText(spec.retryRules));
   add("Time limit", spec.timeLimit ? formatDuration(*spec.timeLimit) : "");
+  add("Deadline", spec.deadline ? formatDuration(*spec.deadline) : "");
   if (const auto& warning = spec.timeWarning) {
     add("Time warning",
         concat("SIG", warning->signal, ", ", formatDuration(warning->before), " before"));
@@ -121,13 +182,34 @@ Table factsOf(const JobStatus& job) {
 }
 
 Table rolesOf(const JobSpec& spec) {
-  Table roles({"ROLE", "PODS", "EACH", "COMMAND"});
+  const bool hasImages =
+      std::ranges::any_of(spec.roles, [](const Role& role) { return !role.image.empty(); });
+  std::vector<std::string> headings{"ROLE", "PODS", "EACH", "COMMAND"};
+  if (hasImages) {
+    headings.insert(headings.end() - 1, "IMAGE");
+  }
+  Table roles(headings);
   for (const Role& role : spec.roles) {
-    roles.add({role.name + (role.daemon ? " (daemon)" : ""), concat(role.replicas),
-               shapeText(role.resources.value_or(Resources{.cpu = kWhole}), role.gpuType),
-               commandText(role.command)});
+    std::vector<Cell> row{
+        role.name + (role.daemon ? " (daemon)" : ""), concat(role.replicas),
+        shapeText(role.resources.value_or(Resources{.cpu = kWhole}), role.gpuType)};
+    if (hasImages) {
+      row.emplace_back(orDash(role.image));
+    }
+    row.emplace_back(orDash(commandText(role.command)));
+    roles.add(std::move(row));
   }
   return roles;
+}
+
+Table endpointsOf(const std::vector<EndpointStatus>& endpoints) {
+  Table table({"ENDPOINT", "KIND", "POD", "STATE", "ADDRESS"});
+  for (const EndpointStatus& endpoint : endpoints) {
+    table.add({endpoint.id, endpoint.kind, endpoint.pod, stateCell(endpoint.state),
+               concat(endpoint.port ? addressText(endpoint.host, *endpoint.port) : "-",
+                      endpoint.message.empty() ? "" : " (" + endpoint.message + ")")});
+  }
+  return table;
 }
 
 Table podsOf(const std::vector<PodStatus>& pods) {
@@ -190,6 +272,16 @@ std::string shapeText(const Resources& resources, const std::string& gpuType) {
   return formatResources(resources) + (gpuType.empty() ? "" : " (" + gpuType + ")");
 }
 
+std::string addressText(const std::string& host, std::uint16_t port) {
+  return concat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
+}
+
+std::string endpointText(const EndpointSpec& endpoint) {
+  return concat(endpoint.name.empty() ? nameOf(endpoint.kind) : endpoint.name,
+                endpoint.port ? concat(":", *endpoint.port) : "",
+                endpoint.role.empty() ? "" : " on " + endpoint.role);
+}
+
 std::string rulesText(const QueueRules& rules) {
   std::vector<std::string> parts;
   for (const auto& [label, value] :
@@ -197,7 +289,10 @@ std::string rulesText(const QueueRules& rules) {
         {"admins ", joined(rules.admins, ", ")},
         {"GPUs per user ", rules.gpusPerUser ? formatThousandths(*rules.gpusPerUser) : ""},
         {"GPU type ", rules.gpuType},
-        {"on end ", commandText(rules.onEnd)}}) {
+        {"on end ", commandText(rules.onEnd)},
+        {"mounts ", listText(rules.storage.mounts, mountText)},
+        {"volumes ", listText(rules.storage.volumes, volumeText)},
+        {"jobs may mount ", allowanceText(rules.storage.allowMounts)}}) {
     if (!value.empty()) {
       parts.push_back(label + value);
     }
@@ -223,7 +318,8 @@ std::vector<Cell> jobRow(const JobSummary& job, Micros now) {
 
 std::string jobText(const JobStatus& job, const Palette& palette) {
   return factsOf(job).text(palette) + "\n" + rolesOf(job.spec).text(palette) +
-         (job.pods.empty() ? "" : "\n" + podsOf(job.pods).text(palette));
+         (job.pods.empty() ? "" : "\n" + podsOf(job.pods).text(palette)) +
+         (job.endpoints.empty() ? "" : "\n" + endpointsOf(job.endpoints).text(palette));
 }
 
 std::string explanationText(const Explanation& why, const Palette& palette,
@@ -262,7 +358,7 @@ std::string explanationText(const Explanation& why, const Palette& palette,
 
 std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette) {
   Table table({"NAME", "STATE", "PODS", "FREE CPU", "FREE MEMORY", "FREE GPU", "OTHER", "LIMITS",
-               "LABELS"});
+               "FEATURES", "LABELS"});
   std::string problems;
   for (const NodeStatus& node : nodes) {
     table.add({node.name, stateCell(node.state), concat(node.pods),
@@ -271,7 +367,7 @@ std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palet
                concat(formatThousandths(node.free.gpu), "/", formatThousandths(node.capacity.gpu),
                       gpuTypesText(node)),
                customText(node), node.limits.empty() ? "none" : node.limits,
-               orDash(labelsText(node.labels))});
+               orDash(joined(node.features, ",")), orDash(labelsText(node.labels))});
     for (const std::string& problem : {node.message, node.limitsProblem}) {
       if (!problem.empty()) {
         problems += printable(concat(node.name, ": ", problem)) + "\n";

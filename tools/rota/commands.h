@@ -40,6 +40,7 @@ Command retryCommand();
 Command approveCommand();
 Command priorityCommand();
 Command updateCommand();
+Command scaleCommand();
 
 // credential_commands.cpp
 Command credentialCommand();

@@ -88,6 +88,27 @@ void takeChange(UpdateRequest& request, const std::string& change) {
   }
 }
 
+struct ScaleOptions : CommonOptions {
+  ScaleRequest request;
+};
+
+void takeReplicas(ScaleRequest& request, const std::string& change) {
+  const std::size_t equals = change.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    throw std::invalid_argument(inQuotes(change) + " needs a role and a number, as in worker=4");
+  }
+  const std::string role = change.substr(0, equals);
+  if (std::ranges::count(request.roles, role, &Amount::name) > 0) {
+    throw std::invalid_argument(inQuotes(role) + " is given twice");
+  }
+  const std::string count = change.substr(equals + 1);
+  if (count.starts_with('+')) {
+    throw std::invalid_argument(inQuotes(count) +
+                                " looks like a step; give the new number of pods");
+  }
+  request.roles.push_back({role, parseCount32(count)});
+}
+
 struct WaitOptions : CommonOptions {
   std::vector<JobId> jobs;
   std::string until = WaitRequest().until;
@@ -204,6 +225,24 @@ Command updateCommand() {
         Client(briefly(*options)).update(options->request);
         return kExitDone;
       }};
+}
+
+Command scaleCommand() {
+  const auto options = std::make_shared<ScaleOptions>();
+  ScaleRequest& request = options->request;
+  return {.name = "scale",
+          .summary = "Change how many pods a service's roles have",
+          .details = "The other pods go on running. New ones wait for room and quota.",
+          .flags = {homeFlag(*options)},
+          .operands = {{"JOB", "The service's id", into(request.job, parseJobId)},
+                       {"ROLE=N", "A role and its pods, which may be 0",
+                        [&request](const std::string& change) { takeReplicas(request, change); },
+                        Occurs::atLeastOnce}},
+          .examples = {"rota scale 12 worker=4", "rota scale 12 web=2 worker=0"},
+          .run = [options] {
+            Client(briefly(*options)).scale(options->request);
+            return kExitDone;
+          }};
 }
 
 Command priorityCommand() {

@@ -4,6 +4,7 @@
 
 #include "plugins/formats/text.h"
 #include "plugins/formats/yaml.h"
+#include "plugins/frameworks/frameworks.h"
 
 namespace rota {
 namespace {
@@ -25,9 +26,40 @@ std::vector<ItemPtr> commaSeparated(const std::string& text, Origin origin) {
   return items;
 }
 
-ItemPtr listOf(std::vector<ItemPtr> items, Origin origin) {
-  return std::make_shared<Item>(
-      Item{.kind = Item::Kind::list, .origin = origin, .items = std::move(items)});
+std::vector<ItemPtr> asOneItem(const std::string& text, Origin origin) {
+  return {scalarItem(text, origin)};
+}
+
+// Of an id_*.pub or authorized_keys file.
+std::vector<ItemPtr> keysIn(const std::string& path, Origin origin) {
+  std::string text;
+  try {
+    text = loadDocument(path, "the key file");
+  } catch (const FileError& error) {
+    throw std::invalid_argument(error.what());
+  }
+  if (text.find("PRIVATE KEY-----") != std::string::npos) {
+    throw std::invalid_argument(path +
+                                " is a private key; give the public one, which ends in .pub");
+  }
+  std::vector<ItemPtr> keys;
+  for (const std::string_view line : split(text, '\n')) {
+    if (const std::string_view key = trimmed(line); !key.empty() && !key.starts_with('#')) {
+      keys.push_back(scalarItem(std::string(key), origin));
+    }
+  }
+  if (keys.empty()) {
+    throw std::invalid_argument(path + " holds no key");
+  }
+  return keys;
+}
+
+std::vector<std::string> frameworkNames() {
+  std::vector<std::string> names;
+  for (const Framework& framework : allFrameworks()) {
+    names.emplace_back(framework.name);
+  }
+  return names;
 }
 
 Flag withChoices(Flag flag, std::vector<std::string> choices) {
@@ -45,8 +77,8 @@ std::vector<ItemPtr> retryRule(const std::string& text, Origin origin) {
         .push_back(cause);
   }
   ItemPtr rule = withValue(nullptr, {"action"}, scalarItem(action, origin));
-  rule = withValue(rule, {"exitCodes"}, listOf(codes, origin));
-  return {withValue(rule, {"reasons"}, listOf(reasons, origin))};
+  rule = withValue(rule, {"exitCodes"}, listOfItems(codes, origin));
+  return {withValue(rule, {"reasons"}, listOfItems(reasons, origin))};
 }
 
 }  // namespace
@@ -77,8 +109,15 @@ std::vector<Flag> jobFlags(JobSource& source) {
             items.insert(items.begin(), earlier->value->items.begin(), earlier->value->items.end());
             overrides.erase(earlier);
           }
-          overrides.push_back({{field}, listOf(std::move(items), {.flag = flag})});
+          overrides.push_back({{field}, listOfItems(std::move(items), {.flag = flag})});
         }};
+  };
+  const auto extends = [&overrides](const char* flag, const char* placeholder, const char* field,
+                                    const char* help, decltype(&retryRule) itemsOf = asOneItem) {
+    return Flag{flag, placeholder, help, [=, &overrides](const std::string& value) {
+                  const Origin origin{.flag = flag};
+                  overrides.push_back({{field}, listOfItems(itemsOf(value, origin), origin), true});
+                }};
   };
   return {
       sets("--name", "NAME", {"name"}, "A name to show (default: the program's)"),
@@ -87,6 +126,17 @@ std::vector<Flag> jobFlags(JobSource& source) {
            "Higher goes first: up to 200, admins 1000 (default 100)"),
       sets("--preemptible", "", {"preemptible"},
            "Run beyond any quota, and give way to other jobs"),
+      withChoices(sets("--kind", "KIND", {"kind"}, "batch (default), or service: pods are kept up"),
+                  {"batch", "service"}),
+      withChoices(sets("--framework", "NAME", {"framework"},
+                       "How the pods find each other, such as pytorch or openmpi"),
+                  frameworkNames()),
+      sets("--slots", "N", {"mpi", "slots"}, "MPI ranks for each worker (default: its GPUs, or 1)"),
+      sets("--procs-per-node", "N", {"pytorch", "procsPerNode"},
+           "Processes that torchrun starts in each pod (default auto)"),
+      sets("--image", "IMAGE", {"image"}, "The container image of every role"),
+      {"--on-host", "", "Drop the images, and run the commands on the nodes themselves",
+       into(source.onHost)},
       sets("--replicas", "N", {"replicas"}, "Pods, which start together (default 1)"),
       sets("--cpus", "N", {"resources", "cpu"}, "CPUs for each pod; may be a fraction (default 1)"),
       sets("--memory", "SIZE", {"resources", "memory"}, "Memory limit of each pod, such as 16Gi"),
@@ -100,13 +150,26 @@ std::vector<Flag> jobFlags(JobSource& source) {
            "Keep the pods within one value of a label, such as rack"),
       adds("--env", "NAME=VALUE", "env", "A variable, over the inherited ones; may be repeated"),
       sets("--directory", "DIR", {"directory"}, "Where it runs (default: here)"),
+      extends("--endpoint", "KIND", "endpoints",
+              "ssh, jupyter, tensorboard, NAME or NAME:PORT; may be repeated", commaSeparated),
+      extends("--ssh-key", "FILE", "sshKeys", "Public keys that may log in; may be repeated",
+              keysIn),
+      extends("--mount", "SOURCE:PATH", "mounts",
+              "A volume, host path, export or store; :ro may follow; may be repeated"),
+      extends("--stage-in", "FROM=TO", "stageIn", "Copy before the command; may be repeated"),
+      extends("--stage-out", "FROM=TO", "stageOut", "Copy after the command; may be repeated"),
+      extends("--copy", "FROM=TO", "copy", "Only copy, as a data job; may be repeated"),
+      withChoices(sets("--success", "RULE", {"success"},
+                       "The pods that must finish: all (default), lead or any"),
+                  {"all", "lead", "any"}),
       sets("--retries", "N", {"retries"}, "Times to run again after it fails (default 0)"),
       sets("--backoff", "DURATION", {"backoff"},
            "Wait before the first retry; doubles (default 1s)"),
       lists("--retry-rule", "CAUSE,...=ACTION", "retryRules",
-            "For exit codes or reasons: retry, free or fail; may be repeated", retryRule),
+            "For exit codes or reasons: retry, free, fail or failJob; may be repeated", retryRule),
       sets("--retry-lost", "yes|no", {"retryLost"}, "Run again after a node's fault (default yes)"),
       sets("--time-limit", "DURATION", {"timeLimit"}, "For each attempt, such as 90s or 1h30m"),
+      sets("--deadline", "DURATION", {"deadline"}, "For the whole job, with its retries and tasks"),
       sets("--time-warning", "DURATION", {"timeWarning", "before"},
            "Send a signal this long before the time limit"),
       sets("--time-warning-signal", "SIGNAL", {"timeWarning", "signal"},
@@ -127,8 +190,11 @@ std::vector<Flag> jobFlags(JobSource& source) {
   };
 }
 
-JobSpec jobFrom(JobSource source) {
-  if (source.fileName.empty() && source.command.empty()) {
+ReadJob jobFrom(JobSource source) {
+  const bool needsNoCommand = std::ranges::any_of(source.overrides, [](const Override& given) {
+    return isAmong(given.field[0], {"image", "copy"});
+  });
+  if (source.fileName.empty() && source.command.empty() && !needsNoCommand) {
     throw ProgramError(kExitUsage, "there is nothing to run",
                        "Give a job file, or a command after --, as in `rota run -- make -j8`.");
   }
@@ -140,7 +206,11 @@ JobSpec jobFrom(JobSource source) {
     if (source.fileName == "-") {
       source.fileName = "<stdin>";
     }
-    return readJob(source);
+    ReadJob job = readJobWithNotes(source);
+    for (const std::string& warning : job.warnings) {
+      printWarning(warning);
+    }
+    return job;
   } catch (const FileError& error) {
     throw ProgramError(kExitUsage, error.what(), error.hint);
   }

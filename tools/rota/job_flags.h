@@ -8,7 +8,8 @@ namespace rota {
 /// The flags that mirror the job file. Each adds an override to `source`.
 std::vector<Flag> jobFlags(JobSource& source);
 
-/// Loads the file that `source` names, if any, and reads the job. Throws ProgramError.
-JobSpec jobFrom(JobSource source);
+/// Loads the file that `source` names, if any, reads the job and prints its warnings. Throws
+/// ProgramError.
+ReadJob jobFrom(JobSource source);
 
 }  // namespace rota

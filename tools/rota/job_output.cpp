@@ -37,17 +37,38 @@ bool selects(const std::string& pod, const std::string& role, std::uint32_t inde
   return pod.empty() || pod == role || pod == podName(role, index);
 }
 
+// Empty unless one pod alone decides the outcome.
+std::string decidingPod(const JobSpec& spec) {
+  const Role& lead = leadRole(spec);
+  const bool worksAlone =
+      lead.replicas == 1 && std::ranges::count(spec.roles, false, &Role::daemon) == 1;
+  const bool decides = !isService(spec) && (spec.success == SuccessRule::lead || worksAlone);
+  return decides && podCount(spec) > 1 ? podName(lead.name, 0) : "";
+}
+
+// A service may have had such a pod, or may get one.
+bool couldBePodOf(const Role& role, const std::string& pod) {
+  const std::string prefix = role.name + "-";
+  return pod.empty() || pod == role.name ||
+         (pod.starts_with(prefix) && pod.size() > prefix.size() &&
+          pod.find_first_not_of("0123456789", prefix.size()) == std::string::npos);
+}
+
 std::uint32_t countSelectedPods(const JobSpec& spec, const OutputSelection& selection) {
   std::uint32_t count = 0;
+  bool mayHaveOne = false;
   std::vector<std::string> pods;
   for (const Role& role : spec.roles) {
+    mayHaveOne |= isService(spec) && couldBePodOf(role, selection.pod);
     for (std::uint32_t index = 0; index < role.replicas; ++index) {
       count += selects(selection.pod, role.name, index) ? 1 : 0;
     }
-    pods.push_back(podName(role.name, 0) +
-                   (role.replicas > 1 ? " to " + podName(role.name, role.replicas - 1) : ""));
+    pods.push_back(role.replicas == 0 ? "the role " + role.name : podName(role.name, 0));
+    if (role.replicas > 1) {
+      pods.back() += " to " + podName(role.name, role.replicas - 1);
+    }
   }
-  if (count == 0) {
+  if (count == 0 && !mayHaveOne) {
     throw ProgramError(kExitFailed,
                        concat("job ", selection.job, " has no pod ", inQuotes(selection.pod)),
                        "It has " + joined(pods, ", ") + ".");
@@ -60,7 +81,15 @@ class OutputReader {
   OutputReader(Client& client, const OutputSelection& selection)
       : client_(client), selection_(selection) {
     const JobSpec spec = client.show({.job = selection.job, .task = selection.task}).job.spec;
-    severalPods_ = countSelectedPods(spec, selection) > 1;
+    if (selection.pod.empty() && !selection.allPods) {
+      selection_.pod = decidingPod(spec);
+    }
+    if (selection_.pod != selection.pod) {
+      aside(
+          concat("showing ", selection_.pod, ", which decides the outcome; --all-pods shows all"));
+    }
+    isService_ = isService(spec);
+    severalPods_ = countSelectedPods(spec, selection_) > 1;
     severalTasks_ = spec.array && !selection.task;
   }
 
@@ -77,7 +106,8 @@ class OutputReader {
                          concat("`rota events ", selection_.job, "` shows its attempts."));
     }
     if (!placed_ && !selection_.follow) {
-      aside(concat("job ", selection_.job, " has not started; `rota why` says why"));
+      aside(concat(isService_ && !selection_.pod.empty() ? selection_.pod + " of " : "", "job ",
+                   selection_.job, " has not started; `rota why` says why"));
     }
     return whole_;
   }
@@ -151,7 +181,10 @@ class OutputReader {
     return jobChanged;
   }
 
-  bool isOver() const { return ended_ || (selection_.attempt && placed_ && !severalTasks_); }
+  bool isOver() const {
+    const bool morePodsMayCome = severalTasks_ || (isService_ && selection_.pod != firstPod_);
+    return ended_ || (selection_.attempt && placed_ && !morePodsMayCome);
+  }
 
   template <typename Visit>
   static void forEachBatch(std::span<Attempt*> attempts, Visit visit) {
@@ -233,16 +266,35 @@ class OutputReader {
         selection_.attempt.value_or(event.attempt) != event.attempt) {
       return;
     }
-    placed_ = true;
     for (const Placement& pod : event.pods) {
       if (selects(selection_.pod, pod.role, pod.index)) {
+        placed_ = true;
+        notePod(podName(pod.role, pod.index));
         const AttemptKey key{event.epoch, selection_.job, event.task,
                              pod.role,    pod.index,      event.attempt};
         unread_[{key.task, key.role, key.index}].push_back(
-            {{.key = key, .node = pod.booking.node},
-             {key, labelOf(key), style(), std::cout, std::cerr}});
+            {{.key = key, .node = pod.booking.node}, printerFor(key)});
       }
     }
+  }
+
+  // A service that is scaled has more pods than its spec had, and their lines must be told apart.
+  void notePod(const std::string& name) {
+    if (firstPod_.empty()) {
+      firstPod_ = name;
+    }
+    if (name == firstPod_ || std::exchange(severalPods_, true) || selection_.json) {
+      return;
+    }
+    for (auto& [pod, attempts] : unread_) {
+      for (Attempt& attempt : attempts) {
+        attempt.printer = printerFor(attempt.cursor.key);
+      }
+    }
+  }
+
+  OutputPrinter printerFor(const AttemptKey& key) const {
+    return {key, labelOf(key), style(), std::cout, std::cerr};
   }
 
   void on(const AttemptEnded& event) {
@@ -267,7 +319,9 @@ class OutputReader {
   }
 
   Client& client_;
-  const OutputSelection& selection_;
+  OutputSelection selection_;
+  bool isService_ = false;
+  std::string firstPod_;
   bool severalPods_ = false;
   bool severalTasks_ = false;
   Position position_ = 0;
@@ -278,6 +332,11 @@ class OutputReader {
 };
 
 }  // namespace
+
+Flag allPodsFlag(bool& allPods) {
+  return {"--all-pods", "", "Show every pod's output, also where one decides the outcome",
+          into(allPods)};
+}
 
 bool printOutput(Client& client, const OutputSelection& selection) {
   return OutputReader(client, selection).print();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rpc/client.h"
+#include "tools/common/command_line.h"
 
 namespace rota {
 
@@ -11,7 +12,10 @@ struct OutputSelection {
   std::optional<std::uint32_t> attempt{};
   bool follow = false;  ///< Until nothing that is selected can write any more.
   bool json = false;
+  bool allPods = false;  ///< Also where one pod decides the outcome, and is otherwise shown alone.
 };
+
+Flag allPodsFlag(bool& allPods);
 
 /// Prints a job's output, each pod's attempts in order. Attempts are learnt from the job's events
 /// and read by offset, so a restart of the controller leaves no gap and no repeat.

@@ -96,9 +96,7 @@ int events(const EventsOptions& options) {
   if (request.job && request.after > 0) {
     const JobStatus job = client.show({.job = *request.job}).job;
     jobEnded = job.summary.endedAt.has_value();
-    if (job.spec.array) {
-      text.addArray(*request.job);
-    }
+    text.addJob(*request.job, job.spec);
   }
   while (true) {
     const WatchReply page = client.watch(request);
@@ -188,11 +186,13 @@ Command logsCommand() {
           .summary = "Print a job's output",
           .details =
               "One pod's output is byte for byte what its attempts wrote, with stdout and stderr\n"
-              "apart. With several pods or tasks, each line begins with its source.",
+              "apart. With several pods or tasks, each line begins with its source. Where one pod\n"
+              "decides the outcome, as an MPI launcher does, only that pod is shown.",
           .flags = {{"-f,--follow", "", "Wait for more until the job ends", into(selection.follow)},
                     taskFlag(selection.task, "Only this task of an array"),
                     {"--pod", "POD", "Only this pod, such as worker-0, or this role",
                      into(selection.pod)},
+                    allPodsFlag(selection.allPods),
                     {"--attempt", "N", "Only this attempt, counted from 1",
                      into(selection.attempt, parseCount32)},
                     jsonFlag(*options),

@@ -23,6 +23,7 @@ struct SubmitOptions : CommonOptions {
   JobSource source;
   std::string requestKey;
   bool dryRun = false;
+  bool allPods = false;
 };
 
 JobId submitOne(Client& client, const JobSpec& spec, const std::string& key, bool attached) {
@@ -53,7 +54,11 @@ void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
   }
 }
 
-int printSpec(const JobSpec& spec) {
+int printSpec(JobSpec spec) {
+  for (const StoreSecret& secret : std::exchange(spec.secrets, {})) {
+    printWarning("the secret " + inQuotes(secret.name) + " is left out of this output",
+                 "Submitted as printed, the job uses the one of that name in `rota secret list`.");
+  }
   const std::string json = toJson(spec, JsonLayout::indented);
   for (const std::string_view line : split(json, '\n')) {
     std::cout << printable(line) << '\n';
@@ -62,7 +67,7 @@ int printSpec(const JobSpec& spec) {
 }
 
 int submit(const SubmitOptions& options) {
-  const JobSpec spec = jobFrom(options.source);
+  const JobSpec spec = jobFrom(options.source).spec;
   if (options.dryRun) {
     return printSpec(spec);
   }
@@ -107,7 +112,7 @@ int reportEnd(Client& client, JobId job) {
 }
 
 int run(const SubmitOptions& options) {
-  const JobSpec spec = jobFrom(options.source);
+  const JobSpec spec = jobFrom(options.source).spec;
   if (options.dryRun) {
     return printSpec(spec);
   }
@@ -115,7 +120,7 @@ int run(const SubmitOptions& options) {
   const JobId job = submitOne(client, spec, options.requestKey, true);
   const OnInterrupt interrupt([&options, job] { killOnInterrupt(options, job); });
   explainWait(client, job, isatty(STDERR_FILENO) == 1);
-  printOutput(client, {.job = job, .follow = true});
+  printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
   return interrupt.happened() ? kExitInterrupted : reportEnd(client, job);
 }
 
@@ -128,6 +133,9 @@ Command withJobArguments(Command command, int (*action)(const SubmitOptions&)) {
                         {"--dry-run", "", "Print the resolved job as JSON; needs no controller",
                          into(options->dryRun)},
                         homeFlag(*options)});
+  if (command.name == "run") {
+    command.flags.push_back(allPodsFlag(options->allPods));
+  }
   command.operands = {{"FILE",
                        "A job file, YAML or JSON, which flags override; - is standard input",
                        into(options->source.fileName), Occurs::atMostOnce}};

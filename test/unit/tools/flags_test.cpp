@@ -106,7 +106,7 @@ TEST(SubmitFlags, AreNamedWhenTheyAreWrong) {
   EXPECT_EQ(jobOf({"--priority", "0"}, file), "--priority: must be from 1 to 1000");
   EXPECT_TRUE(jobOf({"--gpus", "1.5"}, file).starts_with("--gpus: must be"));
   EXPECT_EQ(jobOf({"--retry-rule", "1=skip"}, file),
-            R"(--retry-rule: "skip" is not one of retry, free, fail)");
+            R"(--retry-rule: "skip" is not one of retry, free, fail, failJob)");
   EXPECT_TRUE(jobOf({"--retry-rule", "Bored=fail"}, file).starts_with("--retry-rule: "));
   EXPECT_EQ(jobOf({"--gpu-type", "T4"}, file), "--gpu-type: is given, but no GPU is asked for");
   EXPECT_EQ(jobOf({"--env", "A"}, file), R"(--env: "A" is not NAME=VALUE)");
