@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp manifests/*.cpp)
 add_library(rota_formats STATIC ${sources})
 target_link_libraries(rota_formats PUBLIC rota_core rota_frameworks
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::Yaml)

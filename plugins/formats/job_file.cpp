@@ -4,6 +4,7 @@
 
 #include "core/spec.h"
 #include "core/wording.h"
+#include "plugins/formats/manifests/manifest.h"
 #include "plugins/formats/record_reader.h"
 #include "plugins/formats/short_forms.h"
 #include "plugins/formats/text.h"
@@ -72,7 +73,9 @@ class JobReader {
   explicit JobReader(const JobSource& source) : source_(source) {}
 
   ReadJob read() {
-    separateRoles(*parseYaml(source_.text));
+    const std::vector<ItemPtr> documents = parseYamlDocuments(source_.text);
+    const std::optional<Manifest> manifest = readManifest(documents);
+    separateRoles(*(manifest ? manifest->job : onlyDocument(documents)));
     applyFlags();
     takeCopy();
     for (Entry& role : roles_.entries) {
@@ -89,7 +92,7 @@ class JobReader {
       throw DocumentError(originOf(*document, field), problem->field, problem->message,
                           lostImage ? "Without its image it needs one; give it after --." : "");
     }
-    return {std::move(spec)};
+    return manifest ? withNotes(std::move(spec), *manifest) : ReadJob{std::move(spec)};
   }
 
   std::string messageFor(const DocumentError& error) const {
@@ -106,6 +109,17 @@ class JobReader {
   }
 
  private:
+  ReadJob withNotes(JobSpec spec, const Manifest& manifest) const {
+    ReadJob job{.spec = std::move(spec), .secretVariables = manifest.secretVariables};
+    for (const auto& [origin, field, text] : manifest.warnings) {
+      job.warnings.push_back(placedMessage(source_.fileName, origin, field, text));
+    }
+    if (const auto& user = manifest.user) {
+      job.user = {user->text, placedMessage(source_.fileName, user->origin, user->field, "")};
+    }
+    return job;
+  }
+
   void separateRoles(const Item& root) {
     if (root.kind == Kind::null && source_.command.empty() && !source_.fileName.empty()) {
       throw DocumentError({.line = 1}, {"command"}, "is missing; the file is empty", kLeastFile);

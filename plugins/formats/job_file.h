@@ -1,6 +1,7 @@
 #pragma once
 
-// Turns a job file and submit flags into a resolved spec. docs/job-file.md describes the file.
+// Turns a job file or a manifest, and submit flags, into a resolved spec. docs/job-file.md and
+// docs/manifests.md describe the files.
 
 #include "core/schema/spec.h"
 #include "plugins/formats/document.h"
@@ -22,9 +23,21 @@ struct JobSource {
   bool onHost = false;                 ///< Drops the images.
 };
 
+/// An account that a manifest names. Only that user may submit the job.
+struct NamedUser {
+  bool is(const std::string& account) const {
+    return account == name || account == name.substr(0, name.find('@'));
+  }
+
+  std::string name;   ///< May be a mail address.
+  std::string place;  ///< FILE:LINE: FIELD
+};
+
 struct ReadJob {
   JobSpec spec;
   std::vector<std::string> warnings{};  ///< Each with its file, line and field.
+  std::optional<NamedUser> user{};
+  std::vector<std::string> secretVariables{};  ///< Those whose values come from a Secret.
 };
 
 /// Throws FileError.

@@ -5,11 +5,10 @@
 
 #include "core/spec.h"
 #include "core/wording.h"
-#include "plugins/formats/json.h"
 #include "plugins/formats/text.h"
-#include "tools/common/terminal.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
+#include "tools/rota/dry_run.h"
 #include "tools/rota/interrupt.h"
 #include "tools/rota/job_flags.h"
 #include "tools/rota/job_output.h"
@@ -26,8 +25,21 @@ struct SubmitOptions : CommonOptions {
   bool allPods = false;
 };
 
-JobId submitOne(Client& client, const JobSpec& spec, const std::string& key, bool attached) {
-  SubmitRequest request = Client::requestFor(spec, key);
+// The controller knows the caller: over TLS, it is the credential's user.
+void refuseOtherUser(Client& client, const NamedUser& user) {
+  if (const std::string caller = client.status().user; !user.is(caller)) {
+    throw ProgramError(
+        kExitFailed,
+        concat(user.place, ": ", inQuotes(user.name), " is not you, ", inQuotes(caller)),
+        "A job runs as whoever submits it. Remove this field, or put your name there.");
+  }
+}
+
+JobId submitOne(Client& client, const ReadJob& job, const std::string& key, bool attached) {
+  if (job.user) {
+    refuseOtherUser(client, *job.user);
+  }
+  SubmitRequest request = Client::requestFor(job.spec, key);
   request.attached = attached;
   const JobResult result = client.submit(std::move(request)).results.at(0);
   if (result.refusal) {
@@ -54,27 +66,15 @@ void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
   }
 }
 
-int printSpec(JobSpec spec) {
-  for (const StoreSecret& secret : std::exchange(spec.secrets, {})) {
-    printWarning("the secret " + inQuotes(secret.name) + " is left out of this output",
-                 "Submitted as printed, the job uses the one of that name in `rota secret list`.");
-  }
-  const std::string json = toJson(spec, JsonLayout::indented);
-  for (const std::string_view line : split(json, '\n')) {
-    std::cout << printable(line) << '\n';
-  }
-  return kExitDone;
-}
-
 int submit(const SubmitOptions& options) {
-  const JobSpec spec = jobFrom(options.source).spec;
+  const ReadJob read = jobFrom(options.source);
   if (options.dryRun) {
-    return printSpec(spec);
+    return printDryRun(read);
   }
   JobId job = 0;
   {
     Client client(briefly(options));
-    job = submitOne(client, spec, options.requestKey, false);
+    job = submitOne(client, read, options.requestKey, false);
   }
   std::cout << job << '\n' << std::flush;
   try {
@@ -112,12 +112,12 @@ int reportEnd(Client& client, JobId job) {
 }
 
 int run(const SubmitOptions& options) {
-  const JobSpec spec = jobFrom(options.source).spec;
+  const ReadJob read = jobFrom(options.source);
   if (options.dryRun) {
-    return printSpec(spec);
+    return printDryRun(read);
   }
   Client client(patiently(options));
-  const JobId job = submitOne(client, spec, options.requestKey, true);
+  const JobId job = submitOne(client, read, options.requestKey, true);
   const OnInterrupt interrupt([&options, job] { killOnInterrupt(options, job); });
   explainWait(client, job, isatty(STDERR_FILENO) == 1);
   printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
@@ -137,7 +137,7 @@ Command withJobArguments(Command command, int (*action)(const SubmitOptions&)) {
     command.flags.push_back(allPodsFlag(options->allPods));
   }
   command.operands = {{"FILE",
-                       "A job file, YAML or JSON, which flags override; - is standard input",
+                       "A job file or a manifest, which flags override; - is standard input",
                        into(options->source.fileName), Occurs::atMostOnce}};
   command.rest = Rest::afterDashes;
   command.takeRest = appendTo(options->source.command);
@@ -153,6 +153,8 @@ Command submitCommand() {
        .summary = "Submit a job and print its id",
        .details = "The job runs in this directory, with this environment, and outlives this shell.",
        .examples = {"rota submit train.yaml",
+                    "rota submit --framework openmpi --replicas 2 -- mpirun ./pi",
+                    "rota submit --on-host pytorchjob.yaml -- torchrun train.py",
                     "rota submit --gpus 2 --memory 16Gi --retries 3 -- python3 train.py",
                     "rota submit --array 0-99%10 -- sh -c './convert part-$ROTA_TASK'",
                     "rota submit --after \"$(rota submit -- make)\" -- make check"}},

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "plugins/formats/json.h"
 #include "tools/common/help_text.h"
 #include "tools/rota/commands.h"
@@ -80,6 +82,42 @@ TEST(SubmitFlags, MirrorItsFieldsForPlacementAndFailure) {
                       timeWarning: {before: 5m, signal: USR2}, onEnd: "echo a, b",
                       retryRules: [{exitCodes: [75], action: free},
                                    {exitCodes: [1, 2], reasons: [OutOfMemory], action: fail}]})"));
+}
+
+TEST(SubmitFlags, ApplyBeforeTheFrameworkShapesTheJob) {
+  EXPECT_EQ(jobOf({"--replicas=2", "--gpus=1", "--framework=mpich", "--slots=3", "--image=i",
+                   "--deadline=1h", "--", "mpirun"}),
+            jobIn(R"({framework: mpich, mpi: {slots: 3}, deadline: 1h, roles: {
+                      launcher: {command: [mpirun], image: i},
+                      worker: {replicas: 2, resources: {gpu: 1}, image: i}}})"));
+}
+
+TEST(SubmitFlags, AddToTheFilesEndpointsAndData) {
+  EXPECT_EQ(
+      jobOf({"--endpoint=ssh,api:80", "--mount=v:/b", "--stage-in=s:a=b", "--kind=service"},
+            "{command: c, endpoints: 'ssh, jupyter', mounts: /a, stageIn: {from: 's:c', to: d}}"),
+      jobIn(R"({command: c, kind: service, endpoints: [ssh, jupyter, {name: api, port: 80}],
+                      mounts: [/a, 'v:/b'], stageIn: ['s:c=d', 's:a=b']})"));
+}
+
+TEST(SubmitFlags, OnHostDropsImagesAndACommandSparesHelpers) {
+  EXPECT_EQ(
+      jobOf({"--on-host", "--", "new"},
+            "roles: {a: {image: i}, b: {image: j, command: old}, c: {daemon: yes, command: [d]}}"),
+      jobIn("roles: {a: {command: [new]}, b: {command: [new]}, c: {daemon: yes, command: [d]}}"));
+}
+
+TEST(SubmitFlags, ReadPublicKeysFromAFile) {
+  const std::string path = testing::TempDir() + "rota-key-" + std::to_string(getpid());
+  std::ofstream(path) << "# mine\r\nssh-rsa AAAA $(a), 'b'\r\n\nssh-rsa AAAB\n";
+  EXPECT_EQ(jobOf({"--ssh-key", path, "--", "c"}),
+            jobIn(R"({command: [c], sshKeys: ["ssh-rsa AAAA $(a), 'b'", ssh-rsa AAAB]})"));
+  std::ofstream(path) << "-----BEGIN OPENSSH PRIVATE KEY-----\nhush\n";
+  EXPECT_EQ(jobOf({"--ssh-key", path, "--", "c"}),
+            "--ssh-key: " + path + " is a private key; give the public one, which ends in .pub");
+  std::filesystem::remove(path);
+  EXPECT_TRUE(
+      jobOf({"--ssh-key", path, "--", "c"}).starts_with("--ssh-key: cannot read the key file"));
 }
 
 TEST(SubmitFlags, OverrideTheFileAndLeaveTheRest) {

@@ -49,12 +49,17 @@ TEST(StatusText, QuotesACommandForAShell) {
 
 TEST(StatusText, EscapesWhateverUsersWrote) {
   const std::string hostile = "\x1b]0;x\a";
-  const JobSpec spec{.name = hostile, .roles = {{.command = {hostile}, .gpuType = hostile}}};
+  const JobSpec spec{.name = hostile,
+                     .roles = {{.command = {hostile}, .gpuType = hostile, .image = hostile}},
+                     .managedBy = hostile,
+                     .mounts = {{.path = hostile}},
+                     .stageIn = {{hostile, hostile}}};
   const JobStatus job{.summary = {.name = hostile},
                       .message = hostile,
                       .directory = hostile,
                       .pods = {{.message = hostile}},
-                      .spec = spec};
+                      .spec = spec,
+                      .endpoints = {{.host = hostile, .port = 1, .message = hostile}}};
   const Explanation why{.message = hostile,
                         .details = {hostile},
                         .hint = hostile,
@@ -70,6 +75,30 @@ TEST(StatusText, EscapesWhateverUsersWrote) {
     EXPECT_EQ(text.find_first_of("\x1b\a"), std::string::npos) << text;
     EXPECT_NE(text.find(R"(\x1b]0;x\x07)"), std::string::npos) << text;
   }
+}
+
+TEST(StatusText, ShowsImagesMountsEndpointsAndFeatures) {
+  const JobSpec spec{
+      .roles = {{.image = "torch:2"}},
+      .mounts = {{.path = "/data", .volume = "sets", .subPath = "a", .readOnly = true}}};
+  const std::string text = jobText(
+      {.spec = spec, .endpoints = {{"e-1-api", "port", "api", "worker-0", "running", "::1", 80}}},
+      {});
+  for (const char* part :
+       {"/data from volume sets/a (read-only)\n", "worker  1     cpu 1  torch:2  -\n",
+        "e-1-api   port  worker-0  running  [::1]:80\n"}) {
+    EXPECT_NE(text.find(part), std::string::npos) << text;
+  }
+  EXPECT_NE(nodesText({{.features = {"mounts", "ssh"}}}, {}).find(" mounts,ssh "),
+            std::string::npos);
+}
+
+TEST(EventText, SaysWhereAnEndpointRuns) {
+  const Endpoint endpoint{
+      .id = "e-4-api", .state = EndpointState::running, .host = "n1", .port = 80};
+  EXPECT_TRUE(EventText()
+                  .of({.job = 4, .body = EndpointChanged{Shared(endpoint)}})
+                  .ends_with("e-4-api running at n1:80"));
 }
 
 TEST(QueueText, ShowsUseAgainstQuotas) {

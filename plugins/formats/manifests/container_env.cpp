@@ -1,0 +1,187 @@
+#include "plugins/formats/manifests/container_env.h"
+
+#include <kj/encoding.h>
+
+#include "plugins/formats/text.h"
+#include "plugins/formats/yaml.h"
+
+namespace rota::manifests {
+namespace {
+
+struct Value {
+  std::string text;
+  Origin origin;
+  bool secret = false;
+};
+
+using Values = std::map<std::string, Value>;
+
+Values dataOf(const SourceField& document, bool isSecret) {
+  Values values;
+  for (const SourceField& field : document[isSecret ? "data" : "binaryData"].members()) {
+    const std::string encoded = field.text();
+    const auto bytes = kj::decodeBase64(kj::arrayPtr(encoded.data(), encoded.size()));
+    if (bytes.hadErrors) {
+      field.refuse("is not base64", isSecret ? "Plain text belongs under stringData." : "");
+    }
+    values[field.key()] = {{bytes.begin(), bytes.end()}, field.origin(), isSecret};
+  }
+  for (const SourceField& field : document[isSecret ? "stringData" : "data"].members()) {
+    values[field.key()] = {field.text(), field.origin(), isSecret};
+  }
+  return values;
+}
+
+class EnvironmentReader {
+ public:
+  explicit EnvironmentReader(Translation& to) : to_(to) {}
+
+  ItemPtr read(const SourceField& container) {
+    for (const SourceField& source : container["envFrom"].items()) {
+      const std::string prefix = source["prefix"].text();
+      takeAll(source["configMapRef"], "ConfigMap", prefix);
+      takeAll(source["secretRef"], "Secret", prefix);
+    }
+    for (const SourceField& variable : container["env"].items()) {
+      const std::string name = variable["name"].required().text();
+      if (const SourceField source = variable["valueFrom"]) {
+        takeOne(name, source);
+      } else {
+        set(name, expanded(variable["value"]), variable);
+      }
+    }
+    std::vector<Entry> entries;
+    for (const auto& [name, value] : values_) {
+      entries.push_back({name, value.origin, scalarItem(value.text, value.origin)});
+      if (value.secret) {
+        to_.manifest.secretVariables.push_back(name);
+      }
+    }
+    return mappingItem(std::move(entries), container["env"].origin());
+  }
+
+ private:
+  // Values that are made of others could otherwise grow without bound.
+  void checkSize(std::size_t more, const SourceField& from) const {
+    if (bytes_ + more > kMaxDocumentBytes) {
+      from.refuse("takes the container's variables past 4 MiB");
+    }
+  }
+
+  void set(const std::string& name, Value value, const SourceField& from) {
+    checkSize(name.size() + value.text.size(), from);
+    bytes_ += name.size() + value.text.size();
+    values_[name] = std::move(value);
+  }
+
+  // From earlier variables. An unknown name stays, and $$ is $.
+  Value expanded(const SourceField& field) const {
+    const std::string text = field.text();
+    const std::size_t lastClose = text.rfind(')');
+    Value value{.text = "", .origin = field.origin()};
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const std::string_view rest = std::string_view(text).substr(at);
+      if (!rest.starts_with("$(") || lastClose == std::string::npos || lastClose < at) {
+        value.text += rest[0];
+        at += rest.starts_with("$$") ? 1 : 0;
+        continue;
+      }
+      const std::size_t close = rest.find(')');
+      const auto known = values_.find(std::string(rest.substr(2, close - 2)));
+      value.text += known == values_.end() ? rest.substr(0, close + 1) : known->second.text;
+      value.secret |= known != values_.end() && known->second.secret;
+      checkSize(value.text.size(), field);
+      at += close;
+    }
+    return value;
+  }
+
+  // Null if the file does not have it.
+  const Values* referredTo(const SourceField& reference, const std::string& kind) {
+    const std::string name = reference["name"].required().text();
+    const SourceField* document = to_.companion(kind, name);
+    if (document == nullptr) {
+      return nullptr;
+    }
+    const auto [data, isNew] = data_.try_emplace(document);
+    if (isNew) {
+      data->second = dataOf(*document, kind == "Secret");
+    }
+    return &data->second;
+  }
+
+  static void warnOfMissing(const SourceField& reference, const std::string& what) {
+    if (reference["optional"].isTrue()) {
+      reference.accept();
+    } else {
+      reference.warn(concat("sets nothing on a host, since this file has no ", what,
+                            "; add it to the file, or use --env"));
+    }
+  }
+
+  void takeAll(const SourceField& reference, const std::string& kind, const std::string& prefix) {
+    if (!reference) {
+      return;
+    }
+    const Values* data = referredTo(reference, kind);
+    if (data == nullptr) {
+      warnOfMissing(reference, concat(kind, " ", inQuotes(reference["name"].text())));
+      return;
+    }
+    reference["optional"].accept();
+    for (const auto& [name, value] : *data) {
+      set(prefix + name, value, reference);
+    }
+  }
+
+  void takeOne(const std::string& name, const SourceField& source) {
+    const bool isSecret = static_cast<bool>(source["secretKeyRef"]);
+    const SourceField reference = source[isSecret ? "secretKeyRef" : "configMapKeyRef"];
+    if (!reference) {
+      takeFromPod(name, source);
+      return;
+    }
+    const std::string kind = isSecret ? "Secret" : "ConfigMap";
+    const std::string key = reference["key"].required().text();
+    const Values* data = referredTo(reference, kind);
+    if (data == nullptr || !data->contains(key)) {
+      warnOfMissing(reference, concat(kind, " ", inQuotes(reference["name"].text()),
+                                      " with the key ", inQuotes(key)));
+      return;
+    }
+    reference["optional"].accept();
+    set(name, data->at(key), reference);
+  }
+
+  static void takeFromPod(const std::string& name, const SourceField& source) {
+    static const std::map<std::string, std::string> kLikes{
+        {"job-completion-index", "JOB_COMPLETION_INDEX"},
+        {"replica-index", "ROTA_INDEX"},
+        {"replica-type", "ROTA_ROLE"},
+        {"spec.nodeName", "ROTA_NODE"}};
+    const std::string path = source["fieldRef"]["fieldPath"].text();
+    std::string like;
+    for (const auto& [part, variable] : kLikes) {
+      like = path.find(part) == std::string::npos ? like : variable;
+    }
+    if (like == name) {
+      source.accept();
+    } else {
+      source.warn(concat("does not set ", inQuotes(name), " on a host",
+                         like.empty() ? "" : "; " + like + " has that value"));
+    }
+  }
+
+  Translation& to_;
+  Values values_;
+  std::map<const SourceField*, Values> data_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+ItemPtr environmentOf(const SourceField& container, Translation& to) {
+  return EnvironmentReader(to).read(container);
+}
+
+}  // namespace rota::manifests
