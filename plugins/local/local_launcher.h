@@ -33,6 +33,7 @@ class LocalLauncher : public Launcher {
     std::string address{};  // Where other pods reach this node's. Empty: localhost.
     std::vector<Variable> labels{};
     Health health{};
+    std::optional<PortRange> ports{};  // To book for pods. Unset: a range of its own.
   };
 
   /// Throws if the directory cannot be used or the shim cannot be run.

@@ -8,10 +8,13 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/needs.h"
 #include "core/wording.h"
+#include "plugins/local/common/access_files.h"
 #include "plugins/local/common/record_file.h"
 #include "plugins/local/gpus.h"
 #include "plugins/local/host_cgroups.h"
+#include "plugins/local/ports.h"
 
 namespace rota::local {
 namespace {
@@ -115,7 +118,14 @@ PreparedNode prepareNode(const LocalLauncher::Options& options) {
       .gpu = std::ssize(info.gpus) * kWhole,
       .custom = options.custom};
   std::ranges::sort(info.capacity.custom);
-  return {std::move(layout), std::move(info), std::move(host.places)};
+
+  PortClaim ports = claimPorts(layout, options.ports);
+  info.ports = ports.range;
+  if (access(kSshServer, X_OK) == 0 && access(kSshClient, X_OK) == 0) {
+    info.features.emplace_back(feature::kSsh);
+  }
+  std::ranges::sort(info.features);
+  return {std::move(layout), std::move(info), std::move(host.places), std::move(ports.locks)};
 }
 
 }  // namespace rota::local

@@ -10,6 +10,7 @@ struct PreparedNode {
   Layout layout;
   NodeInfo info;
   std::vector<CgroupPlace> cgroups;
+  std::vector<Fd> portLocks;
 };
 
 /// Makes the node's directory if it is new, and finds out what the machine offers.

@@ -10,6 +10,7 @@ namespace rota {
 namespace {
 
 constexpr std::int64_t kMostGpus = 1024;
+constexpr std::int64_t kFirstUnprivilegedPort = 1024;
 
 template <typename Named>
 void insertByName(std::vector<Named>& sorted, const Named& item) {
@@ -53,6 +54,20 @@ std::string parseHost(const std::string& text) {
   return text;
 }
 
+PortRange parsePortRange(const std::string& text) {
+  const std::size_t dash = text.find('-');
+  if (dash == std::string::npos) {
+    throw std::invalid_argument(concat("\"", text, "\" is not FIRST-LAST, such as 20000-20999"));
+  }
+  const std::int64_t first = parseCountUpTo(text.substr(0, dash), UINT16_MAX);
+  const std::int64_t last = parseCountUpTo(text.substr(dash + 1), UINT16_MAX);
+  if (first < kFirstUnprivilegedPort || last < first) {
+    throw std::invalid_argument(
+        concat("the ports must rise, from ", kFirstUnprivilegedPort, " or above"));
+  }
+  return {static_cast<std::uint16_t>(first), static_cast<std::uint16_t>(last - first + 1)};
+}
+
 Micros parsePositiveDuration(const std::string& text) {
   const Micros duration = parseDuration(text);
   if (duration == 0) {
@@ -77,6 +92,9 @@ std::vector<Flag> nodeFlags(LocalLauncher::Options& node) {
        [&node](const std::string& text) { addLabel(node.labels, text); }},
       {"--address", "HOST", "Where pods on other nodes reach this node's pods",
        into(node.address, parseHost)},
+      {"--ports", "FIRST-LAST",
+       "Ports to book for pods (default: 1,000 that no other daemon here has)",
+       into(node.ports, parsePortRange)},
       {"--output-limit", "SIZE", "The most output that one attempt keeps (default 4Gi)",
        into(node.outputLimit, parseBytes)},
       {"--health-command", "COMMAND", "Run by the shell before a launch and after a failure",

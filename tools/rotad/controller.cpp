@@ -21,6 +21,7 @@
 #include "tools/common/program.h"
 #include "tools/common/terminal.h"
 #include "tools/rotad/home.h"
+#include "tools/rotad/job_keys.h"
 
 namespace rota {
 namespace {
@@ -63,7 +64,8 @@ class Controller {
                                     .newHomeId = randomName(),
                                     .nodeTimeout = options_.nodeTimeout,
                                     .config = std::move(config),
-                                    .frameworks = allFrameworks()});
+                                    .frameworks = allFrameworks(),
+                                    .makeKeys = drawJobKeys});
     metrics_.emplace(loop_, *engine_);
     http_.emplace(options_.http,
                   HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});

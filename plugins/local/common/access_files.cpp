@@ -8,14 +8,6 @@
 namespace rota::local {
 namespace {
 
-std::string asShellWord(const std::string& text) {
-  std::string word = "'";
-  for (const char c : text) {
-    word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  }
-  return word + "'";
-}
-
 /// Each key's type and body alone, so that nothing in a comment can become a key or an option.
 std::string authorizedKeys(const PodAccess& access) {
   std::string text = access.keys.userPublicKey + "\n";
@@ -68,11 +60,12 @@ std::vector<PodFile> accessFiles(const PodAccess& access, const Path& folder,
   }
   const auto hosts = access.peers ? sshHostsOf(access.peers->peers) : std::vector<SshHost>();
   // A peer that is not up yet is tried once a second.
-  const std::string config = "ConnectionAttempts 60\n" + sshConfig(hosts, owner, "${ROTA_SSH}");
+  const std::string config = "ConnectionAttempts 60\n" +
+                             sshConfig(hosts, owner, "${ROTA_SSH}/id", "${ROTA_SSH}/known_hosts");
   return {{kHostKeyFile, access.keys.hostKey},
           {kAuthorizedKeysFile, authorizedKeys(access)},
-          {concat("ssh/", kUserKeyName), access.keys.userKey},
-          {concat("ssh/", kKnownHostsName), knownHosts(access.keys.hostPublicKey)},
+          {"ssh/id", access.keys.userKey},
+          {"ssh/known_hosts", knownHosts(access.keys.hostPublicKey)},
           {"ssh/config", config},
           {"bin/ssh", sshScript(hosts, folder), true},
           {"bin/scp", copierScript("scp", folder), true},

@@ -18,6 +18,7 @@ class Layout {
 
   const Path& root() const { return root_; }
   Path identity() const { return root_ / "identity"; }
+  Path ports() const { return root_ / "ports"; }
   Path healthProblem() const { return root_ / "unhealthy"; }
 
   /// Of attempts that are not forgotten, so that recovery reads no history.

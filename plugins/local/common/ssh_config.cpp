@@ -11,18 +11,19 @@ namespace {
 /// All pods of a job have one host key, whatever their address and port.
 constexpr std::string_view kHostKeyAlias = "rota-pod";
 
-std::string configWord(const std::string& text) {
-  std::string word = "\"";
-  for (const char c : text) {
-    if (c == '\n' || c == '\r') {
-      throw std::invalid_argument(concat("an ssh config cannot hold the line break in ", text));
-    }
-    if (c == '"' || c == '\\') {
-      word += '\\';
-    }
-    word += c;
+std::string replacing(const std::string& text, char special, std::string_view with) {
+  std::string result;
+  for (const char& c : text) {
+    result += c == special ? with : std::string_view(&c, 1);
   }
-  return word + '"';
+  return result;
+}
+
+std::string configWord(const std::string& text) {
+  if (text.find_first_of("\r\n") != std::string::npos) {
+    throw std::invalid_argument("an ssh config cannot hold the line break in " + text);
+  }
+  return concat("\"", replacing(replacing(text, '\\', "\\\\"), '"', "\\\""), "\"");
 }
 
 std::string roleOfPeer(const Peer& peer) { return peer.name.substr(0, peer.name.rfind('-')); }
@@ -46,13 +47,11 @@ std::vector<SshHost> sshHostsOf(const std::vector<Peer>& peers, const std::strin
 }
 
 std::string sshConfig(const std::vector<SshHost>& hosts, const std::string& user,
-                      const std::string& folder) {
+                      const std::string& keyFile, const std::string& knownHostsFile) {
   // The default key exchange takes several times as long as all the rest of a login.
-  const std::string settings =
-      concat("  User ", configWord(user),                                         //
-             "\n  IdentityFile ", configWord(concat(folder, "/", kUserKeyName)),  //
-             "\n  UserKnownHostsFile ", configWord(concat(folder, "/", kKnownHostsName)),
-             "\n  HostKeyAlias ", kHostKeyAlias, R"(
+  const std::string settings = concat(
+      "  User ", configWord(user), "\n  IdentityFile ", configWord(keyFile),
+      "\n  UserKnownHostsFile ", configWord(knownHostsFile), "\n  HostKeyAlias ", kHostKeyAlias, R"(
   GlobalKnownHostsFile /dev/null
   StrictHostKeyChecking yes
   UpdateHostKeys no
@@ -63,10 +62,16 @@ std::string sshConfig(const std::vector<SshHost>& hosts, const std::string& user
 )");
   std::string config;
   for (const SshHost& host : hosts) {
-    config += concat("Host ", joined(host.names, " "), "\n  HostName ", configWord(host.address),
-                     "\n  Port ", host.port, "\n", settings);
+    config += concat("Host ", joined(host.names, " "), "\n  HostName ",
+                     configWord(unexpanded(host.address)), "\n  Port ", host.port, "\n", settings);
   }
   return config;
+}
+
+std::string unexpanded(const std::string& text) { return replacing(text, '%', "%%"); }
+
+std::string asShellWord(const std::string& text) {
+  return concat("'", replacing(text, '\'', "'\\''"), "'");
 }
 
 std::string knownHosts(const std::string& hostPublicKey) {

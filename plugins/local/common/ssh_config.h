@@ -6,10 +6,6 @@
 
 namespace rota::local {
 
-// The files that a config names, in its folder.
-inline constexpr const char* kUserKeyName = "id";
-inline constexpr const char* kKnownHostsName = "known_hosts";
-
 struct SshHost {
   std::vector<std::string> names;  // Without spaces or wildcards.
   std::string address;
@@ -19,10 +15,15 @@ struct SshHost {
 /// Each peer under its name, and under its role's where that has no other pod, after `prefix`.
 std::vector<SshHost> sshHostsOf(const std::vector<Peer>& peers, const std::string& prefix = "");
 
-/// Says nothing of other hosts. `folder` is as ssh expands it: with %% for %, and any ${VARIABLE}.
-/// Throws std::invalid_argument for a line break, which a config cannot hold.
+/// Says nothing of other hosts. ssh expands % and ${VARIABLE} in the two paths. Throws
+/// std::invalid_argument for a line break, which a config cannot hold.
 std::string sshConfig(const std::vector<SshHost>& hosts, const std::string& user,
-                      const std::string& folder);
+                      const std::string& keyFile, const std::string& knownHostsFile);
+
+/// With each % kept from ssh's expansion.
+std::string unexpanded(const std::string& text);
+
+std::string asShellWord(const std::string& text);
 
 std::string knownHosts(const std::string& hostPublicKey);
 

@@ -230,7 +230,8 @@ void Site::dropUnsyncedWrites() const {
 void Site::sharePrograms() {
   const Path shared = root / "bin";
   local::makeDirectory(shared, 0755);
-  for (const char* name : {"rota", "rotad", "rota-agent", "rota-shim", "rota-replay"}) {
+  for (const char* name :
+       {"rota", "rotad", "rota-agent", "rota-shim", "rota-endpoints", "rota-replay"}) {
     fs::copy_file(programs_ / name, shared / name);
     fs::permissions(shared / name, fs::perms(0755));
   }
