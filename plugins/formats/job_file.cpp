@@ -90,7 +90,7 @@ class JobReader {
       const FieldPath field = asStored(problem->field);
       const bool lostImage = source_.onHost && source_.command.empty() && field.back() == "command";
       throw DocumentError(originOf(*document, field), problem->field, problem->message,
-                          lostImage ? "Without its image it needs one; give it after --." : "");
+                          lostImage ? kLostImage : "");
     }
     return manifest ? withNotes(std::move(spec), *manifest) : ReadJob{std::move(spec)};
   }
@@ -179,8 +179,21 @@ class JobReader {
       applyToRoles({"expand"}, scalarItem("false", origin));
     }
     if (source_.onHost) {
-      applyToRoles({"image"}, nullptr);
+      dropImages();
     }
+  }
+
+  void dropImages() {
+    // With copies and no command, a lone role would pass for a data job.
+    for (const Entry& role : roles_.entries) {
+      const Entry* image = givenEntry(*role.value, "image");
+      if (roles_.entries.size() == 1 && image != nullptr &&
+          givenEntry(*role.value, "command") == nullptr && givenEntry(*job_, "copy") == nullptr) {
+        throw DocumentError(image->origin, {"roles", role.key, "command"}, "must name a program",
+                            kLostImage);
+      }
+    }
+    applyToRoles({"image"}, nullptr);
   }
 
   void applyToJob(const Override& given) {
@@ -277,6 +290,7 @@ class JobReader {
     return field;
   }
 
+  static constexpr const char* kLostImage = "Without its image it needs one; give it after --.";
   static constexpr const char* kLeastFile =
       "The least that it needs is a line like `command: make`.";
 

@@ -59,9 +59,17 @@ SourceField takeJob(std::vector<Companion>& objects, const Item& first) {
   const auto isJob = [](const Companion& object) { return jobKinds().contains(object.kind); };
   const auto job = std::ranges::find_if(objects, isJob);
   if (job == objects.end()) {
-    const char* hint = "Rota reads MPIJob, PyTorchJob, TFJob, JAXJob and batch/v1 Job.";
+    std::vector<std::string> kinds;
+    for (const auto& [kind, versions] : jobKinds()) {
+      kinds.push_back(kind);
+    }
+    const std::string hint = "The kinds that Rota reads are " + joined(kinds, ", ") + ".";
     if (objects.size() == 1) {
-      objects[0].document["kind"].refuse(inQuotes(objects[0].kind) + " is no kind of job", hint);
+      const auto meant = nearestName(objects[0].kind, kinds, 1);
+      objects[0].document["kind"].refuse(
+          concat(inQuotes(objects[0].kind), " is no kind of job",
+                 meant ? "; did you mean " + inQuotes(*meant) + "?" : ""),
+          hint);
     }
     throw DocumentError(first.origin, {}, "no document of this file is a job", hint);
   }

@@ -111,9 +111,14 @@ std::optional<Draft> mountOf(const SourceField& volume, const SourceField& use, 
                     " is no persistentVolumeClaim, hostPath or nfs"));
     return std::nullopt;
   }
-  return mount.copyText({"path"}, use["mountPath"].required())
+  mount.copyText({"path"}, use["mountPath"].required())
       .copyText({"subPath"}, use["subPath"])
       .copySwitch({"readOnly"}, use["readOnly"]);
+  // The kubelet makes a subPath that is missing.
+  if (!use["subPath"].text().empty() && findEntry(*mount.item(), "readOnly") == nullptr) {
+    mount.set({"create"}, "true", use);
+  }
+  return mount;
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ TEST(Json, TellsAbsentFromZero) {
 
 TEST(Json, GivesMarkedListsAsObjects) {
   const GivenEnvironment given{.env = {{"A", "1"}}, .roles = {{"ps", {{"B", "2"}}}}};
-  EXPECT_EQ(toJson(given), R"({"env":{"A":"1"},"roles":{"ps":{"B":"2"}}})");
+  EXPECT_EQ(toJson(given),
+            R"({"env":{"A":"1"},"roles":{"ps":{"env":{"B":"2"},"podTemplate":""}},"secrets":{}})");
 }
 
 TEST(Json, PutsAnEventsFieldsBesideItsType) {

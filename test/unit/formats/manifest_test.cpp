@@ -189,10 +189,11 @@ TEST(PodTemplate, GivesTheJobItsPlaceLimitsAndMounts) {
   EXPECT_EQ(job.spec.stop.grace, 5 * kSecond);
   EXPECT_EQ(job.spec.timeLimit, 60 * kSecond);
   EXPECT_EQ(job.spec.retryRules, (std::vector<RetryRule>{{{}, {"TimeLimit"}}}));
-  EXPECT_EQ(mountsIn(job.spec),
-            (std::vector<Mount>{{.path = "/a $(b)", .volume = "sets", .subPath = "s"},
-                                {.path = "/b", .hostPath = "/h", .readOnly = true},
-                                {.path = "/c", .nfs = "s:/e"}}));
+  EXPECT_EQ(
+      mountsIn(job.spec),
+      (std::vector<Mount>{{.path = "/a $(b)", .volume = "sets", .subPath = "s", .create = true},
+                          {.path = "/b", .hostPath = "/h", .readOnly = true},
+                          {.path = "/c", .nfs = "s:/e"}}));
 }
 
 TEST(PodTemplate, IsKeptAsJsonWithItsTypes) {
@@ -305,6 +306,8 @@ TEST(Manifest, ARefusalHasItsLine) {
             "f:7: kind: a second job begins here, after the Job on line 1"},
            {"apiVersion: apps/v1\nkind: Deployment",
             R"(f:2: kind: "Deployment" is no kind of job)"},
+           {swapped(mpiJob(""), "MPIJob", "MpiJob"),
+            R"(f:2: kind: "MpiJob" is no kind of job; did you mean "MPIJob"?)"},
            {"kind: Job\nspec: {a: 1}", "f:1: apiVersion: is missing"}}) {
     EXPECT_TRUE(begins(errorOf(text), expected));
   }

@@ -18,8 +18,8 @@ TEST(JobFileForms, Endpoints) {
                                        {EndpointKind::tensorboard, "tensorboard", {}, "worker"},
                                        {EndpointKind::port, "web", {}, "worker"}}));
   EXPECT_EQ(withCommand("endpoints: ssh, jupyter"), withCommand("endpoints: [jupyter, ssh]"));
-  EXPECT_EQ(withCommand("sshKeys: |\n  ssh-rsa AAAA a, b\n  ssh-rsa AAAB").sshKeys,
-            (Texts{"ssh-rsa AAAA a, b", "ssh-rsa AAAB"}));
+  EXPECT_EQ(withCommand("sshKeys: |\n  ssh-rsa AAAA a, b\n  ssh-rsa AAAAB").sshKeys,
+            (Texts{"ssh-rsa AAAA a, b", "ssh-rsa AAAAB"}));
 }
 
 TEST(JobFileForms, Mounts) {

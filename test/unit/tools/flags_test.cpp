@@ -101,6 +101,8 @@ TEST(SubmitFlags, AddToTheFilesEndpointsAndData) {
 }
 
 TEST(SubmitFlags, OnHostDropsImagesAndACommandSparesHelpers) {
+  EXPECT_EQ(jobOf({"--on-host"}, "{image: i, stageIn: 's:a=b'}"),
+            "job.yaml:1: command: must name a program");
   EXPECT_EQ(
       jobOf({"--on-host", "--", "new"},
             "roles: {a: {image: i}, b: {image: j, command: old}, c: {daemon: yes, command: [d]}}"),
@@ -109,9 +111,9 @@ TEST(SubmitFlags, OnHostDropsImagesAndACommandSparesHelpers) {
 
 TEST(SubmitFlags, ReadPublicKeysFromAFile) {
   const std::string path = testing::TempDir() + "rota-key-" + std::to_string(getpid());
-  std::ofstream(path) << "# mine\r\nssh-rsa AAAA $(a), 'b'\r\n\nssh-rsa AAAB\n";
+  std::ofstream(path) << "# mine\r\nssh-rsa AAAA $(a), 'b'\r\n\nssh-rsa AAAAB\n";
   EXPECT_EQ(jobOf({"--ssh-key", path, "--", "c"}),
-            jobIn(R"({command: [c], sshKeys: ["ssh-rsa AAAA $(a), 'b'", ssh-rsa AAAB]})"));
+            jobIn(R"({command: [c], sshKeys: ["ssh-rsa AAAA $(a), 'b'", ssh-rsa AAAAB]})"));
   std::ofstream(path) << "-----BEGIN OPENSSH PRIVATE KEY-----\nhush\n";
   EXPECT_EQ(jobOf({"--ssh-key", path, "--", "c"}),
             "--ssh-key: " + path + " is a private key; give the public one, which ends in .pub");
