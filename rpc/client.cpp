@@ -10,6 +10,7 @@
 #include "rpc/dialer.h"
 #include "rpc/random_name.h"
 #include "rpc/schema/api.codec.h"
+#include "rpc/session_calls.h"
 #include "rpc/unix_socket.h"
 
 namespace rota {
@@ -153,6 +154,14 @@ class Client::Impl {
           exhausted = true;
         }
       }
+    });
+  }
+
+  ClientSession openSession(const SessionRequest& request) {
+    return once([&] {
+      auto response = send(connection_->user.openSessionRequest(), request).wait(io_->waitScope);
+      accepted(decode(response.getReply()));
+      return makeClientSession(io_, response.getSession());
     });
   }
 
@@ -392,6 +401,10 @@ void Client::changeSecret(const SecretRequest& request) {
 }
 
 SecretsReply Client::secrets() { return impl_->call(&User::secretsRequest, SecretsRequest()); }
+
+ClientSession Client::openSession(const SessionRequest& request) {
+  return impl_->openSession(request);
+}
 
 void Client::controlNodes(const NodeRequest& request) {
   impl_->callAsAdmin("drain, disable or enable a node", &Admin::controlNodesRequest, request);

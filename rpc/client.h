@@ -6,6 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "rpc/client_session.h"
 #include "rpc/schema/api.h"
 
 namespace rota {
@@ -93,6 +94,7 @@ class Client {
   AccessReply access(const JobRequest& request);
   void changeSecret(const SecretRequest& request);
   SecretsReply secrets();
+  ClientSession openSession(const SessionRequest& request);
 
   /// Nothing after `timeout`, which also bounds the wait for a controller that has gone away.
   std::optional<WaitReply> wait(const WaitRequest& request, std::optional<Duration> timeout = {});

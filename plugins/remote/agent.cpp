@@ -146,6 +146,16 @@ class Agent::Impl final : public ReportSink {
            [&](auto& call) { call.setSilent(silent); });
   }
 
+  void endpointsChanged(const AttemptKey& key,
+                        const std::vector<EndpointReport>& endpoints) override {
+    report(&wire::Controller::Client::endpointsRequest, key, [&](auto& call) {
+      auto list = call.initEndpoints(endpoints.size());
+      for (unsigned index = 0; index < list.size(); ++index) {
+        encode(endpoints[index], list[index]);
+      }
+    });
+  }
+
   void attemptEnded(Launcher& /*launcher*/, const AttemptKey& key, const Exit& exit) override {
     report(&wire::Controller::Client::endedRequest, key,
            [&](auto& call) { encode(exit, call.initExit()); });

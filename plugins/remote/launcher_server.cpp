@@ -2,6 +2,8 @@
 
 #include <kj/debug.h>
 
+#include "core/codec.h"
+#include "rpc/server/pod_session.h"
 #include "rpc/server/promises.h"
 
 namespace rota::remote {
@@ -32,6 +34,24 @@ class LauncherServer final : public wire::Agent::Server {
 
   kj::Promise<void> recover(RecoverContext /*context*/) override {
     return use([](Lease& lease) { lease.launcher.recover(); });
+  }
+
+  kj::Promise<void> serve(ServeContext context) override {
+    return use([access = decode(context.getParams().getAccess())](Lease& lease) {
+      lease.launcher.serve(access);
+    });
+  }
+
+  kj::Promise<void> survey(SurveyContext context) override {
+    const auto paths = codec::decodeList(context.getParams().getHostPaths(),
+                                         [](capnp::Text::Reader path) { return codec::toString(path); });
+    return use([&paths](Lease& lease) { lease.launcher.survey(paths); });
+  }
+
+  kj::Promise<void> openSession(OpenSessionContext context) override {
+    auto session = current()->launcher.openSession(decode(context.getParams().getRequest()));
+    context.getResults().setSession(serveSession(std::move(session)));
+    return kj::READY_NOW;
   }
 
   kj::Promise<void> read(ReadContext context) override {

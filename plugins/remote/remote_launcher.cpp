@@ -3,8 +3,10 @@
 #include <kj/debug.h>
 #include <spdlog/spdlog.h>
 
+#include "core/codec.h"
 #include "core/config.h"
 #include "core/wording.h"
+#include "plugins/remote/remote_session.h"
 #include "rpc/server/promises.h"
 
 namespace rota::remote {
@@ -22,6 +24,12 @@ Micros plausible(Micros time) { return std::clamp<Micros>(time, 1, kYear9999); }
 void makePlausible(std::optional<Micros>& time) {
   if (time) {
     time = plausible(*time);
+  }
+}
+
+void makePlausible(std::vector<EndpointReport>& endpoints) {
+  for (EndpointReport& endpoint : endpoints) {
+    cut(endpoint.problem, kLongestMessage);
   }
 }
 
@@ -85,6 +93,20 @@ void RemoteLauncher::send(Call call) {
                               [this, turn = turn_](kj::Exception&& error) { fail(turn, error); }));
 }
 
+/// For a method that an older agent lacks.
+template <typename Call>
+void RemoteLauncher::sendIfKnown(Call call, std::function<void()> unknown) {
+  calls_.add(call.send().then(
+      [](auto&& /*reply*/) {},
+      [this, turn = turn_, unknown = std::move(unknown)](kj::Exception&& error) {
+        if (error.getType() != kj::Exception::Type::UNIMPLEMENTED) {
+          fail(turn, error);
+        } else if (hasTurn(turn)) {
+          runCommand(unknown);
+        }
+      }));
+}
+
 template <typename Method>
 void RemoteLauncher::sendKey(Method method, const AttemptKey& key) {
   if (reported_) {
@@ -123,6 +145,7 @@ std::optional<Refusal> RemoteLauncher::found(NodeReport report) {
                 [this](const FoundAttempt& attempt) { return isLiveElsewhere(attempt.key); });
   for (FoundAttempt& attempt : report.attempts) {
     makePlausible(attempt.startedAt);
+    makePlausible(attempt.endpoints);
     if (attempt.exit) {
       makePlausible(*attempt.exit);
     }
@@ -144,6 +167,13 @@ void RemoteLauncher::started(const AttemptKey& key, Micros startedAt) {
 void RemoteLauncher::silent(const AttemptKey& key, bool silent) {
   if (reported_ && isLiveHere(key)) {
     engine_.attemptSilent(key, silent);
+  }
+}
+
+void RemoteLauncher::endpointsChanged(const AttemptKey& key, std::vector<EndpointReport> endpoints) {
+  if (reported_ && isLiveHere(key)) {
+    makePlausible(endpoints);
+    engine_.endpointsChanged(key, endpoints);
   }
 }
 
@@ -200,6 +230,46 @@ void RemoteLauncher::recover() {
   if (reported_) {
     send(agent_->recoverRequest());
   }
+}
+
+void RemoteLauncher::serve(const PodAccess& access) {
+  if (!reported_) {
+    return;
+  }
+  auto call = agent_->serveRequest();
+  encode(access, call.initAccess());
+  sendIfKnown(std::move(call), [this, key = access.key, wanted = access.endpoints] {
+    std::vector<EndpointReport> reports;
+    reports.reserve(wanted.size());
+    for (const EndpointSpec& endpoint : wanted) {
+      reports.push_back({.name = endpoint.name,
+                         .problem = concat("the agent of node ", name_, " is too old for endpoints")});
+    }
+    endpointsChanged(key, std::move(reports));
+  });
+}
+
+void RemoteLauncher::survey(const std::vector<std::string>& hostPaths) {
+  if (!reported_) {
+    return;
+  }
+  auto call = agent_->surveyRequest();
+  auto list = call.initHostPaths(hostPaths.size());
+  for (unsigned index = 0; index < list.size(); ++index) {
+    list.set(index, codec::asText(hostPaths[index]));
+  }
+  sendIfKnown(std::move(call), [] {});
+}
+
+std::unique_ptr<PodSession> RemoteLauncher::openSession(const SessionRequest& request) {
+  if (!reported_) {
+    return makeRemoteSession(KJ_EXCEPTION(DISCONNECTED, "no agent"), name_, calls_);
+  }
+  auto call = agent_->openSessionRequest();
+  encode(request, call.initRequest());
+  // Not pipelined, so that a failure keeps its type.
+  return makeRemoteSession(call.send().then([](auto&& reply) { return reply.getSession(); }), name_,
+                           calls_);
 }
 
 void RemoteLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,

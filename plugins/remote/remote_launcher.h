@@ -29,6 +29,7 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   std::optional<Refusal> found(NodeReport report);
   void started(const AttemptKey& key, Micros startedAt);
   void silent(const AttemptKey& key, bool silent);
+  void endpointsChanged(const AttemptKey& key, std::vector<EndpointReport> endpoints);
   void ended(const AttemptKey& key, Exit exit);
   void grown(const AttemptKey& key);
 
@@ -36,6 +37,9 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   void stop(const AttemptKey& key, Reason reason) override;
   void forget(const AttemptKey& key) override;
   void recover() override;
+  void serve(const PodAccess& access) override;
+  void survey(const std::vector<std::string>& hostPaths) override;
+  [[nodiscard]] std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
   void readOutput(const OutputCursor& cursor, std::size_t limit,
                   std::function<void(OutputChunk)> done) override;
   [[nodiscard]] Subscription watchOutput(const AttemptKey& key,
@@ -46,6 +50,8 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
 
   template <typename Call>
   void send(Call call);
+  template <typename Call>
+  void sendIfKnown(Call call, std::function<void()> unknown);
   template <typename Method>
   void sendKey(Method method, const AttemptKey& key);
   void fail(Turn turn, const kj::Exception& error);

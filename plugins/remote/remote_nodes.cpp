@@ -4,6 +4,7 @@
 #include <kj/debug.h>
 #include <spdlog/spdlog.h>
 
+#include "core/codec.h"
 #include "core/wording.h"
 #include "plugins/remote/remote_launcher.h"
 #include "plugins/remote/watchdog.h"
@@ -19,6 +20,7 @@ using remote::RemoteLauncher;
 constexpr std::size_t kMaxMessageWords = kMaxMessageBytes / sizeof(capnp::word);
 constexpr std::size_t kMostAttempts = 200'000;
 constexpr std::size_t kMostNodeParts = 10'000;
+constexpr std::size_t kMostEndpoints = 1'000'000;
 
 Micros silenceLimit(const Engine& engine) {
   return std::clamp(engine.state().cluster.nodeTimeout / 3, kSecond, remote::kLongestSilence);
@@ -55,9 +57,13 @@ class ControllerServer final : public wire::Controller::Server {
   kj::Promise<void> found(FoundContext context) override {
     const auto report = context.getParams().getReport();
     const auto node = report.getNode();
+    std::size_t endpoints = 0;
+    for (const auto attempt : report.getAttempts()) {
+      endpoints += attempt.getEndpoints().size();
+    }
     // Before decoding, since a few bytes can stand for millions of empty records.
-    KJ_REQUIRE(report.getAttempts().size() <= kMostAttempts &&
-                   std::max({node.getGpus().size(), node.getLabels().size(),
+    KJ_REQUIRE(report.getAttempts().size() <= kMostAttempts && endpoints <= kMostEndpoints &&
+                   std::max({node.getGpus().size(), node.getLabels().size(), node.getFeatures().size(), node.getHostPaths().size(),
                              node.getCapacity().getCustom().size()}) <= kMostNodeParts,
                "the report is too large");
     return take([this, &context, decoded = decode(report)]() mutable {
@@ -76,6 +82,15 @@ class ControllerServer final : public wire::Controller::Server {
   kj::Promise<void> silent(SilentContext context) override {
     return take([this, key = keyOf(context), silent = context.getParams().getSilent()] {
       launcher_.silent(key, silent);
+    });
+  }
+
+  kj::Promise<void> endpoints(EndpointsContext context) override {
+    const auto list = context.getParams().getEndpoints();
+    KJ_REQUIRE(list.size() <= kMostNodeParts, "the report is too large");
+    auto reports = codec::decodeList(list, [](auto report) { return decode(report); });
+    return take([this, key = keyOf(context), &reports] {
+      launcher_.endpointsChanged(key, std::move(reports));
     });
   }
 

@@ -72,7 +72,9 @@ interface User {
 }
 
 interface Session {
-  send @0 (input :L.SessionInput) -> ();           # Returns once there is room for more.
+  send @0 (input :L.SessionInput) -> ();
+  # Returns once there is room for more. Until then, send only inputs without data.
+
   receive @1 () -> (output :L.SessionOutput);      # Waits for some. One call at a time.
 }
 

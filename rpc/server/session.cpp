@@ -12,6 +12,7 @@
 #include "rpc/schema/api.codec.h"
 #include "rpc/server/insight.h"
 #include "rpc/server/job_output.h"
+#include "rpc/server/pod_session.h"
 #include "rpc/server/queries.h"
 
 namespace rota {
@@ -21,6 +22,7 @@ constexpr std::size_t kMaxCallsInFlight = 256;
 constexpr std::size_t kMaxWaitsInFlight = 20'000;
 constexpr std::size_t kMaxClientName = 64;
 constexpr std::size_t kMaxRolesInBatch = 100'000;
+constexpr std::size_t kMaxWords = 200'000;
 
 class UserServer final : public wire::User::Server {
  public:
@@ -114,6 +116,18 @@ class UserServer final : public wire::User::Server {
 
   kj::Promise<void> secrets(SecretsContext context) override {
     return answer(context, secretsOf(engine_.state(), session_->caller));
+  }
+
+  kj::Promise<void> openSession(OpenSessionContext context) override {
+    KJ_REQUIRE(context.getParams().getRequest().getCommand().size() <= kMaxWords,
+               "a command may have at most 200,000 words");
+    const SessionRequest request = requestOf(context);
+    auto refusal = refuseSession(engine_, session_->caller, request);
+    if (!refusal) {
+      Launcher* launcher = engine_.launcherOf(engine_.state().livePod(request.key)->booking.node);
+      context.getResults().setSession(serveSession(launcher->openSession(request)));
+    }
+    return answer(context, DoneReply{std::move(refusal)});
   }
 
   kj::Promise<void> insight(InsightContext context) override {

@@ -9,6 +9,7 @@ using R = import "/core/schema/annotations.capnp";
 using L = import "/core/schema/launch.capnp";
 using Records = import "/core/schema/records.capnp";
 using S = import "/core/schema/status.capnp";
+using Api = import "/rpc/schema/api.capnp";
 $Cxx.namespace("rota::wire");
 
 interface Controller {
@@ -26,6 +27,8 @@ interface Controller {
   # Reports about another node's attempts are dropped.
 
   grown @6 (key :L.AttemptKey) -> ();              # Answers a `watch`, and ends it.
+
+  endpoints @7 (key :L.AttemptKey, endpoints :List(L.EndpointReport)) -> ();
 }
 
 interface Agent {
@@ -39,6 +42,11 @@ interface Agent {
   read @5 (cursor :L.OutputCursor, limit :UInt64) -> (chunk :L.OutputChunk);
   watch @6 (key :L.AttemptKey) -> ();
   unwatch @7 (key :L.AttemptKey) -> ();
+
+  serve @8 (access :L.PodAccess) -> ();
+  survey @9 (hostPaths :List(Text)) -> ();
+  openSession @10 (request :L.SessionRequest) -> (session :Api.Session);
+  # An agent of the first release lacks these three, and stays connected.
 }
 
 struct JoinReply {
