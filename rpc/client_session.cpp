@@ -17,7 +17,7 @@ struct ClientSession::Impl final : kj::TaskSet::ErrorHandler {
       : io(std::move(context)), session(std::move(opened)) {}
 
   void taskFailed(kj::Exception&& exception) override {
-    error = std::move(exception);
+    error.emplace(std::move(exception));
     wake();
   }
 

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Takes each call that it must, and does nothing.
+/// Takes each call that it must, and does nothing. Like the first release, it lacks the later ones.
 class IdleAgent final : public wire::Agent::Server {
   kj::Promise<void> start(StartContext /*context*/) override { return kj::READY_NOW; }
   kj::Promise<void> stop(StopContext /*context*/) override { return kj::READY_NOW; }
@@ -49,6 +49,27 @@ struct Peer {
     encode(key, call.initKey());
     encode(exit, call.initExit());
     call.send().wait(io.waitScope);
+  }
+
+  void started(const AttemptKey& key) {
+    auto call = controller().startedRequest();
+    encode(key, call.initKey());
+    call.send().wait(io.waitScope);
+  }
+
+  void endpoints(const AttemptKey& key, const EndpointReport& report) {
+    auto call = controller().endpointsRequest();
+    encode(key, call.initKey());
+    encode(report, call.initEndpoints(1)[0]);
+    call.send().wait(io.waitScope);
+  }
+
+  /// Answers the controller's calls meanwhile.
+  void serveUntil(const std::string& what, const std::function<bool()>& condition) {
+    until(what, [&] {
+      controller().pingRequest().send().wait(io.waitScope);
+      return condition();
+    });
   }
 
   kj::AsyncIoContext io = kj::setupAsyncIo();
@@ -93,6 +114,34 @@ TEST_F(BadAgent, CannotReportOnAnotherNode) {
   EXPECT_EQ(node("good").fields("state capacity.cpu"), "ready 4");
   release();
   await(job, "finished");
+}
+
+TEST_F(BadAgent, CannotReportOnAnotherNodesEndpoints) {
+  startAgent("good");
+  const std::string job = submitFile("{command: sleep 600, endpoints: [{name: api}]}");
+  await(job, "running");
+  Peer peer = connect();
+  peer.join();
+  const EndpointReport open{.name = "api", .accepting = true, .port = 1};
+  ASSERT_EQ(peer.found({kNode, {{.key = kFirstAttempt, .startedAt = 1, .endpoints = {open}}}}), "");
+  peer.endpoints(kFirstAttempt, open);
+  EXPECT_EQ(show(job).fields("endpoints.0.state"), "pending");
+}
+
+TEST_F(BadAgent, OneOfTheFirstReleaseStaysConnectedAndIsNamedAsTheCause) {
+  Peer peer = connect();
+  peer.join();
+  ASSERT_EQ(peer.found({kNode}), "");
+  const std::string job = submit("true");
+  peer.started(kFirstAttempt);
+  Child exec = start({"exec", job, "--", "true"});
+  peer.serveUntil("the end of exec", [&] { return exec.hasEnded(); });
+  EXPECT_TRUE(fails(exec.finish(), 1, {"node bad is too old for sessions"}));
+  ok({"endpoint", "add", job, "jupyter"});
+  peer.serveUntil("the endpoint's message", [&] {
+    return show(job).fields("endpoints.0.message").ends_with("bad is too old for endpoints");
+  });
+  EXPECT_EQ(node("bad").fields("state"), "ready");
 }
 
 TEST_F(BadAgent, CannotBreakTheControllerWithNonsense) {

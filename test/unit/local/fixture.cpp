@@ -89,6 +89,11 @@ void Controller::attemptSilent(const AttemptKey& key, bool silent) {
   silences[key].push_back(silent);
 }
 
+void Controller::endpointsChanged(const AttemptKey& key,
+                                  const std::vector<EndpointReport>& reports) {
+  endpoints[key] = reports;
+}
+
 void Controller::attemptEnded(Launcher& /*launcher*/, const AttemptKey& key, const Exit& exit) {
   ended[key] = exit;
   heard.emplace_back(nameOf(exit.cause));

@@ -31,6 +31,7 @@ class Controller : public ReportSink {
   std::map<AttemptKey, Micros> started;
   std::map<AttemptKey, Exit> ended;
   std::map<AttemptKey, std::vector<bool>> silences;
+  std::map<AttemptKey, std::vector<EndpointReport>> endpoints;
 
   /// In order: "healthy" or the health problem for each nodeFound(), and the cause of each exit.
   std::vector<std::string> heard;
@@ -40,6 +41,7 @@ class Controller : public ReportSink {
   void nodeUnreachable(const std::string& node) override;
   void attemptStarted(const AttemptKey& key, Micros startedAt) override;
   void attemptSilent(const AttemptKey& key, bool silent) override;
+  void endpointsChanged(const AttemptKey& key, const std::vector<EndpointReport>& reports) override;
   void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) override;
 
   std::unique_ptr<uv_loop_s> loop_;
