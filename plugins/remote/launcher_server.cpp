@@ -43,8 +43,9 @@ class LauncherServer final : public wire::Agent::Server {
   }
 
   kj::Promise<void> survey(SurveyContext context) override {
-    const auto paths = codec::decodeList(context.getParams().getHostPaths(),
-                                         [](capnp::Text::Reader path) { return codec::toString(path); });
+    const auto paths =
+        codec::decodeList(context.getParams().getHostPaths(),
+                          [](capnp::Text::Reader path) { return codec::toString(path); });
     return use([&paths](Lease& lease) { lease.launcher.survey(paths); });
   }
 

@@ -96,15 +96,15 @@ void RemoteLauncher::send(Call call) {
 /// For a method that an older agent lacks.
 template <typename Call>
 void RemoteLauncher::sendIfKnown(Call call, std::function<void()> unknown) {
-  calls_.add(call.send().then(
-      [](auto&& /*reply*/) {},
-      [this, turn = turn_, unknown = std::move(unknown)](kj::Exception&& error) {
-        if (error.getType() != kj::Exception::Type::UNIMPLEMENTED) {
-          fail(turn, error);
-        } else if (hasTurn(turn)) {
-          runCommand(unknown);
-        }
-      }));
+  calls_.add(
+      call.send().then([](auto&& /*reply*/) {},
+                       [this, turn = turn_, unknown = std::move(unknown)](kj::Exception&& error) {
+                         if (error.getType() != kj::Exception::Type::UNIMPLEMENTED) {
+                           fail(turn, error);
+                         } else if (hasTurn(turn)) {
+                           runCommand(unknown);
+                         }
+                       }));
 }
 
 template <typename Method>
@@ -170,7 +170,8 @@ void RemoteLauncher::silent(const AttemptKey& key, bool silent) {
   }
 }
 
-void RemoteLauncher::endpointsChanged(const AttemptKey& key, std::vector<EndpointReport> endpoints) {
+void RemoteLauncher::endpointsChanged(const AttemptKey& key,
+                                      std::vector<EndpointReport> endpoints) {
   if (reported_ && isLiveHere(key)) {
     makePlausible(endpoints);
     engine_.endpointsChanged(key, endpoints);
@@ -242,8 +243,9 @@ void RemoteLauncher::serve(const PodAccess& access) {
     std::vector<EndpointReport> reports;
     reports.reserve(wanted.size());
     for (const EndpointSpec& endpoint : wanted) {
-      reports.push_back({.name = endpoint.name,
-                         .problem = concat("the agent of node ", name_, " is too old for endpoints")});
+      reports.push_back(
+          {.name = endpoint.name,
+           .problem = concat("the agent of node ", name_, " is too old for endpoints")});
     }
     endpointsChanged(key, std::move(reports));
   });

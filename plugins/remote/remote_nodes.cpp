@@ -63,7 +63,8 @@ class ControllerServer final : public wire::Controller::Server {
     }
     // Before decoding, since a few bytes can stand for millions of empty records.
     KJ_REQUIRE(report.getAttempts().size() <= kMostAttempts && endpoints <= kMostEndpoints &&
-                   std::max({node.getGpus().size(), node.getLabels().size(), node.getFeatures().size(), node.getHostPaths().size(),
+                   std::max({node.getGpus().size(), node.getLabels().size(),
+                             node.getFeatures().size(), node.getHostPaths().size(),
                              node.getCapacity().getCustom().size()}) <= kMostNodeParts,
                "the report is too large");
     return take([this, &context, decoded = decode(report)]() mutable {

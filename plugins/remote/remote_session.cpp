@@ -36,15 +36,16 @@ class RemoteSession final : public PodSession {
       output.problem.resize(std::min(output.problem.size(), kLongestProblem));
       return output;
     });
-    calls_.add(canceler_.wrap(std::move(received))
-                   .catch_([node = node_](kj::Exception&& error) {
-                     return SessionOutput{.problem = explain(node, error)};
-                   })
-                   .then([alive = std::weak_ptr(alive_), done = std::move(done)](SessionOutput got) {
-                     if (!alive.expired()) {
-                       done(std::move(got));
-                     }
-                   }));
+    calls_.add(
+        canceler_.wrap(std::move(received))
+            .catch_([node = node_](kj::Exception&& error) {
+              return SessionOutput{.problem = explain(node, error)};
+            })
+            .then([alive = std::weak_ptr(alive_), done = std::move(done)](SessionOutput got) {
+              if (!alive.expired()) {
+                done(std::move(got));
+              }
+            }));
   }
 
  private:

@@ -98,8 +98,9 @@ class UserServer final : public wire::User::Server {
 
   kj::Promise<void> addEndpoint(AddEndpointContext context) override {
     const EndpointRequest request = requestOf(context);
-    return answer(context, DoneReply{runCommand(
-                               [&] { return engine_.addEndpoint(session_->caller, request); })});
+    return answer(
+        context,
+        DoneReply{runCommand([&] { return engine_.addEndpoint(session_->caller, request); })});
   }
 
   kj::Promise<void> access(AccessContext context) override {
@@ -110,8 +111,9 @@ class UserServer final : public wire::User::Server {
 
   kj::Promise<void> changeSecret(ChangeSecretContext context) override {
     const SecretRequest request = requestOf(context);
-    return answer(context, DoneReply{runCommand(
-                               [&] { return engine_.changeSecret(session_->caller, request); })});
+    return answer(
+        context,
+        DoneReply{runCommand([&] { return engine_.changeSecret(session_->caller, request); })});
   }
 
   kj::Promise<void> secrets(SecretsContext context) override {

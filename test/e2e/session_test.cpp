@@ -53,7 +53,8 @@ class Entering : public SiteTest {
     terminal.type("echo \"<$(stty size) $TERM $ROTA_ROLE>\"; test -O $(tty) && echo o''wn\r");
     terminal.await("<30 100 vt100 worker>\r\n");
     terminal.await("own\r\n");
-    terminal.type("sh -c 'trap \"stty size\" WINCH; echo re\"\"ady; while :; do sleep 0.01; done'\r");
+    terminal.type(
+        "sh -c 'trap \"stty size\" WINCH; echo re\"\"ady; while :; do sleep 0.01; done'\r");
     terminal.await("ready\r\n");
     terminal.resize(41, 123);
     terminal.await("41 123\r\n");
@@ -176,7 +177,8 @@ TEST_P(EnteringAnywhere, RunPassesEachByteOnceAcrossARestart) {
   write("bytes", bytes);
   Child run = fedWith("bytes", {"run", "-i", "--", "sh", "-c",
                                 "echo early >&2; dd bs=4k count=400 iflag=fullblock status=none; "
-                                "echo >midway; " + kUntilReleased + "; cat; exit 3"});
+                                "echo >midway; " +
+                                    kUntilReleased + "; cat; exit 3"});
   lineIn("midway");
   killController();
   release();
@@ -307,7 +309,8 @@ TEST_F(EnteringHere, AReaderThatStopsHoldsTheWriterBack) {
         Words{"rota"} + command +
         Words{"--", "sh", "-c",
               "read go; for n in $(seq 200); do timeout 0.5 head -c 100000 /dev/zero || break; "
-              "done; echo $n >" + name});
+              "done; echo $n >" +
+                  name});
     piped.input = work / "line";
     piped.output = work / (name + ".pipe");
     const Child child(piped);
@@ -329,7 +332,7 @@ TEST_F(EnteringHere, RunMissesNoOutputOfAProgramThatIsDoneAtOnce) {
 }
 
 TEST_F(EnteringHere, RunGivesARetryItsInputAgainOrSaysThatItCannot) {
-  const Words twice{"run", "-i",  "--retries", "1",  "--backoff",
+  const Words twice{"run", "-i", "--retries", "1",  "--backoff",
                     "1ms", "--", "sh",        "-c", "wc -c; [ $ROTA_ATTEMPT = 2 ]"};
   write("small", everyByte(500'000));
   EXPECT_EQ(fedWith("small", twice).finish(), (Result{0, "500000\n500000\n", ""}));

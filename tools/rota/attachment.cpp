@@ -1,10 +1,13 @@
 #include "tools/rota/attachment.h"
 
+#include <cstdlib>
 #include <deque>
 #include <thread>
 
 #include "core/spec.h"
 #include "core/wording.h"
+#include "tools/rota/job_flags.h"
+#include "tools/rota/local_terminal.h"
 
 namespace rota {
 namespace {
@@ -154,6 +157,31 @@ class Attachment {
 };
 
 }  // namespace
+
+ReadJob interactiveJobFrom(JobSource source, Interaction interaction) {
+  const bool isShell = interaction.any() && source.fileName.empty() && source.command.empty();
+  if (isShell) {
+    const char* shell = std::getenv("SHELL");  // NOLINT(concurrency-mt-unsafe)
+    source.command = {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
+  }
+  ReadJob job = jobFrom(std::move(source));
+  if (interaction.any()) {
+    job.spec.input = interaction.terminal ? InputKind::terminal : InputKind::pipe;
+  }
+  // An interactive shell ignores TERM, and would sit out its grace.
+  if (isShell && interaction.terminal && job.spec.stop.signal == "TERM") {
+    job.spec.stop.signal = "HUP";
+  }
+  return job;
+}
+
+void passWindowSize(SubmitRequest& request) {
+  if (request.jobs.at(0).spec.input == InputKind::terminal) {
+    const WindowSize size = windowSize();
+    // The shim reads it, and keeps it from the program.
+    request.inherited.env.push_back({"ROTA_TERMINAL_SIZE", concat(size.rows, "x", size.columns)});
+  }
+}
 
 void attachToJob(Client& client, JobId job, const JobSpec& spec, Relay& relay) {
   Attachment(client, job, spec, relay).run();

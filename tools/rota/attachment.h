@@ -1,8 +1,15 @@
 #pragma once
 
+#include "plugins/formats/job_file.h"
 #include "tools/rota/relay.h"
 
 namespace rota {
+
+/// As jobFrom(). With -i or -t the job takes input, and is a shell if there is nothing else to run.
+ReadJob interactiveJobFrom(JobSource source, Interaction interaction);
+
+/// Lets a pod's terminal have this one's size from the start, before anything can attach.
+void passWindowSize(SubmitRequest& request);
 
 /// Feeds the program of the job's lead pod and prints its output, through each attempt and any
 /// restart of a daemon, until the job has ended. What it writes while nothing is attached is read

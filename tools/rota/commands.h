@@ -45,6 +45,9 @@ Command scaleCommand();
 // credential_commands.cpp
 Command credentialCommand();
 
+// exec_command.cpp
+Command execCommand();
+
 // insight_command.cpp
 Command insightCommand();
 

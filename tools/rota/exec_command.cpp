@@ -78,18 +78,19 @@ Command execCommand() {
                  into(options->pod)},
                 taskFlag(options->task, "The task of an array"),
                 homeFlag(*options)});
-  return {.name = "exec",
-          .summary = "Run a command or a shell inside a running pod",
-          .details =
-              "It has the pod's account, directory, environment, GPUs, limits and mounts, and ends\n"
-              "with the pod. Without a command you get a shell. The exit code is the command's.",
-          .flags = std::move(flags),
-          .operands = {{"JOB", "A job's id", into(options->job, parseJobId)}},
-          .rest = Rest::afterDashes,
-          .takeRest = appendTo(options->command),
-          .examples = {"rota exec 12", "rota exec 12 --pod worker-1 -- nvidia-smi",
-                       "rota exec 12 -it -- top", "tar c data | rota exec 12 -i -- tar x"},
-          .run = [options] { return execInPod(*options); }};
+  return {
+      .name = "exec",
+      .summary = "Run a command or a shell inside a running pod",
+      .details =
+          "It has the pod's account, directory, environment, GPUs, limits and mounts, and ends\n"
+          "with the pod. Without a command you get a shell. The exit code is the command's.",
+      .flags = std::move(flags),
+      .operands = {{"JOB", "A job's id", into(options->job, parseJobId)}},
+      .rest = Rest::afterDashes,
+      .takeRest = appendTo(options->command),
+      .examples = {"rota exec 12", "rota exec 12 --pod worker-1 -- nvidia-smi",
+                   "rota exec 12 -it -- top", "tar c data | rota exec 12 -i -- tar x"},
+      .run = [options] { return execInPod(*options); }};
 }
 
 }  // namespace rota

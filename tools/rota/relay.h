@@ -28,8 +28,8 @@ class Relay {
   /// Ctrl-C reaches the command as a key or a signal. Returns the last output.
   SessionOutput runCommand(ClientSession& session);
 
-  /// `attached` is called before any output is printed. `printed` follows it. Throws ProgramError if
-  /// the program needs input that has been read and is no longer kept.
+  /// `attached` is called before any output is printed. `printed` follows it. Throws ProgramError
+  /// if the program needs input that has been read and is no longer kept.
   SessionOutput runAttached(ClientSession& session,
                             const std::function<void(const StreamOffsets&)>& attached,
                             OutputCursor& printed);

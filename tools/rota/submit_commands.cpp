@@ -6,6 +6,7 @@
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
+#include "tools/rota/attachment.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
 #include "tools/rota/dry_run.h"
@@ -23,6 +24,7 @@ struct SubmitOptions : CommonOptions {
   std::string requestKey;
   bool dryRun = false;
   bool allPods = false;
+  Interaction interaction;
 };
 
 // The controller knows the caller: over TLS, it is the credential's user.
@@ -41,6 +43,7 @@ JobId submitOne(Client& client, const ReadJob& job, const std::string& key, bool
   }
   SubmitRequest request = Client::requestFor(job.spec, key);
   request.attached = attached;
+  passWindowSize(request);
   const JobResult result = client.submit(std::move(request)).results.at(0);
   if (result.refusal) {
     throw Refused(*result.refusal);
@@ -112,15 +115,28 @@ int reportEnd(Client& client, JobId job) {
 }
 
 int run(const SubmitOptions& options) {
-  const ReadJob read = jobFrom(options.source);
+  if (options.allPods && options.interaction.any()) {
+    throw ProgramError(kExitUsage, "-i and -t show the lead pod alone, and so not --all-pods",
+                       "`rota logs --all-pods` has the others' output.");
+  }
+  const ReadJob read = interactiveJobFrom(options.source, options.interaction);
   if (options.dryRun) {
     return printDryRun(read);
   }
+  // A job file can ask for input by itself.
+  const InputKind input = read.spec.input;
+  Relay relay(options.interaction.any()
+                  ? options.interaction
+                  : Interaction{input != InputKind::none, input == InputKind::terminal});
   Client client(patiently(options));
   const JobId job = submitOne(client, read, options.requestKey, true);
   const OnInterrupt interrupt([&options, job] { killOnInterrupt(options, job); });
   explainWait(client, job, isatty(STDERR_FILENO) == 1);
-  printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
+  if (input == InputKind::none) {
+    printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
+  } else {
+    attachToJob(client, job, read.spec, relay);
+  }
   return interrupt.happened() ? kExitInterrupted : reportEnd(client, job);
 }
 
@@ -135,6 +151,7 @@ Command withJobArguments(Command command, int (*action)(const SubmitOptions&)) {
                         homeFlag(*options)});
   if (command.name == "run") {
     command.flags.push_back(allPodsFlag(options->allPods));
+    std::ranges::move(interactionFlags(options->interaction), std::back_inserter(command.flags));
   }
   command.operands = {{"FILE",
                        "A job file or a manifest, which flags override; - is standard input",
@@ -166,9 +183,12 @@ Command runJobCommand() {
       {.name = "run",
        .summary = "Run a job, stream its output and exit with its code",
        .details =
-           "The job ends with this command: Ctrl-C kills it. A restart of the controller does not.",
+           "The job ends with this command: Ctrl-C kills it. A restart of the controller does "
+           "not.\n"
+           "With -it, every key goes to the program, and without a command that is your shell.",
        .examples = {"rota run -- make -j8", "rota run --gpus 1 --time-limit 10m -- python3 test.py",
-                    "rota run --replicas 4 -- sh -c 'echo rank $ROTA_RANK'"}},
+                    "rota run --replicas 4 -- sh -c 'echo rank $ROTA_RANK'",
+                    "rota run -it --gpus 1"}},
       run);
 }
 

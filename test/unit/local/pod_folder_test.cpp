@@ -21,9 +21,8 @@ TEST_P(EverySetting, GivesAPodItsFilesAndRemovesThemAtItsEnd) {
       "chmod 0 $FOLDER/tmp/a/b $FOLDER/tmp/a");
   launch.files = {{"bin/greet", "#!/bin/sh\necho hello", true}, {odd, odd}};
   launch.env.push_back({"WHO", "overridden"});
-  launch.nodeEnv = {kFolderVariable,
-                    {"NOTE", NodeFact::podFolder, "/" + odd},
-                    {"WHO", NodeFact::uid, ":"}};
+  launch.nodeEnv = {
+      kFolderVariable, {"NOTE", NodeFact::podFolder, "/" + odd}, {"WHO", NodeFact::uid, ":"}};
   EXPECT_EQ(run(launch).code, 0) << outputOf(launch).err;
   EXPECT_EQ(outputOf(launch).out, concat("hello\n", odd, geteuid(), ":\n"));
   EXPECT_TRUE(std::filesystem::is_empty(layout().pods()));
