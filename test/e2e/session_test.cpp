@@ -187,14 +187,15 @@ TEST_P(EnteringAnywhere, RunPassesEachByteOnceAcrossARestart) {
   EXPECT_TRUE((result == Result{3, bytes, "early\n"})) << result.out.size() << " " << result.err;
 }
 
+std::string nameOfPlace(const testing::TestParamInfo<PodPlace>& place) {
+  constexpr std::array kNames{"Local", "Agent", "OtherAccount", "WithoutRoot"};
+  return kNames.at(static_cast<std::size_t>(place.param));
+}
+
 INSTANTIATE_TEST_SUITE_P(, EnteringAnywhere,
                          testing::Values(PodPlace::local, PodPlace::agent, PodPlace::otherAccount,
                                          PodPlace::withoutRoot),
-                         [](const auto& place) {
-                           constexpr std::array kNames{"Local", "Agent", "OtherAccount",
-                                                       "WithoutRoot"};
-                           return kNames.at(static_cast<std::size_t>(place.param));
-                         });
+                         nameOfPlace);
 
 TEST_F(EnteringHere, ExecChoosesItsPod) {
   const std::string job = submitFile(R"(
