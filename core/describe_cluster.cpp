@@ -4,6 +4,7 @@
 
 #include "core/job.h"
 #include "core/scheduler/vacancy.h"
+#include "core/service.h"
 #include "core/spec.h"
 #include "core/usage.h"
 
@@ -30,6 +31,19 @@ class DemandTally {
               .first->second;
       (feasible ? demand.pending : demand.infeasible) += allowed * role.replicas;
       demand.overQuota += (gangs - allowed) * role.replicas;
+    }
+  }
+
+  /// A service's pods that wait behind those of its next role.
+  void addLaterRoles(const Job& job) {
+    Job later = job;
+    for (const Role& role : specOf(job).roles) {
+      if (role.name != askedOf(job).roles.front().name) {
+        later.nextPod = Shared(specOfOnePod(specOf(job), role));
+        if (wantsRoom(later)) {
+          add(later, gangsWanted(later, kMaxTasks));
+        }
+      }
     }
   }
 
@@ -118,7 +132,11 @@ std::vector<UsageStatus> usageOf(const State& state, Micros now) {
 
 std::vector<Demand> demandOf(const State& state) {
   DemandTally tally(state);
+  std::set<JobId> services;
   for (const auto& [id, held] : state.cluster.reservations) {
+    if (state.job(held.job).nextPod) {
+      services.insert(held.job);
+    }
     if (awaitsTurn(held)) {
       tally.add(state.job(held.job), 1);
     }
@@ -129,9 +147,15 @@ std::vector<Demand> demandOf(const State& state) {
       for (const Turn& turn : turns) {
         const Job& job = state.job(turn.job);
         gangs += gangsWanted(job, kMaxTasks) - job.reservations;
+        if (job.nextPod) {
+          services.insert(job.id);
+        }
       }
       tally.add(state.job(turns.begin()->job), gangs);
     }
+  }
+  for (const JobId id : services) {
+    tally.addLaterRoles(state.job(id));
   }
   return std::move(tally).result();
 }

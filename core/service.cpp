@@ -7,7 +7,6 @@
 #include "core/job.h"
 
 namespace rota {
-namespace {
 
 JobSpec specOfOnePod(const JobSpec& spec, const Role& role) {
   JobSpec pod = spec;
@@ -18,8 +17,6 @@ JobSpec specOfOnePod(const JobSpec& spec, const Role& role) {
                 [&](const EndpointSpec& endpoint) { return !isOn(endpoint, spec, role.name, 0); });
   return pod;
 }
-
-}  // namespace
 
 void checkService(const JobSpec& spec) {
   const auto refuse = [](bool given, checking::Path field) {

@@ -27,6 +27,9 @@ void checkService(const JobSpec& spec);
 /// pod that finds no room holds up no smaller one.
 const Role* nextRoleOf(const Job& job);
 
+/// A job of one such pod alone.
+JobSpec specOfOnePod(const JobSpec& spec, const Role& role);
+
 /// Sets `nextPod`, unless room is reserved for the present one.
 void refreshNextPod(Job& job);
 

@@ -21,16 +21,19 @@ struct Share {
   const Node* node;
   std::int64_t pods = 0;
   std::vector<std::uint32_t> gpus{};
-  std::vector<BookedPort> fixedPorts{};  // Of the role's first pod.
 };
 
+/// A role's pods. One with fixed ports has a plan of its own.
 struct Plan {
   const Role* role;
   std::int64_t unplaced;
+  std::uint32_t firstIndex = 0;
+  std::vector<BookedPort> fixedPorts{};
   std::vector<Share> shares{};
 };
 
-void book(Space& space, const Role& role, const Share& share, int sign) {
+void book(Space& space, const Plan& plan, const Share& share, int sign) {
+  const Role& role = *plan.role;
   const Resources& need = resourcesOf(role);
   add(space.free, need, -share.pods * sign);
   space.pods += share.pods * sign;
@@ -40,7 +43,7 @@ void book(Space& space, const Role& role, const Share& share, int sign) {
   if (!role.ports.empty()) {
     space.takePort(0, share.pods * std::ssize(role.ports) * sign);
   }
-  for (const BookedPort& port : share.fixedPorts) {
+  for (const BookedPort& port : plan.fixedPorts) {
     space.takePort(port.number, sign);
   }
 }
@@ -94,8 +97,8 @@ Share shareOf(const Ask& ask, const Role& role, const Node& node, const Space& s
 
 void appendPods(const Plan& plan, Pods& pods) {
   const Resources& need = resourcesOf(*plan.role);
-  std::uint32_t index = 0;
-  for (const auto& [entry, node, count, gpus, fixedPorts] : plan.shares) {
+  std::uint32_t index = plan.firstIndex;
+  for (const auto& [entry, node, count, gpus] : plan.shares) {
     for (std::int64_t pod = 0; pod < count; ++pod) {
       const auto first = gpus.begin() + pod * devicesEach(need);
       pods.push_back({plan.role->name,
@@ -105,9 +108,7 @@ void appendPods(const Plan& plan, Pods& pods) {
       for (const std::string& name : plan.role->ports) {
         ports.push_back({name});
       }
-      if (pod == 0) {
-        ports.insert(ports.end(), fixedPorts.begin(), fixedPorts.end());
-      }
+      ports.insert(ports.end(), plan.fixedPorts.begin(), plan.fixedPorts.end());
     }
   }
 }
@@ -142,9 +143,17 @@ class Fitting {
     std::vector<Plan> plans;
     std::vector<Plan*> order;
     plans.reserve(ask_.spec.roles.size());
-    order.reserve(ask_.spec.roles.size());
     for (const Role& role : ask_.spec.roles) {
-      order.push_back(&plans.emplace_back(Plan{&role, role.replicas}));
+      std::vector<BookedPort> fixedPorts = fixedPortsOf(ask_.spec, role);
+      const std::uint32_t apart = fixedPorts.empty() ? 0 : 1;
+      if (apart > 0) {
+        plans.push_back({&role, apart, 0, std::move(fixedPorts)});
+      }
+      plans.push_back({&role, role.replicas - apart, apart});
+    }
+    order.reserve(plans.size());
+    for (Plan& plan : plans) {
+      order.push_back(&plan);
     }
     // The choosiest role goes first, so that no other takes what only it can use.
     std::ranges::sort(order, {}, [this](const Plan* plan) {
@@ -214,17 +223,14 @@ class Fitting {
     ++looks_;
     const Node& node = cluster_.nodes.at(*entry);
     Space& space = spaces_.of(node);
-    auto fixedPorts =
-        plan.shares.empty() ? fixedPortsOf(ask_.spec, *plan.role) : std::vector<BookedPort>();
-    if (std::ranges::any_of(fixedPorts,
+    if (std::ranges::any_of(plan.fixedPorts,
                             [&](const auto& port) { return space.ports.contains(port.number); })) {
       return;
     }
     Share share = shareOf(ask_, *plan.role, node, space, wanted);
     if (share.pods > 0) {
-      share.fixedPorts = std::move(fixedPorts);
       share.entry = entry;
-      book(space, *plan.role, share, 1);
+      book(space, plan, share, 1);
       plan.unplaced -= share.pods;
       plan.shares.push_back(std::move(share));
     }
@@ -234,7 +240,7 @@ class Fitting {
   void giveBack(Plan& plan, std::size_t kept) {
     for (; plan.shares.size() > kept; plan.shares.pop_back()) {
       const Share& share = plan.shares.back();
-      book(spaces_.of(*share.node), *plan.role, share, -1);
+      book(spaces_.of(*share.node), plan, share, -1);
       plan.unplaced += share.pods;
     }
   }

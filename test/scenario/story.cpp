@@ -97,6 +97,18 @@ bool Story::actAsUser(const std::string& verb, Words& words) {
       request.update->timeLimit = numberOf(*limit);
     }
     world_.ask(request);
+  } else if (verb == "scale") {
+    request.scale = {static_cast<JobId>(numberOf(words.word()))};
+    for (const auto& [role, replicas] : words.rest()) {
+      request.scale->roles.push_back({role, numberOf(replicas)});
+    }
+    world_.ask(request);
+  } else if (verb == "add-endpoint") {
+    request.endpoint = {static_cast<JobId>(numberOf(words.word())), endpointOf(words.word())};
+    world_.ask(request);
+  } else if (verb == "set-secret" || verb == "delete-secret") {
+    request.secret = {{words.word(), {{"type", "s3"}}}, verb == "delete-secret"};
+    world_.ask(request);
   } else if (verb == "lose-contact") {
     world_.loseContact({request.caller.user, words.word()});
   } else if (verb == "attach") {
@@ -146,10 +158,13 @@ bool Story::actAsMachine(const std::string& verb, Words& words) {
   } else if (verb == "silent" || verb == "writes") {
     const auto [node, key] = process(words.word());
     node.setSilent(key, verb == "silent");
+  } else if (verb == "closes" || verb == "listens") {
+    const auto [node, key] = process(words.word());
+    node.setAccepting(key, verb == "listens");
   } else if (verb == "sick" || verb == "cured") {
     world_.nodes.at(words.word()).setSick(verb == "sick");
-  } else if (verb == "slow") {
-    world_.nodes.at(words.word()).setSlow(true);
+  } else if (verb == "slow" || verb == "quick") {
+    world_.nodes.at(words.word()).setSlow(verb == "slow");
   } else if (verb == "reboot") {
     SimNode& node = world_.nodes.at(words.word());
     node.reboot(/*keepsExits=*/true);
@@ -225,6 +240,7 @@ void Story::addNode(Words& words) {
   const std::string type = words.option("gpu-type").value_or("");
   const auto rack = words.option("rack");
   const auto onlyFor = words.option("only-for");
+  const auto folder = words.option("folder");
   Resources size;
   for (const Variable& option : words.rest()) {
     setAmount(size, option);
@@ -234,7 +250,7 @@ void Story::addNode(Words& words) {
   if (rack) {
     info.labels = {{"rack", *rack}};
   }
-  world_.addNode(info);
+  world_.addNode(info).hostPaths = {folder.value_or("/")};
 }
 
 std::pair<SimNode&, AttemptKey> Story::process(const std::string& name) {

@@ -40,6 +40,9 @@ std::string textOf(const JobStatus& status) {
   for (const PodStatus& pod : status.pods) {
     text += "  " + lineOf(pod);
   }
+  for (const EndpointStatus& endpoint : status.endpoints) {
+    text += concat("  ", endpoint.id, " on ", endpoint.pod, ": ", endpoint.state, "\n");
+  }
   return status.tasks ? text + lineOf(*status.tasks) : text;
 }
 

@@ -15,6 +15,13 @@ std::vector<std::string> split(const std::string& text, char separator) {
   return parts;
 }
 
+/// A host path, or a store, at /mnt/ and its last part.
+Mount mountOf(const std::string& source) {
+  Mount mount{.path = "/mnt/" + source.substr(source.find_last_of("/:") + 1)};
+  (source.starts_with('/') ? mount.hostPath : mount.store) = source;
+  return mount;
+}
+
 ArraySpec arrayOf(const std::string& text) {
   const std::vector<std::string> parts = split(text, '%');
   ArraySpec array;
@@ -27,6 +34,29 @@ ArraySpec arrayOf(const std::string& text) {
     array.parallel = numberOf(parts.back());
   }
   return array;
+}
+
+bool setDistributedField(JobSpec& spec, const std::string& name, const std::string& value) {
+  if (name == "kind") {
+    spec.kind = value == "service" ? JobKind::service : JobKind::batch;
+  } else if (name == "success") {
+    spec.success = value == "lead" ? SuccessRule::lead : SuccessRule::any;
+  } else if (name == "deadline") {
+    spec.deadline = numberOf(value);
+  } else if (name == "managed-by") {
+    spec.managedBy = value;
+  } else if (name == "endpoint") {
+    spec.endpoints.push_back(endpointOf(value));
+  } else if (name == "mount") {
+    spec.mounts.push_back(mountOf(value));
+  } else if (name == "max-failed") {
+    spec.array.value().maxFailed = numberOf(value);
+  } else if (name == "shared-retries") {
+    spec.array.value().sharedRetries = value == "true";
+  } else {
+    return false;
+  }
+  return true;
 }
 
 bool setClusterField(JobSpec& spec, const std::string& name, const std::string& value) {
@@ -51,7 +81,7 @@ bool setClusterField(JobSpec& spec, const std::string& name, const std::string& 
   } else if (name == "on-end") {
     spec.onEnd = {value};
   } else {
-    return false;
+    return setDistributedField(spec, name, value);
   }
   return true;
 }
@@ -89,6 +119,12 @@ void setRoleField(Role& role, const Variable& option) {
     role.command = {value};
   } else if (name == "daemon") {
     role.daemon = value == "true";
+  } else if (name == "vital") {
+    role.vital = value == "true";
+  } else if (name == "wait-for-ssh") {
+    role.waitForSsh = value == "true";
+  } else if (name == "image") {
+    role.image = value;
   } else if (name == "gpu-type") {
     role.gpuType = value;
   } else {
@@ -165,6 +201,20 @@ void setAmount(Resources& resources, const Variable& option) {
   }
 }
 
+EndpointSpec endpointOf(const std::string& text) {
+  for (const EndpointKind kind : kAllEndpointKinds) {
+    if (text == nameOf(kind)) {
+      return {kind};
+    }
+  }
+  const std::vector<std::string> parts = split(text, ':');
+  EndpointSpec endpoint{EndpointKind::port, parts.front()};
+  if (parts.size() > 1) {
+    endpoint.port = numberOf(parts.back());
+  }
+  return endpoint;
+}
+
 QueueRules rulesFrom(Words& words) {
   QueueRules rules{split(words.option("members").value_or(""), ','),
                    split(words.option("admins").value_or(""), ',')};
@@ -176,6 +226,14 @@ QueueRules rulesFrom(Words& words) {
   }
   rules.gpuType = words.option("gpu-type").value_or("");
   rules.onEnd = split(words.option("on-end").value_or(""), ',');
+  if (const auto mount = words.option("mount")) {
+    rules.storage.mounts.push_back(mountOf(*mount));
+  }
+  if (const auto mount = words.option("multi-pod-mount")) {
+    rules.storage.mounts.push_back(mountOf(*mount));
+    rules.storage.mounts.back().multiPod = true;
+  }
+  rules.storage.allowMounts.hostPaths = split(words.option("allow").value_or(""), ',');
   return rules;
 }
 

@@ -37,4 +37,7 @@ void setSettings(Config& config, Words& words);
 /// `role=NAME` begins a role, to which the role fields after it belong.
 JobSpec specFrom(const std::string& name, const std::vector<Variable>& options);
 
+/// ssh, jupyter, NAME or NAME:PORT
+EndpointSpec endpointOf(const std::string& text);
+
 }  // namespace rota::sim

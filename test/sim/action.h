@@ -33,8 +33,12 @@ Actions faultActions(World& world, Random& random);
 /// Ends every fault that is in force.
 void repair(World& world);
 
+/// Some nodes have it, and some queues allow it.
+inline const std::string kSharedFolder = "/sets";
+
 NodeInfo drawMachine(const std::string& name, Random& random);
 JobSpec drawSpec(Random& random, JobId lastJob);
+EndpointSpec drawEndpoint(Random& random);
 Config drawConfig(Random& random);
 
 /// Bob is an admin of some queues, and root of the cluster.

@@ -15,8 +15,8 @@ Coverage::Coverage() {
   for (const RefusalKind kind : kAllRefusalKinds) {
     expect(concat("refusal ", nameOf(kind)));
   }
-  const std::set ofConditionsAlone{Reason::none, Reason::submitted, Reason::started,
-                                   Reason::resumed, Reason::retried};
+  const std::set ofConditionsAlone{Reason::none,    Reason::submitted, Reason::started,
+                                   Reason::resumed, Reason::retried,   Reason::managedElsewhere};
   for (const Reason reason : kAllReasons) {
     if (!ofConditionsAlone.contains(reason)) {
       expect(concat("reason ", nameOf(reason)));

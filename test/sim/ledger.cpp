@@ -2,16 +2,37 @@
 
 #include <algorithm>
 
+#include "core/service.h"
 #include "core/spec.h"
+#include "core/task_ranges.h"
 
 namespace rota::sim {
 
 bool Ledger::wantsRoom(const Entry& job) const {
   const auto& array = job.spec().array;
-  return !job.end && !job.paused && !job.killing && !job.unapproved && !job.waiting.empty() &&
+  const auto isOfAsked = [&job](TaskId task) {
+    return !isService(job.spec()) ||
+           roleOfTask(job.spec(), task).name == job.asked->spec.roles[0].name;
+  };
+  return job.spec().managedBy.empty() && std::ranges::any_of(job.waiting, isOfAsked) && !job.end &&
+         !job.paused && !job.killing && !job.unapproved &&
          (!array || !array->parallel || job.placed.size() < *array->parallel) &&
          std::ranges::all_of(job.spec().after,
                              [this](JobId id) { return jobs.at(id).end == JobState::finished; });
+}
+
+bool Ledger::hasSucceeded(const Entry& job, const Task& task) const {
+  std::vector<bool> finished;
+  for (const AttemptKey& key : task.pods) {
+    const auto& end = attempts.at(key).end;
+    if (!roleNamed(job.spec(), key.role).daemon) {
+      finished.push_back(end && end->state == PodState::finished);
+    }
+  }
+  const auto count = std::ranges::count(finished, true);
+  return job.spec().success == SuccessRule::lead
+             ? finished.front()
+             : count >= (job.spec().success == SuccessRule::any ? 1 : std::ssize(finished));
 }
 
 bool Ledger::hasPolicy(const std::string& name) const {
@@ -30,7 +51,7 @@ std::string Ledger::gpuTypeOf(const JobSpec& spec, const Role& role) const {
 }
 
 bool Ledger::hasQuota(JobId id, bool reserved) const {
-  const JobSpec& spec = jobs.at(id).spec();
+  const JobSpec& spec = jobs.at(id).asked->spec;
   const Resources need = gangResources(spec);
   Resources total = need;
   for (const AttemptKey& key : booked) {
@@ -39,7 +60,7 @@ bool Ledger::hasQuota(JobId id, bool reserved) const {
         other.queue == spec.queue && !other.preemptible ? 1 : 0);
   }
   for (const auto& [position, held] : reservations) {
-    const JobSpec& other = jobs.at(held.job).spec();
+    const JobSpec& other = jobs.at(held.job).asked->spec;
     add(total, gangResources(other), reserved && other.queue == spec.queue ? 1 : 0);
   }
   const Quota& quota = queues.at(spec.queue).quota;
@@ -57,9 +78,10 @@ void Ledger::stored(const Event& event) {
     enqueue(event, {.submission = submitted->submission,
                     .priority = spec.priority,
                     .age = event.position,
-                    .paused = spec.suspend,
-                    .atRest = spec.suspend,
-                    .awaited = submitted->waitingFor.size()});
+                    .paused = spec.suspend && spec.managedBy.empty(),
+                    .atRest = spec.suspend && spec.managedBy.empty(),
+                    .awaited = submitted->waitingFor.size(),
+                    .endpoints = spec.endpoints});
   } else if (const auto* reserved = as<RoomReserved>(event)) {
     reservations[event.position] = {event.position, *event.job,           reserved->kind,
                                     reserved->pods, reserved->readyClock, reserved->overdue};
@@ -68,7 +90,51 @@ void Ledger::stored(const Event& event) {
   } else {
     storeOfJob(event, jobs.at(*event.job));
   }
-  reviewClaim(jobs.at(*event.job));
+  if (!as<EndpointChanged>(event)) {
+    reviewClaim(jobs.at(*event.job));
+    reviewAsked(*event.job, jobs.at(*event.job));
+  }
+}
+
+void Ledger::reviewAsked(JobId id, Entry& job) const {
+  if (!isService(job.spec())) {
+    job.asked = job.submission;
+    return;
+  }
+  if (holdsReservation(id)) {
+    return;
+  }
+  const auto smallest = std::ranges::min_element(job.waiting, {}, [&job](TaskId task) {
+    const Resources& need = *roleOfTask(job.spec(), task).resources;
+    return std::tuple(need.gpu, need.custom.size(), need.cpu, need.memory);
+  });
+  Submission pod = *job.submission;
+  pod.spec = specOfOnePod(job.spec(), roleOfTask(job.spec(), job.waiting.empty() ? 0 : *smallest));
+  job.asked = Shared(std::move(pod));
+}
+
+void Ledger::scale(Entry& job, const JobScaled& scaled) {
+  std::vector<Role>& roles = job.submission.edit().spec.roles;
+  const auto role = std::ranges::find(roles, scaled.role, &Role::name);
+  const std::uint32_t before = std::exchange(role->replicas, scaled.replicas);
+  for (std::uint32_t index = 0; index < std::max(before, scaled.replicas); ++index) {
+    const TaskId task = taskOfPod(role - roles.begin(), index);
+    if (index >= scaled.replicas) {
+      job.waiting.erase(task);
+      job.inBackoff.erase(task);
+    } else if (index >= before && !job.placed.contains(task)) {
+      job.waiting.insert(task);
+    }
+  }
+  if (job.unapproved) {
+    job.claim.reset();
+    job.unapproved = false;
+  } else if (job.claim) {
+    job.claim =
+        job.spec().preemptible || !job.spec().managedBy.empty() ? 0 : gangResources(job.spec()).gpu;
+  } else if (scaled.replicas > before) {
+    job.approvedByAdmin = false;
+  }
 }
 
 void Ledger::storeOfCluster(const Event& event) {
@@ -95,18 +161,19 @@ void Ledger::reviewClaim(Entry& job) const {
   if (job.end || job.atRest || job.awaited > 0) {
     job.claim.reset();
     job.unapproved = false;
-  } else if (!job.claim && !job.killing) {
+  } else if (!job.claim && !job.killing && !job.paused) {
     const std::size_t tasks = job.waiting.size() + job.inBackoff.size();
     const std::size_t atOnce =
-        std::min<std::size_t>(tasks, spec.array ? spec.array->parallel.value_or(tasks) : 1);
-    job.claim = spec.preemptible ? 0 : gangResources(spec).gpu * static_cast<std::int64_t>(atOnce);
+        spec.array ? std::min<std::size_t>(tasks, spec.array->parallel.value_or(tasks)) : 1;
+    job.claim = spec.preemptible || !spec.managedBy.empty()
+                    ? 0
+                    : gangResources(spec).gpu * static_cast<std::int64_t>(atOnce);
     job.unapproved = job.claim > 0 && !job.approvedByAdmin && queues.at(spec.queue).gpusPerUser;
   }
 }
 
 void Ledger::enqueue(const Event& event, Entry job) {
-  const ArraySpec array = job.spec().array.value_or(ArraySpec{{{0, 0}}});
-  for (const auto& [first, last] : array.tasks) {
+  for (const auto& [first, last] : tasksOf(job.spec())) {
     for (TaskId task = first; task <= last; ++task) {
       if (!job.finished.contains(task)) {
         job.waiting.insert(task);
@@ -123,6 +190,7 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
   } else if (as<JobPausing>(event) || as<JobResumed>(event)) {
     job.paused = as<JobPausing>(event) != nullptr;
     job.atRest = false;
+    job.activeClock.reset();
   } else if (as<JobPaused>(event)) {
     job.atRest = true;
   } else if (as<DependencyFinished>(event)) {
@@ -138,6 +206,10 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
     }
     submission.spec.timeLimit = updated->timeLimit;
     job.submission = Shared(std::move(submission));
+  } else if (const auto* scaled = as<JobScaled>(event)) {
+    scale(job, *scaled);
+  } else if (const auto* added = as<EndpointAdded>(event)) {
+    job.endpoints.push_back(added->endpoint);
   } else if (as<JobKilling>(event)) {
     job.killing = true;
   } else if (const auto* ended = as<JobEnded>(event)) {
@@ -148,7 +220,8 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
                     .priority = job.priority,
                     .age = event.position,
                     .finished = job.finished,
-                    .awaited = retried->waitingFor.size()});
+                    .awaited = retried->waitingFor.size(),
+                    .endpoints = job.endpoints});
   } else {
     storeOfGang(event, job);
   }
@@ -166,6 +239,7 @@ void Ledger::storeOfGang(const Event& event, Entry& job) {
       booked.insert(key);
     }
     job.waiting.erase(placed->task);
+    job.activeClock = job.activeClock.value_or(event.clock);
     job.placed.insert(placed->task);
   } else if (const auto* started = as<AttemptStarted>(event)) {
     attempts.at(keyIn(event, *started)).started = true;

@@ -26,10 +26,12 @@ class Ledger final : public Witness {
     const JobSpec& spec() const { return submission->spec; }
 
     Shared<Submission> submission;
+    Shared<Submission> asked{};  // By its next gang: of a service, one pod.
     std::uint32_t priority = 0;
     Position age = 0;
     bool paused = false;
     bool killing = false;
+    std::optional<Micros> activeClock{};
     std::optional<JobState> end{};
 
     // Each task that is not killed is in one of these.
@@ -46,6 +48,7 @@ class Ledger final : public Witness {
     std::optional<std::int64_t> claim{};  // Of GPUs, while it could run.
     bool unapproved = false;
     bool approvedByAdmin = false;
+    std::vector<EndpointSpec> endpoints{};
   };
 
   struct Machine {
@@ -60,6 +63,9 @@ class Ledger final : public Witness {
 
   /// Whether nothing but a lack of room may keep one of its gangs waiting.
   bool wantsRoom(const Entry& job) const;
+
+  /// Whether the pods that must finish have.
+  bool hasSucceeded(const Entry& job, const Task& task) const;
 
   bool hasPolicy(const std::string& name) const;
   bool holdsReservation(JobId job) const;
@@ -81,6 +87,8 @@ class Ledger final : public Witness {
 
   void storeOfCluster(const Event& event);
   void reviewClaim(Entry& job) const;
+  void reviewAsked(JobId id, Entry& job) const;
+  static void scale(Entry& job, const JobScaled& scaled);
   void storeOfJob(const Event& event, Entry& job);
   void storeOfGang(const Event& event, Entry& job);
   void enqueue(const Event& event, Entry job);

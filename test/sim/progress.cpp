@@ -66,6 +66,12 @@ bool changeOutput(World& world, Random& random) {
   return node.setSilent(key, !random.oneIn(3));
 }
 
+bool changeEndpoints(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  return !node.processes().empty() &&
+         node.setAccepting(random.pick(node.processes()).first, !random.oneIn(4));
+}
+
 bool passTime(World& world, Random& random) {
   const auto due = world.untilDeadline();
   world.advance(due && random.oneIn(4) ? *due : random.below(2 * kSecond));
@@ -81,6 +87,7 @@ Actions progressActions(World& world, Random& random) {
           {"report arrives", 160, act(deliverOldestReport)},
           {"process ends", 40, act(endProcess)},
           {"output stops or resumes", 40, act(changeOutput)},
+          {"endpoints close or open", 30, act(changeEndpoints)},
           {"time passes", 15, act(passTime)},
           {"alarm rings", 60, [&world] { return world.wakeIfDue(); }}};
 }

@@ -53,11 +53,54 @@ void drawRecovery(JobSpec& spec, Random& random) {
     spec.onStall = random.among({StallAction::fail, StallAction::warn});
   }
   if (random.oneIn(4)) {
-    spec.retryRules = {{{1}, {}, random.among({RetryAction::free, RetryAction::fail})},
-                       {{}, {"TimeLimit"}, RetryAction::retry}};
+    spec.retryRules = {
+        {{1}, {}, random.among({RetryAction::free, RetryAction::fail, RetryAction::failJob})},
+        {{}, {"TimeLimit"}, RetryAction::retry}};
   }
   if (random.oneIn(10)) {
     spec.onEnd = {"work"};
+  }
+}
+
+void drawAccess(JobSpec& spec, Random& random) {
+  if (random.oneIn(4)) {
+    spec.endpoints.push_back({EndpointKind::ssh});
+    spec.roles.back().waitForSsh = spec.roles.size() > 1 && !random.oneIn(3);
+  }
+  if (random.oneIn(6)) {
+    spec.endpoints.push_back(drawEndpoint(random));
+  }
+  if (random.oneIn(8)) {
+    spec.mounts = {random.among<Mount>({{.path = "/data", .hostPath = kSharedFolder},
+                                        {.path = "/blobs", .store = "blobs:container"}})};
+  }
+}
+
+void drawOutcome(JobSpec& spec, Random& random) {
+  spec.success =
+      random.among({SuccessRule::all, SuccessRule::all, SuccessRule::lead, SuccessRule::any});
+  if (random.oneIn(8)) {
+    spec.deadline = 15 * kSecond;
+  }
+  if (spec.array && random.oneIn(3)) {
+    spec.array->maxFailed = random.below(2);
+    spec.array->sharedRetries = random.oneIn(2);
+  }
+  if (random.oneIn(60)) {
+    spec.managedBy = "another";
+  }
+}
+
+void makeService(JobSpec& spec) {
+  spec.kind = JobKind::service;
+  spec.array.reset();
+  spec.retries = 0;
+  spec.retryRules.clear();
+  spec.retryLost = true;
+  spec.success = SuccessRule::all;
+  spec.within.clear();
+  for (Role& role : spec.roles) {
+    role.daemon = role.vital = role.waitForSsh = false;
   }
 }
 
@@ -82,10 +125,21 @@ QueueConfig drawQueue(const std::string& name, Random& random) {
   if (name != "default" && random.oneIn(3)) {
     rules.members = {"bob"};
   }
+  if (!random.oneIn(4)) {
+    rules.storage.allowMounts = {{kSharedFolder}, {}, true};
+  }
   return queue;
 }
 
 }  // namespace
+
+EndpointSpec drawEndpoint(Random& random) {
+  return random.among<EndpointSpec>({{EndpointKind::ssh},
+                                     {EndpointKind::jupyter},
+                                     {EndpointKind::port, "api", 8000},
+                                     {EndpointKind::port, "api", kFirstPort},
+                                     {EndpointKind::port, "chosen"}});
+}
 
 Config drawConfig(Random& random) {
   Config config;
@@ -119,6 +173,12 @@ NodeInfo drawMachine(const std::string& name, Random& random) {
   if (random.oneIn(20)) {
     info.onlyFor = "ann";
   }
+  if (random.oneIn(6)) {
+    info.ports.count = 4;
+  }
+  if (random.oneIn(8)) {
+    info.features.clear();
+  }
   return info;
 }
 
@@ -129,6 +189,7 @@ JobSpec drawSpec(Random& random, JobId lastJob) {
     if (random.oneIn(4)) {
       spec.roles.push_back(drawRole(name, 1, random));
       spec.roles.back().daemon = random.oneIn(2);
+      spec.roles.back().vital = spec.roles.back().daemon && random.oneIn(2);
     }
   }
   if (random.oneIn(4)) {
@@ -150,6 +211,11 @@ JobSpec drawSpec(Random& random, JobId lastJob) {
   spec.preemptible = random.oneIn(4);
   drawNodeChoice(spec, random);
   drawRecovery(spec, random);
+  drawAccess(spec, random);
+  drawOutcome(spec, random);
+  if (random.oneIn(6)) {
+    makeService(spec);
+  }
   while (lastJob > 0 && random.oneIn(5)) {
     spec.after.push_back(lastJob - random.below(std::min<JobId>(lastJob, 4)));
   }

@@ -27,7 +27,8 @@ class Simulation {
     world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
     world_.configure(drawConfig(random_));
     for (std::uint32_t node = random_.between(1, 4); node > 0; --node) {
-      world_.addNode(drawMachine(concat("n", node), random_));
+      SimNode& added = world_.addNode(drawMachine(concat("n", node), random_));
+      added.hostPaths = {random_.oneIn(3) ? "/other" : kSharedFolder};
     }
   }
 
@@ -107,10 +108,14 @@ class Simulation {
     repair(world_);
     endStep("the faults stop");
     Request resume{.caller = {"root", true}, .control = {.action = JobAction::resume}};
-    world_.state().jobs.scan(0, [&resume](const Job& job) {
-      resume.control.jobs.push_back(job.id);
+    Request kill{.caller = resume.caller, .control = {.action = JobAction::kill}};
+    world_.state().jobs.scan(0, [&](const Job& job) {
+      (job.submission->spec.kind == JobKind::service ? kill : resume)
+          .control.jobs.push_back(job.id);
       return true;
     });
+    world_.ask(kill);
+    endStep("every service is killed");
     world_.ask(resume);
     endStep("every job is resumed");
     Request enable{.caller = resume.caller, .nodes = NodeRequest{NodeAction::enable}};

@@ -65,6 +65,33 @@ class Users {
     return true;
   }
 
+  bool scale() {
+    JobId id = drawJob();
+    world_.state().jobs.scan(0, [&](const Job& job) {
+      id = job.submission->spec.kind == JobKind::service && !random_.oneIn(3) ? job.id : id;
+      return true;
+    });
+    Request request{drawCaller(random_)};
+    request.scale = {id, {{random_.among({"worker", "worker", "chief"}), random_.below(4)}}};
+    world_.ask(request);
+    return true;
+  }
+
+  bool addEndpoint() {
+    Request request{drawCaller(random_)};
+    request.endpoint = {drawJob(), drawEndpoint(random_)};
+    world_.ask(request);
+    return true;
+  }
+
+  bool changeSecret() {
+    Request request{drawCaller(random_)};
+    request.secret = {{"blobs", {{"key", kCanary + request.caller.user}, {"type", "s3"}}},
+                      random_.oneIn(4)};
+    world_.ask(request);
+    return true;
+  }
+
   bool storeInsight() {
     Request request{drawCaller(random_)};
     request.insight = drawJob();
@@ -128,6 +155,9 @@ Actions workloadActions(World& world, Random& random) {
           {"set priority", 2, act(&Users::control, JobAction::setPriority)},
           {"approve", 4, act(&Users::control, JobAction::approve)},
           {"update", 2, act(&Users::update)},
+          {"scale", 5, act(&Users::scale)},
+          {"add endpoint", 4, act(&Users::addEndpoint)},
+          {"change secret", 2, act(&Users::changeSecret)},
           {"insight", 1, act(&Users::storeInsight)},
           {"client falls silent", 1, act(&Users::silenceClient)},
           {"client returns", 4, act(&Users::reattach)},

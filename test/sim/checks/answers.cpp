@@ -6,6 +6,7 @@
 #include "core/explain.h"
 #include "core/job.h"
 #include "core/spec.h"
+#include "core/task_ranges.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -55,7 +56,10 @@ class Answers final : public Check {
     const State& state = world_.state();
     std::int64_t unreported = 0;
     state.jobs.scan(0, [&](const Job& job) {
-      unreported += static_cast<std::int64_t>(gangsWanted(job, kMaxTasks) * podCount(specOf(job)));
+      const bool service = isService(specOf(job)) && wantsRoom(job);
+      unreported +=
+          static_cast<std::int64_t>(service ? countOf(job.waitingTasks)
+                                            : gangsWanted(job, kMaxTasks) * podCount(specOf(job)));
       return true;
     });
     for (const auto& [id, held] : state.cluster.reservations) {
@@ -79,6 +83,11 @@ class Answers final : public Check {
         require(!condition.reason.empty() && isWhole(condition.message), "condition ",
                 condition.type, " of job ", job.id, " has no reason");
       }
+    }
+    if (isManagedElsewhere(job)) {
+      require(hasEnded(job.state) || (status.conditions.empty() && job.state == JobState::queued),
+              "job ", job.id, " is managed elsewhere, and does not just wait");
+      return;
     }
     const JobState state = job.state;
     const bool stopping = state == JobState::pausing || state == JobState::killing;
@@ -114,7 +123,8 @@ class Answers final : public Check {
             " is told that there is room for it");
     const bool saysKilled = why.reason == "Killed" || why.reason == "ClientGone";
     require(!why.reason.empty() && isWhole(why.message) &&
-                saysKilled == (why.state == "killed" || why.state == "killing") &&
+                saysKilled ==
+                    ((why.state == "killed" || why.state == "killing") && !isFailure(job.reason)) &&
                 (why.reason == "Completed") == (why.state == "finished"),
             "job ", job.id, " is explained as \"", why.state, ", ", why.reason, ": ", why.message,
             "\"");

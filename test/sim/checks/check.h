@@ -56,9 +56,11 @@ std::unique_ptr<Check> checkReservations(const Check::Context& context);
 std::unique_ptr<Check> checkQueues(const Check::Context& context);
 std::unique_ptr<Check> checkRequests(const Check::Context& context);
 std::unique_ptr<Check> checkAnswers(const Check::Context& context);
+std::unique_ptr<Check> checkEndpoints(const Check::Context& context);
 
-inline constexpr std::array kAllChecks{
-    checkDurability, checkAtMostOnce,   checkSurvival, checkReplay,   checkBookings, checkRetries,
-    checkSchedule,   checkReservations, checkQueues,   checkRequests, checkAnswers};
+inline constexpr std::array kAllChecks{checkDurability, checkAtMostOnce,   checkSurvival,
+                                       checkReplay,     checkBookings,     checkRetries,
+                                       checkSchedule,   checkReservations, checkQueues,
+                                       checkRequests,   checkAnswers,      checkEndpoints};
 
 }  // namespace rota::sim

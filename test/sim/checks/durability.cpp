@@ -22,7 +22,7 @@ class Durability final : public Check {
   }
 
   void called(const SimNode& node, const Call& call) override {
-    if (call.kind == Call::Kind::recover) {
+    if (call.kind == Call::Kind::recover || call.kind == Call::Kind::survey) {
       return;
     }
     const std::string name = nameOf(call.key);
@@ -37,7 +37,7 @@ class Durability final : public Check {
     } else if (call.kind == Call::Kind::stop) {
       require(attempt.toStop || attempt.end, "promise 1: ", name,
               " is stopped, and no such decision is on disk");
-    } else {
+    } else if (call.kind == Call::Kind::forget) {
       require(attempt.end.has_value(), "promise 1: the exit of ", name,
               " is forgotten before it is on disk");
     }

@@ -6,9 +6,15 @@ namespace rota::sim {
 
 std::string rackOf(const NodeInfo& node) { return node.labels.empty() ? "" : node.labels[0].value; }
 
-bool isAllowedOn(const Submission& job, const NodeInfo& node) {
+bool isAllowedOn(const Ledger& ledger, const Submission& job, const NodeInfo& node) {
   const JobSpec& spec = job.spec;
-  return (node.onlyFor.empty() || node.onlyFor == job.owner) &&
+  // A node has every feature that is drawn, or none.
+  const bool needsFeature =
+      !spec.mounts.empty() || std::ranges::count(spec.endpoints, "ssh", &EndpointSpec::name) > 0;
+  const bool needsFolder = !spec.mounts.empty() && !spec.mounts[0].hostPath.empty() &&
+                           !ledger.queues.at(spec.queue).storage.allowMounts.hostPaths.empty();
+  return !(needsFeature && node.features.empty()) && !(needsFolder && node.hostPaths.empty()) &&
+         (node.onlyFor.empty() || node.onlyFor == job.owner) &&
          std::ranges::count(spec.excludeNodes, node.name) == 0 &&
          (spec.within.empty() || !node.labels.empty()) &&
          (spec.nodeSelector.empty() || spec.nodeSelector == node.labels);
@@ -51,8 +57,29 @@ void ExhaustiveFit::subtract(const Booking& booking) {
       for (const std::uint32_t gpu : booking.gpus) {
         left.bookedGpus[gpu] += std::min(booking.resources.gpu, kWhole);
       }
+      for (const BookedPort& port : booking.ports) {
+        left.ports.insert(port.number);
+      }
     }
   }
+}
+
+/// Errs towards too few ports, as the order in which pods are placed decides the last of them.
+bool ExhaustiveFit::takePorts(Left& left, const Role& role, bool isFirst) const {
+  std::size_t named = 0;
+  for (const EndpointSpec& endpoint : job_->spec.endpoints) {
+    named += endpoint.port ? 1 : 0;
+    if (endpoint.port && isFirst && endpoint.role == role.name) {
+      if (left.ports.contains(*endpoint.port)) {
+        return false;
+      }
+      left.ports.insert(*endpoint.port);
+    }
+  }
+  for (std::size_t port = 0; port < role.ports.size(); ++port) {
+    left.ports.insert(0);
+  }
+  return role.ports.empty() || left.ports.size() + 2 * named <= left.node->ports.count;
 }
 
 bool ExhaustiveFit::fits(const Submission& job) {
@@ -85,16 +112,18 @@ bool ExhaustiveFit::fitsFrom(std::size_t pod, std::size_t firstNode, const std::
     return true;
   }
   const Role& role = *pods_[pod];
-  const bool nextIsAlike = pod + 1 < pods_.size() && pods_[pod + 1] == &role;
+  const bool isFirst = pod == 0 || pods_[pod - 1] != &role;
+  const bool nextIsAlike = (!isFirst || job_->spec.endpoints.empty()) && pod + 1 < pods_.size() &&
+                           pods_[pod + 1] == &role;
   for (std::size_t node = firstNode; node < left_.size(); ++node) {
     const NodeInfo& info = *left_[node].node;
-    if (!holds(left_[node].free, *role.resources) || !isAllowedOn(*job_, info) ||
+    if (!holds(left_[node].free, *role.resources) || !isAllowedOn(ledger_, *job_, info) ||
         (pod > 0 && !job_->spec.within.empty() && rackOf(info) != rack)) {
       continue;
     }
     const Left before = left_[node];
-    const bool fits =
-        take(left_[node], role) && fitsFrom(pod + 1, nextIsAlike ? node : 0, rackOf(info));
+    const bool fits = take(left_[node], role) && takePorts(left_[node], role, isFirst) &&
+                      fitsFrom(pod + 1, nextIsAlike ? node : 0, rackOf(info));
     left_[node] = before;
     if (fits) {
       return true;

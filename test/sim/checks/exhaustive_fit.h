@@ -17,9 +17,11 @@ class ExhaustiveFit {
     const NodeInfo* node;
     Resources free;
     std::map<std::uint32_t, std::int64_t> bookedGpus{};
+    std::multiset<std::uint16_t> ports{};
   };
 
   void subtract(const Booking& booking);
+  bool takePorts(Left& left, const Role& role, bool isFirst) const;
   bool take(Left& left, const Role& role) const;
   bool fitsFrom(std::size_t pod, std::size_t firstNode, const std::string& rack);
 
@@ -31,7 +33,7 @@ class ExhaustiveFit {
 
 /// Empty if it has none. It is the only label that is drawn.
 std::string rackOf(const NodeInfo& node);
-bool isAllowedOn(const Submission& job, const NodeInfo& node);
+bool isAllowedOn(const Ledger& ledger, const Submission& job, const NodeInfo& node);
 
 /// Whether `first` comes before `second` whatever the users' shares are.
 bool surelyPrecedes(const Ledger& ledger, const Ledger::Entry& first, const Ledger::Entry& second);

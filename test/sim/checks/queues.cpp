@@ -1,3 +1,4 @@
+#include "core/spec.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -18,6 +19,8 @@ class Queues final : public Check {
       require(job.unapproved && approved->by != job.submission->owner &&
                   (!approved->by.empty() || isWithinAllowance(job)),
               "job ", id, " is approved without right");
+    } else if (const auto* scaled = as<JobScaled>(event)) {
+      requireWithinAllowance(id, *scaled);
     } else if (as<JobEnded>(event) && !ledger_.jobs.at(id).submission->onEndOf) {
       const JobSpec& spec = ledger_.jobs.at(id).spec();
       owed_[id] +=
@@ -42,8 +45,19 @@ class Queues final : public Check {
   }
 
  private:
-  bool isWithinAllowance(const Ledger::Entry& job) const {
-    std::int64_t claimed = job.claim.value_or(0);
+  void requireWithinAllowance(JobId id, const JobScaled& scaled) const {
+    const Ledger::Entry& job = ledger_.jobs.at(id);
+    const Role& role = roleNamed(job.spec(), scaled.role);
+    const std::int64_t more = role.resources->gpu * (std::int64_t{scaled.replicas} - role.replicas);
+    // Ann is nobody's admin.
+    require(more <= 0 || (scaled.by != "ann" && scaled.by != job.submission->owner) || !job.claim ||
+                job.unapproved || job.spec().preemptible || !job.spec().managedBy.empty() ||
+                isWithinAllowance(job, more - *job.claim),
+            "job ", id, " is scaled past its owner's allowance");
+  }
+
+  bool isWithinAllowance(const Ledger::Entry& job, std::int64_t more = 0) const {
+    std::int64_t claimed = job.claim.value_or(0) + more;
     for (const JobId id : ledger_.unfinished) {
       const Ledger::Entry& other = ledger_.jobs.at(id);
       if (!other.unapproved && other.submission->owner == job.submission->owner &&

@@ -39,7 +39,7 @@ class Requests final : public Check {
     const auto* killing = as<JobKilling>(event);
     if (killing != nullptr && killing->reason == Reason::clientGone) {
       requireClientGone(world_.state().job(*event.job));
-    } else if (killing != nullptr) {
+    } else if (killing != nullptr && !isFailure(killing->reason)) {
       requireAsked(event, JobAction::kill);
     } else if (as<JobPausing>(event)) {
       requireAsked(event, JobAction::pause);
@@ -53,6 +53,12 @@ class Requests final : public Check {
       requireAsked(event, JobAction::approve);
     } else if (as<JobUpdated>(event)) {
       require(request_.update && mayChange(*event.job), "job ", *event.job, " is updated unasked");
+    } else if (as<JobScaled>(event)) {
+      require(request_.scale && mayChange(*event.job), "job ", *event.job, " is scaled unasked");
+    } else if (as<EndpointAdded>(event)) {
+      const std::string& owner = world_.state().job(*event.job).submission->owner;
+      require(request_.endpoint && (request_.caller.admin || request_.caller.user == owner), "job ",
+              *event.job, " gets an endpoint from a stranger");
     } else if (const auto* set = as<NodeModeSet>(event)) {
       require(set->mode == NodeMode::quarantined || (request_.nodes && request_.caller.admin),
               "node ", set->node, " is changed, and no admin asked");

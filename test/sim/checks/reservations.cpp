@@ -51,7 +51,7 @@ class Reservations final : public Check {
       const Ledger::Entry& job = ledger_.jobs.at(id);
       require(!surelyPrecedes(ledger_, job, ledger_.jobs.at(placed)) || !ledger_.wantsRoom(job) ||
                   job.spec().preemptible || ledger_.holdsReservation(id) ||
-                  !ledger_.hasQuota(id, true) || !idle.fits(*job.submission),
+                  !ledger_.hasQuota(id, true) || !idle.fits(*job.asked),
               "job ", placed, " overtakes job ", id, ", and no job has a reservation");
     }
   }

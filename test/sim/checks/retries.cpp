@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/service.h"
 #include "core/spec.h"
 #include "test/sim/checks/check.h"
 
@@ -22,13 +23,38 @@ class Retries final : public Check {
     } else if (const auto* ready = as<BackoffEnded>(event)) {
       require(event.clock >= ledger_.jobs.at(*event.job).tasks.at(ready->task).readyClock,
               "the backoff of job ", *event.job, " ends early");
+    } else if (const auto* killing = as<JobKilling>(event); killing && isFailure(killing->reason)) {
+      require(mustFail(ledger_.jobs.at(*event.job), killing->reason, event.clock),
+              "promise 6: job ", *event.job, " is stopped as ", nameOf(killing->reason),
+              " without cause");
     } else if (const auto* ended = as<JobEnded>(event)) {
       require(hasEarned(ledger_.jobs.at(*event.job), *ended), "promise 6: job ", *event.job,
               " ends ", nameOf(ended->state), " without cause");
     }
   }
 
+  void committed() override {
+    for (const JobId id : ledger_.unfinished) {
+      const Ledger::Entry& job = ledger_.jobs.at(id);
+      require(job.killing || !hasTooManyFailed(job), "job ", id, " goes on past its failed tasks");
+    }
+  }
+
  private:
+  static bool hasTooManyFailed(const Ledger::Entry& job) {
+    const auto& array = job.spec().array;
+    return array && job.failed.size() > array->maxFailed.value_or(kMaxTasks);
+  }
+
+  static bool mustFail(const Ledger::Entry& job, Reason reason, Micros clock) {
+    const JobSpec& spec = job.spec();
+    if (reason == Reason::deadlineExceeded) {
+      return spec.deadline && job.activeClock && clock >= *job.activeClock + *spec.deadline;
+    }
+    return hasTooManyFailed(job) || (!job.failed.empty() && !spec.retryRules.empty() &&
+                                     spec.retryRules.front().action == RetryAction::failJob);
+  }
+
   static std::string_view fateAfter(const Ledger::Entry& job, const Ledger::Task& task,
                                     const AttemptEnded& end) {
     const std::vector<RetryRule>& rules = job.spec().retryRules;
@@ -40,12 +66,17 @@ class Retries final : public Check {
     if (action == RetryAction::free) {
       return "requeued free";
     }
-    return action == RetryAction::retry && task.charged < job.spec().retries ? "charged" : "failed";
+    std::uint32_t charged = task.charged;
+    for (const auto& [id, other] : job.tasks) {
+      charged += job.spec().array && job.spec().array->sharedRetries && &other != &task
+                     ? other.charged
+                     : 0;
+    }
+    return action == RetryAction::retry && charged < job.spec().retries ? "charged" : "failed";
   }
 
   /// How the pods of a gang's run ended.
   struct Run {
-    bool finished = true;
     bool started = false;
     bool hung = false;
     std::set<Reason> losses;
@@ -57,9 +88,9 @@ class Retries final : public Check {
     for (const AttemptKey& key : task.pods) {
       const auto& end = ledger_.attempts.at(key).end;
       require(end.has_value(), "promise 5: the gang of ", nameOf(key), " ends before it does");
-      const bool decides = !roleNamed(job.spec(), key.role).daemon;
+      const Role& role = roleNamed(job.spec(), key.role);
+      const bool decides = !role.daemon || role.vital;
       const bool failedToStart = end->exit->cause == ExitCause::startFailed;
-      run.finished = run.finished && (!decides || end->state == PodState::finished);
       run.started = run.started || ledger_.attempts.at(key).started;
       run.hung = run.hung || (failedToStart && end->reason == Reason::startDeadline);
       if (end->state == PodState::lost) {
@@ -74,7 +105,11 @@ class Retries final : public Check {
 
   bool isFair(const Ledger::Entry& job, const Ledger::Task& task, std::string_view fate) const {
     const Run run = runOf(job, task);
-    if (run.finished) {
+    if (isService(job.spec())) {
+      const bool goes = job.killing || !isWanted(job.spec(), task.pods.at(0).task);
+      return fate == (goes ? "killed" : "requeued free");
+    }
+    if (ledger_.hasSucceeded(job, task)) {
       return fate == "finished";
     }
     if (job.killing) {
@@ -110,12 +145,12 @@ class Retries final : public Check {
       return std::ranges::count(job.spec().after, *ended.dependency) == 1 && end &&
              end != JobState::finished && ended.state == JobState::failed;
     }
-    if (ended.state == JobState::killed) {
+    if (ended.state == JobState::killed || (job.killing && isFailure(ended.reason))) {
       return job.killing;
     }
     const bool allFinished = std::ranges::all_of(
         job.tasks, [&job](const auto& task) { return job.finished.contains(task.first); });
-    return job.waiting.empty() && job.inBackoff.empty() &&
+    return !isService(job.spec()) && job.waiting.empty() && job.inBackoff.empty() &&
            (ended.state == JobState::finished ? allFinished : !job.failed.empty());
   }
 };

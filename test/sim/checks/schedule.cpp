@@ -55,9 +55,15 @@ class Schedule final : public Check {
       }
     }
     world_.state().jobs.scan(0, [&](const Job& job) {
+      if (const auto limit = job.submission->spec.deadline;
+          limit && job.placedGangs > 0 && !isHeld(job.state)) {
+        requireAlarmBy(job.activeClock.value_or(0) + *limit + toSteady);
+      }
       for (const auto& [task, gang] : job.gangs) {
         if (gang.phase == GangPhase::backoff) {
           requireAlarmBy(gang.readyClock + toSteady);
+        } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {
+          requireAlarmBy(gang.readyClock + kPeersWait + toSteady);
         } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0) {
           requireAlarmBy(gang.placedClock + job.submission->spec.startDeadline + toSteady);
         }
@@ -78,15 +84,15 @@ class Schedule final : public Check {
  private:
   bool couldStart(JobId id, ExhaustiveFit& room) const {
     const Ledger::Entry& job = ledger_.jobs.at(id);
-    return ledger_.wantsRoom(job) && ledger_.hasQuota(id, true) && room.fits(*job.submission);
+    return ledger_.wantsRoom(job) && ledger_.hasQuota(id, true) && room.fits(*job.asked);
   }
 
   void requireAllowed(JobId id, const GangPlaced& placed) const {
-    const Submission& job = *ledger_.jobs.at(id).submission;
+    const Submission& job = *ledger_.jobs.at(id).asked;
     std::set<std::string> racks;
     for (const Placement& pod : placed.pods) {
       const Ledger::Machine& node = ledger_.nodes.at(pod.booking.node);
-      require(node.isOpen() && isAllowedOn(job, node.info), "job ", id, " is placed on ",
+      require(node.isOpen() && isAllowedOn(ledger_, job, node.info), "job ", id, " is placed on ",
               pod.booking.node, ", which it may not use");
       const std::string type = ledger_.gpuTypeOf(job.spec, roleNamed(job.spec, pod.role));
       for (const std::uint32_t gpu : pod.booking.gpus) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/service.h"
 #include "core/spec.h"
 #include "test/sim/checks/check.h"
 
@@ -83,7 +84,11 @@ class Survival final : public Check {
     switch (stopping.reason) {
       case Reason::killed:
       case Reason::clientGone:
+      case Reason::tasksFailed:
+      case Reason::deadlineExceeded:
         return job.killing;
+      case Reason::scaledDown:
+        return !isWanted(job.spec(), stopping.task);
       case Reason::paused:
         return job.paused;
       case Reason::preempted:
@@ -101,14 +106,14 @@ class Survival final : public Check {
         return clock >= task.placedClock + job.spec().startDeadline &&
                anyLive([](const AttemptKey&, const auto& attempt) { return !attempt.started; });
       case Reason::peerFailed:
-        return anyPod([](PodState state, const Role& role) {
-          return state == PodState::lost || (state == PodState::failed &&
-                                             (!role.daemon || role.command[0] == kMissingProgram));
+        return anyPod([&job](PodState state, const Role& role) {
+          return state == PodState::lost ||
+                 (state == PodState::failed &&
+                  (!role.daemon || role.vital || role.command[0] == kMissingProgram ||
+                   !job.spec().mounts.empty()));
         });
       case Reason::peersFinished:
-        return !anyPod([](PodState state, const Role& role) {
-          return state != PodState::finished && !role.daemon;
-        });
+        return ledger_.hasSucceeded(job, task);
       default:
         return false;
     }

@@ -17,6 +17,29 @@ std::string placesOf(const std::vector<Placement>& pods) {
     for (const std::uint32_t gpu : booking.gpus) {
       text += concat(":gpu", gpu);
     }
+    for (const BookedPort& port : booking.ports) {
+      text += concat(":", port.name, "=", port.number);
+    }
+  }
+  return text;
+}
+
+std::string textOf(const PodAccess& access) {
+  std::string text;
+  for (const EndpointSpec& endpoint : access.endpoints) {
+    text += " " + endpoint.name;
+  }
+  for (const Peer& peer : access.peers->peers) {
+    text += concat(" ", peer.name, "=", peer.host, ":", peer.port);
+  }
+  return text;
+}
+
+std::string mountsOf(const Launch& launch) {
+  std::string text;
+  for (const PodMount& mount : launch.mounts) {
+    text += concat(" ", mount.path, "=", mount.hostPath, mount.store,
+                   mount.subPath.empty() ? "" : "/", mount.subPath);
   }
   return text;
 }
@@ -78,6 +101,16 @@ struct Details {
   std::string operator()(const GangEnded& body) const {
     return concat(taskSuffix(body.task), " ", nameOf(body.outcome));
   }
+  std::string operator()(const JobScaled& body) const {
+    return concat(" ", body.role, "=", body.replicas);
+  }
+  std::string operator()(const EndpointAdded& body) const { return " " + body.endpoint.name; }
+  std::string operator()(const EndpointChanged& body) const {
+    const Endpoint& endpoint = *body.endpoint;
+    return concat(" ", endpoint.id, " ", nameOf(endpoint.state),
+                  endpoint.port ? concat(" ", endpoint.host, ":", *endpoint.port) : "",
+                  endpoint.message.empty() ? "" : ": " + endpoint.message);
+  }
   template <typename Other>
   std::string operator()(const Other& /*body*/) const {
     return "";
@@ -110,7 +143,7 @@ void Narrator::called(const SimNode& node, const Call& call) {
   const std::string to = concat(node.info().name, node.isCut() ? " (cut off)" : "", " <- ");
   switch (call.kind) {
     case Call::Kind::start:
-      say(concat(to, "start ", nameOf(call.key)));
+      say(concat(to, "start ", nameOf(call.key), mountsOf(call.launch)));
       break;
     case Call::Kind::stop:
       say(concat(to, "stop ", nameOf(call.key), " ", nameOf(call.reason)));
@@ -122,6 +155,12 @@ void Narrator::called(const SimNode& node, const Call& call) {
       break;
     case Call::Kind::recover:
       say(to + "recover");
+      break;
+    case Call::Kind::serve:
+      say(concat(to, "serve ", nameOf(call.key), textOf(call.access)));
+      break;
+    case Call::Kind::survey:
+      say(concat(to, "survey ", joined(call.hostPaths, " ")));
       break;
   }
 }

@@ -28,6 +28,19 @@ void SimNode::forget(const AttemptKey& key) { send({Call::Kind::forget, key}); }
 
 void SimNode::recover() { send({Call::Kind::recover}); }
 
+void SimNode::serve(const PodAccess& access) {
+  send({.kind = Call::Kind::serve, .key = access.key, .access = access});
+}
+
+void SimNode::survey(const std::vector<std::string>& paths) {
+  send({.kind = Call::Kind::survey, .hostPaths = paths});
+}
+
+// A session changes no state, so the engine has no part in it.
+std::unique_ptr<PodSession> SimNode::openSession(const SessionRequest& /*request*/) {
+  throw Violation("the engine opens a session");
+}
+
 // Simulated programs write nothing.
 void SimNode::readOutput(const OutputCursor& /*cursor*/, std::size_t /*limit*/,
                          std::function<void(OutputChunk)> done) {
@@ -46,6 +59,11 @@ void SimNode::spawn(const Launch& launch) {
     record(launch.key, {.cause = ExitCause::lost, .message = "it was booked in another boot"});
   } else if (!passesHealthCheck()) {
     record(launch.key, {.cause = ExitCause::unhealthy, .message = kSickness});
+  } else if (!launch.problem.empty()) {
+    record(launch.key, {.cause = ExitCause::startFailed,
+                        .code = 126,
+                        .message = launch.problem,
+                        .endedAt = clock_.wall()});
   } else if (launch.command.front() == kMissingProgram) {
     record(launch.key, {.cause = ExitCause::startFailed,
                         .code = 127,
@@ -67,6 +85,45 @@ void SimNode::run(Process& process) {
     process.limitAt = clock_.steady() + *launch.timeLimit;
   }
   report({Report::Kind::started, {launch.key, process.startedAt}});
+  reportEndpoints(process);
+}
+
+bool SimNode::reportEndpoints(Process& process) {
+  constexpr std::uint16_t kFirstOwnPort = 40'000;
+  const Launch& launch = process.launch;
+  std::vector<EndpointReport> endpoints;
+  const PodAccess access = launch.access.value_or(PodAccess());
+  for (const EndpointSpec& spec : access.endpoints) {
+    const auto own =
+        static_cast<std::uint16_t>(kFirstOwnPort + 10 * launch.key.attempt + launch.key.index);
+    endpoints.push_back({spec.name, process.accepting, spec.port.value_or(own),
+                         process.accepting ? "" : "nothing listens"});
+    if (process.accepting) {
+      tell(witnesses_, &Witness::opened, launch.key, endpoints.back());
+    }
+  }
+  if (std::exchange(process.endpoints, endpoints) == endpoints) {
+    return false;
+  }
+  report({Report::Kind::endpoints, {.key = launch.key, .endpoints = endpoints}});
+  return true;
+}
+
+bool SimNode::setAccepting(const AttemptKey& key, bool accepting) {
+  Process& process = processes_.at(key);
+  if (!process.startedAt || !process.launch.access) {
+    return false;
+  }
+  process.accepting = accepting;
+  return reportEndpoints(process);
+}
+
+void SimNode::takeSurvey(const std::vector<std::string>& paths) {
+  std::vector<std::string> found;
+  std::ranges::set_intersection(paths, hostPaths, std::back_inserter(found));
+  if (std::exchange(info_.hostPaths, found) != found) {
+    reportNode();
+  }
 }
 
 void SimNode::setSlow(bool slow) {
@@ -250,6 +307,15 @@ void SimNode::deliverCall() {
     case Call::Kind::recover:
       reportNode();
       break;
+    case Call::Kind::serve:
+      if (processes_.contains(call.key) && processes_.at(call.key).startedAt) {
+        processes_.at(call.key).launch.access = call.access;
+        reportEndpoints(processes_.at(call.key));
+      }
+      break;
+    case Call::Kind::survey:
+      takeSurvey(call.hostPaths);
+      break;
   }
 }
 
@@ -263,7 +329,7 @@ void SimNode::report(Report report) {
 void SimNode::reportNode() {
   NodeReport node{info_};
   for (const auto& [key, process] : processes_) {
-    node.attempts.push_back({key, process.startedAt, {}, process.silent});
+    node.attempts.push_back({key, process.startedAt, {}, process.silent, process.endpoints});
   }
   for (const auto& [key, exit] : exits_) {
     node.attempts.push_back({key, exit.startedAt, exit});
@@ -279,7 +345,7 @@ std::size_t SimNode::deliverableReports() const {
 void SimNode::deliverReport(std::size_t index) {
   const Report report = std::move(reports_.at(index));
   reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
-  const auto& [key, startedAt, exit, silent] = report.attempt;
+  const auto& [key, startedAt, exit, silent, endpoints] = report.attempt;
   switch (report.kind) {
     case Report::Kind::found:
       linkKnown_ = report.link == link_;
@@ -292,6 +358,9 @@ void SimNode::deliverReport(std::size_t index) {
       break;
     case Report::Kind::silent:
       sink_->attemptSilent(key, silent);
+      break;
+    case Report::Kind::endpoints:
+      sink_->endpointsChanged(key, endpoints);
       break;
     case Report::Kind::started:
       sink_->attemptStarted(key, *startedAt);

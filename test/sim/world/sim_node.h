@@ -14,8 +14,8 @@ inline const std::string kStubbornProgram = "stubborn";  // Ignores its stop sig
 inline const std::string kHangingProgram = "hanging";    // Never gets as far as running.
 
 /// A machine, its launcher, and the link to the engine. Nothing crosses the link until it is told
-/// to. Calls keep their order. Reports do not, except that none overtakes one on the node or on
-/// silence.
+/// to. Calls keep their order. Reports do not, except that none overtakes one on the node, on
+/// silence or on endpoints.
 class SimNode final : public Launcher {
  public:
   struct Process {
@@ -27,6 +27,8 @@ class SimNode final : public Launcher {
     std::optional<Exit> ending{};
     Micros killAt = 0;
     bool silent = false;
+    bool accepting = true;
+    std::vector<EndpointReport> endpoints{};
   };
 
   SimNode(NodeInfo info, const SimClock& clock, const Witnesses& witnesses);
@@ -35,6 +37,9 @@ class SimNode final : public Launcher {
   void stop(const AttemptKey& key, Reason reason) override;
   void forget(const AttemptKey& key) override;
   void recover() override;
+  void serve(const PodAccess& access) override;
+  void survey(const std::vector<std::string>& hostPaths) override;
+  std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
   void readOutput(const OutputCursor& cursor, std::size_t limit,
                   std::function<void(OutputChunk)> done) override;
   Subscription watchOutput(const AttemptKey& key, std::function<void()> changed) override;
@@ -55,6 +60,12 @@ class SimNode final : public Launcher {
 
   /// Says whether that is a change, for a running process with a stall limit.
   bool setSilent(const AttemptKey& key, bool silent);
+
+  /// Whether its endpoints take connections. Says whether that changes any.
+  bool setAccepting(const AttemptKey& key, bool accepting);
+
+  /// The folders that a survey finds.
+  std::set<std::string> hostPaths;
 
   /// While the node is slow, attempts are taken on and do not start.
   bool isSlow() const { return slow_; }
@@ -105,7 +116,7 @@ class SimNode final : public Launcher {
 
  private:
   struct Report {
-    enum class Kind { found, unreachable, silent, started, ended };
+    enum class Kind { found, unreachable, silent, endpoints, started, ended };
 
     bool isOrdered() const { return kind != Kind::started && kind != Kind::ended; }
 
@@ -120,6 +131,8 @@ class SimNode final : public Launcher {
   void reportNode();
   void spawn(const Launch& launch);
   void run(Process& process);
+  bool reportEndpoints(Process& process);
+  void takeSurvey(const std::vector<std::string>& paths);
   bool passesHealthCheck();
   void stopProcess(const Call& call);
   void signal(Process& process, ExitCause cause);

@@ -19,12 +19,14 @@ class Violation : public std::runtime_error {
 
 /// A call from the engine to a launcher.
 struct Call {
-  enum class Kind { start, stop, forget, recover };
+  enum class Kind { start, stop, forget, recover, serve, survey };
 
   Kind kind = Kind::recover;
   AttemptKey key{};
   Launch launch{};
   Reason reason = Reason::none;
+  PodAccess access{};
+  std::vector<std::string> hostPaths{};
 };
 
 /// What a user asks: one of the optional parts, or else `control`.
@@ -38,6 +40,9 @@ struct Request {
   std::optional<JobId> insight{};
   std::optional<Credential> issue{};
   std::optional<RevokeRequest> revoke{};
+  std::optional<ScaleRequest> scale{};
+  std::optional<EndpointRequest> endpoint{};
+  std::optional<SecretRequest> secret{};
 };
 
 struct Reply {
@@ -71,6 +76,8 @@ class Witness {
   virtual void exited(const AttemptKey& /*key*/, const Exit& /*exit*/) {}
 
   virtual void fellSilent(const AttemptKey& /*key*/) {}
+
+  virtual void opened(const AttemptKey& /*key*/, const EndpointReport& /*endpoint*/) {}
 
   virtual void crashed(Position /*lostEvents*/) {}
   virtual void restarted() {}

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "core/config.h"
+#include "core/wording.h"
 
 namespace rota::sim {
 
 NodeInfo machine(const std::string& name, Resources size,
                  const std::vector<std::string>& gpuTypes) {
   NodeInfo info{.name = name, .address = name + ".test", .capacity = std::move(size)};
+  info.ports = {kFirstPort, 1000};
+  info.features = {"copies", "mounts", "ssh", "stores"};
   info.capacity.gpu = std::ssize(gpuTypes) * kWhole;
   for (const std::string& type : gpuTypes) {
     info.gpus.push_back({static_cast<std::uint32_t>(info.gpus.size()), type});
@@ -18,6 +21,7 @@ NodeInfo machine(const std::string& name, Resources size,
 
 void World::start() {
   upSince_ = clock.steady();
+  options.makeKeys = [this] { return JobKeys{.userKey = concat(kCanary, ++keysMade_)}; };
   engine_ = std::make_unique<Engine>(log, clock, options);
   engine_->observe([this](const Event& event, const Job* /*job*/) {
     tell(witnesses, &Witness::decided, event);
@@ -81,6 +85,15 @@ std::vector<JobResult> World::answer(const Request& request) {
   }
   if (request.revoke) {
     return {{0, engine_->revokeCredentials(caller, *request.revoke).refusal}};
+  }
+  if (request.scale) {
+    return {{request.scale->job, engine_->scale(caller, *request.scale)}};
+  }
+  if (request.endpoint) {
+    return {{request.endpoint->job, engine_->addEndpoint(caller, *request.endpoint)}};
+  }
+  if (request.secret) {
+    return {{0, engine_->changeSecret(caller, *request.secret)}};
   }
   return engine_->control(caller, request.control);
 }

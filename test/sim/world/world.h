@@ -6,6 +6,11 @@
 
 namespace rota::sim {
 
+inline constexpr std::uint16_t kFirstPort = 20'000;
+
+/// Begins every key and credential, so that a leak shows.
+inline const std::string kCanary = "canary-";
+
 /// A node with one GPU for each of `gpuTypes`. `size.gpu` follows from them.
 NodeInfo machine(const std::string& name, Resources size,
                  const std::vector<std::string>& gpuTypes = {});
@@ -80,6 +85,7 @@ class World {
   std::set<ClientId> closed_;
   std::map<ClientId, Micros> silentSince_;
   Micros upSince_ = 0;
+  int keysMade_ = 0;
 };
 
 }  // namespace rota::sim

@@ -33,7 +33,7 @@ TEST(TaskRanges, BehaveAsASetOfNumbers) {
       insert(ranges, task);
     } else {
       for (auto erasures = random.below(inside.size()); erasures > 0; --erasures) {
-        eraseFirst(ranges);
+        erase(ranges, ranges.front().first);
         inside.erase(inside.begin());
       }
     }
