@@ -159,7 +159,9 @@ void Projection::operator()(const AttemptEnded& ended) {
     --gang.livePods;
     if (pod.state == PodState::finished && gang.unfinishedPods > 0 && decides(specOf(job), pod)) {
       --gang.unfinishedPods;
-      gang.readyClock = event_.clock;
+      if (specOf(job).success != SuccessRule::all) {
+        gang.readyClock = event_.clock;
+      }
     }
   });
 }

@@ -42,8 +42,8 @@ std::optional<Refusal> refuseGrowth(const State& state, const Caller& caller, co
   if (const auto kind = scaled.preemptible ? std::nullopt : shortage(most, need)) {
     return Refusal{
         RefusalKind::forbidden,
-        concat("at that size ", kind->lackOf(need), ", the whole quota of queue ", queue.name,
-               " is ", kind->amountIn(withinQuota(need, queue.rules.quota, {})))};
+        concat(kind->lackOf(need), " at that size, the whole quota of queue ", queue.name, " is ",
+               kind->amountIn(withinQuota(need, queue.rules.quota, {})))};
   }
   const std::string& owner = job.submission->owner;
   const auto claimed = state.index.claimedGpus.find({queue.name, owner});

@@ -18,12 +18,13 @@ constexpr std::size_t kLongestFormatFile = 64;
 }  // namespace
 
 void writeFormat(const Layout& layout) {
-  const File file(layout.format(), O_WRONLY | O_CREAT | O_TRUNC);
+  // In place and never shorter, so that a crash leaves the old version or the new.
+  const File file(layout.format(), O_WRONLY | O_CREAT);
   file.writeStart(concat(kFormatPrefix, kFormatVersion, "\n"));
   file.sync();
 }
 
-void checkFormat(const Layout& layout) {
+unsigned checkFormat(const Layout& layout) {
   const std::string text = File(layout.format(), O_RDONLY).readStart(kLongestFormatFile);
   unsigned found = 0;
   if (text.starts_with(kFormatPrefix)) {
@@ -37,6 +38,7 @@ void checkFormat(const Layout& layout) {
                                     ", and Rota ", version(), " reads only up to version ",
                                     kFormatVersion, "; use the newer Rota that wrote it"));
   }
+  return found;
 }
 
 }  // namespace rota::store

@@ -5,7 +5,7 @@
 namespace rota::store {
 
 /// Raise it when an older Rota would misread what this one writes.
-inline constexpr unsigned kFormatVersion = 1;
+inline constexpr unsigned kFormatVersion = 2;
 
 /// The files of a store. docs/storage.md describes them.
 struct Layout {
@@ -22,7 +22,7 @@ struct Layout {
 
 void writeFormat(const Layout& layout);
 
-/// Throws unless this build can read the store.
-void checkFormat(const Layout& layout);
+/// Returns the store's version. Throws unless this build can read it.
+unsigned checkFormat(const Layout& layout);
 
 }  // namespace rota::store

@@ -52,6 +52,10 @@ Layout checkedStore(const fs::path& home) {
   Layout layout = Layout::ofHome(home);
   if (fs::exists(layout.root)) {
     openHistory(home);
+    // Formats differ only by added fields, which an older Rota would drop without a word.
+    if (store::checkFormat(layout) < store::kFormatVersion) {
+      store::writeFormat(layout);
+    }
   } else {
     createStore(home);
   }

@@ -201,11 +201,6 @@ std::string detail(const GangRequeued& event) {
                 event.backoff > 0 ? ", waits " + formatDuration(event.backoff) : "");
 }
 
-template <typename Body>
-std::string detail(const Body& /*event*/) {
-  return "";
-}
-
 std::string padded(std::string text, std::size_t width) {
   text.resize(std::max(text.size() + 1, width), ' ');
   return text;
