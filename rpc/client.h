@@ -56,6 +56,9 @@ class Client {
   /// $ROTA_HOME; else the user's XDG state directory, unless only the system's has a controller.
   static std::filesystem::path defaultHome();
 
+  /// The user's XDG state directory.
+  static std::filesystem::path stateDirectory();
+
   /// Where `rota up` puts a controller: $ROTA_HOME, else the user's XDG state directory.
   static std::filesystem::path personalHome();
 

@@ -50,12 +50,14 @@ std::uint16_t currentUmask() {
 
 }  // namespace
 
-std::filesystem::path Client::personalHome() {
-  if (const std::string home = variable("ROTA_HOME"); !home.empty()) {
-    return home;
-  }
+std::filesystem::path Client::stateDirectory() {
   const std::filesystem::path state = variable("XDG_STATE_HOME");
-  return (state.is_absolute() ? state : userHome() / ".local/state") / "rota";
+  return state.is_absolute() ? state : userHome() / ".local/state";
+}
+
+std::filesystem::path Client::personalHome() {
+  const std::filesystem::path home = variable("ROTA_HOME");
+  return home.empty() ? stateDirectory() / "rota" : home;
 }
 
 std::filesystem::path Client::defaultHome() {

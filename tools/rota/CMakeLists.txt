@@ -2,7 +2,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(rota_commands STATIC ${sources})
-target_link_libraries(rota_commands PUBLIC rota_tools_common rota_client Threads::Threads)
+rota_add_schemas(rota_commands)
+target_link_libraries(rota_commands
+  PUBLIC rota_tools_common rota_client Threads::Threads PRIVATE rota_local_common)
 
 add_executable(rota main.cpp)
 target_link_libraries(rota PRIVATE rota_commands)

@@ -48,6 +48,12 @@ Command credentialCommand();
 // exec_command.cpp
 Command execCommand();
 
+// ssh_command.cpp
+Command sshCommand();
+
+// endpoint_commands.cpp
+Command endpointCommand();
+
 // insight_command.cpp
 Command insightCommand();
 
