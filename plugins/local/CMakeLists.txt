@@ -10,7 +10,7 @@ target_link_libraries(rota_local
   PUBLIC rota_core
   PRIVATE rota_local_common PkgConfig::Uv spdlog::spdlog ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS shim/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS shim/*.cpp storage/*.cpp)
 add_executable(rota-shim ${sources})
 target_link_libraries(rota-shim PRIVATE rota_local_common)
 # Symbols are bound once in the zygote, so that no shim has to copy the pages that hold them.

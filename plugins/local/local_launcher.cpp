@@ -2,9 +2,12 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include "plugins/local/attempts.h"
 #include "plugins/local/node.h"
 #include "plugins/local/output_files.h"
+#include "plugins/local/survey.h"
 
 namespace rota {
 namespace {
@@ -29,7 +32,19 @@ struct LocalLauncher::Parts {
         attempts(loop,
                  {node.layout, std::filesystem::absolute(options.shim), node.info.boot,
                   node.cgroups, options.outputLimit},
-                 health, deferredListener(launcher)) {}
+                 health, deferredListener(launcher)),
+        survey(loop, std::filesystem::absolute(options.shim),
+               [this, &launcher](std::vector<std::string> paths) {
+                 if (paths != node.info.hostPaths) {
+                   node.info.hostPaths = std::move(paths);
+                   reportNode(launcher);
+                 }
+               }) {
+    std::vector<std::string>& features = node.info.features;
+    std::ranges::move(local::findStorageFeatures(std::filesystem::absolute(options.shim)),
+                      std::back_inserter(features));
+    std::ranges::sort(features);
+  }
 
   void reportNode(Launcher& launcher) {
     attempts.adoptAll();
@@ -61,6 +76,7 @@ struct LocalLauncher::Parts {
   std::shared_ptr<local::OutputFiles> output;
   local::Health health;
   local::Attempts attempts;
+  local::PathSurvey survey;
 };
 
 LocalLauncher::LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink& sink)
@@ -77,6 +93,10 @@ void LocalLauncher::stop(const AttemptKey& key, Reason reason) {
 }
 
 void LocalLauncher::forget(const AttemptKey& key) { parts_->attempts.forget(key); }
+
+void LocalLauncher::survey(const std::vector<std::string>& hostPaths) {
+  parts_->survey.watch(hostPaths);
+}
 
 void LocalLauncher::serve(const PodAccess& access) { parts_->attempts.serve(access); }
 

@@ -43,6 +43,7 @@ class LocalLauncher : public Launcher {
   void start(const Launch& launch) override;
   void stop(const AttemptKey& key, Reason reason) override;
   void forget(const AttemptKey& key) override;
+  void survey(const std::vector<std::string>& hostPaths) override;
   void serve(const PodAccess& access) override;
   [[nodiscard]] std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
 

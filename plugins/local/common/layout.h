@@ -21,6 +21,9 @@ class Layout {
   Path ports() const { return root_ / "ports"; }
   Path healthProblem() const { return root_ / "unhealthy"; }
 
+  /// Empty. Pods lock parts of it, to take turns at a copy's destination.
+  Path copyTurns() const { return root_ / "copies.lock"; }
+
   /// Of attempts that are not forgotten, so that recovery reads no history.
   Path records() const { return root_ / "attempts"; }
   Path record(const std::string& name) const { return records() / name; }

@@ -26,6 +26,15 @@ struct RequestHeader {
 inline constexpr const char* kCheckerProtocol = "health-1";
 inline constexpr char kCheckMark = '?';
 
+/// The probe runs as `rota-shim PROTOCOL`, with a packet socket at kHelperSocket. It sends the name
+/// of each storage feature, followed by a space and the cause if that does not work, and ends.
+inline constexpr const char* kProbeProtocol = "probe-1";
+
+/// The survey runs as `rota-shim PROTOCOL PATH...`, with the same socket. It sends each path that
+/// exists, and ends, having given up on any that takes this long.
+inline constexpr const char* kSurveyProtocol = "survey-1";
+inline constexpr unsigned kSurveyPatienceSeconds = 20;
+
 /// Queued to a shim with a Reason as its value. It needs no room on disk.
 inline int stopRequestSignal() { return SIGRTMIN; }
 

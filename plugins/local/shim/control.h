@@ -20,6 +20,9 @@ class Control {
   void open(const Program& first);
   void close();
 
+  /// Before open(), during stageIn: sessions are taken, and their commands wait.
+  void admit(const Program& first) { first_ = &first; }
+
   /// Appends what to poll. advance() takes just those back.
   void watch(std::vector<pollfd>& sources) const;
   Instant deadline() const { return endpoints_.deadline(); }

@@ -1,6 +1,6 @@
 // The zygote: a small process that forks a shim for each request, so that the controller never
 // forks. It keeps every signal blocked, and so its shims begin that way. The same
-// program is the health checker.
+// program is the health checker, and does the small jobs of storage/.
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,6 +15,8 @@
 #include "plugins/local/shim/checker.h"
 #include "plugins/local/shim/shim.h"
 #include "plugins/local/shim/waiting.h"
+#include "plugins/local/storage/mounted_store.h"
+#include "plugins/local/storage/probe.h"
 
 namespace rota::local {
 namespace {
@@ -100,6 +102,17 @@ int main(int argc, char** argv) try {
   using namespace rota::local;
   if (argc == 4 && std::string_view(argv[1]) == kCheckerProtocol) {
     runChecker(leadingNumber(argv[2]).value_or(0), argv[3]);
+    return 0;
+  }
+  if (argc > 0 && isFusermount(argv[0])) {
+    return runAsFusermount();
+  }
+  if (argc == 2 && std::string_view(argv[1]) == kProbeProtocol) {
+    runStorageProbe();
+    return 0;
+  }
+  if (argc > 2 && std::string_view(argv[1]) == kSurveyProtocol) {
+    runPathSurvey(std::span(argv, argc).subspan(2));
     return 0;
   }
   if (argc != 3 || std::string_view(argv[1]) != kZygoteProtocol) {

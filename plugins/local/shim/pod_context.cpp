@@ -81,6 +81,14 @@ PodContext::PodContext(const Layout& layout, Launch launch, const Path& hostfile
   }
 }
 
+void PodContext::startStorage(const Layout& layout, const Path& programs) {
+  if (PodStorage::isNeeded(launch_)) {
+    storage_.start(
+        launch_, account_, cgroups_,
+        {folder(), layout.copyTurns(), {folder(), layout.job(launch_.key.job), programs}});
+  }
+}
+
 std::string PodContext::valueOf(NodeFact fact) {
   switch (fact) {
     case NodeFact::podFolder:

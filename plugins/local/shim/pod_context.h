@@ -3,6 +3,7 @@
 #include "plugins/local/common/layout.h"
 #include "plugins/local/common/pod_cgroups.h"
 #include "plugins/local/shim/account.h"
+#include "plugins/local/storage/pod_storage.h"
 
 namespace rota::local {
 
@@ -12,8 +13,9 @@ class UnfitLaunch : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// What every process that the shim starts in a pod has: its account, cgroups, environment and
-/// folder. The folder belongs to the daemon, is made when it is first needed, and goes with this.
+/// What every process that the shim starts in a pod has: its account, cgroups, environment, mounts
+/// and folder. The folder belongs to the daemon, is made when it is first needed, and goes with
+/// this.
 class PodContext {
  public:
   /// Throws UnfitLaunch or UnusableAccount, and any other exception for the node's own faults.
@@ -23,6 +25,11 @@ class PodContext {
   const Launch& launch() const { return launch_; }
   const Account& account() const { return account_; }
   const PodCgroups& cgroups() const { return cgroups_; }
+  const PodStorage& storage() const { return storage_; }
+  PodStorage& storage() { return storage_; }
+
+  /// If the launch has mounts or copies. No mount may hide Rota's `programs` folder.
+  void startStorage(const Layout& layout, const Path& programs);
 
   /// Of the first process's terminal, at its start.
   WindowSize window() const { return window_; }
@@ -54,6 +61,7 @@ class PodContext {
   Account account_;
   const PodCgroups& cgroups_;
   Folder folder_;
+  PodStorage storage_;
   WindowSize window_{24, 80};
 };
 

@@ -53,6 +53,10 @@ Program::Progress Program::execute(const PodContext& pod, const Streams::Ends& s
   if (!pod.account().become()) {
     return {Step::account, errno};
   }
+  announce(Step::view);
+  if (!pod.storage().enter()) {
+    return {Step::view, errno};
+  }
   announce(Step::directory);
   if (chdir(launch.directory.c_str()) != 0) {
     return {Step::directory, errno};
@@ -65,7 +69,9 @@ Program::Progress Program::execute(const PodContext& pod, const Streams::Ends& s
 }
 
 Program::Program(const PodContext& pod, Command command)
-    : name_(quotedName(command.words.at(0))), directory_(quotedName(pod.launch().directory)) {
+    : storage_(&pod.storage()),
+      name_(quotedName(command.words.at(0))),
+      directory_(quotedName(pod.launch().directory)) {
   std::vector<std::string> variables = pod.environmentWith(command.env);
   std::vector<char*> argv = pointersTo(command.words);
   std::vector<char*> env = pointersTo(variables);
@@ -120,6 +126,8 @@ std::optional<Exit> Program::failure() const {
       return exit(ExitCause::lost, "connect the pod's output");
     case Step::account:
       return exit(ExitCause::startFailed, "take on the owner's account");
+    case Step::view:
+      return storage_->failure().value_or(exit(ExitCause::lost, "enter the pod's mounts"));
     case Step::directory:
       return exit(ExitCause::startFailed, "enter directory " + directory_);
     case Step::exec:
@@ -129,6 +137,10 @@ std::optional<Exit> Program::failure() const {
 }
 
 std::optional<std::string> Program::hang() const {
+  if (result_ && storage_->isPreparing() && !storage_->hasBegunCopying() &&
+      !storage_->action().empty()) {
+    return concat("trying to ", storage_->action(), " hung until the start deadline");
+  }
   if (!result_ || progress_.step < Step::directory) {
     return std::nullopt;
   }

@@ -10,7 +10,7 @@ inline constexpr int kCannotRun = 126;
 inline constexpr int kNotFound = 127;
 
 /// A process that the shim starts in a pod: the first, or a guest. It is in the pod's cgroups, runs
-/// as the owner with the pod's environment and directory, and leads a session of its own.
+/// as the owner with the pod's environment, mounts and directory, and leads its own session.
 class Program {
  public:
   struct Command {
@@ -33,7 +33,7 @@ class Program {
   /// Why it could not be run, if so.
   std::optional<Exit> failure() const;
 
-  /// If the start is not settled and waits for the job's own directory or program, says so.
+  /// If the start is not settled and waits for the job's own mounts, directory or program, says so.
   std::optional<std::string> hang() const;
 
   /// Signals its process group. Only until it is reaped.
@@ -43,7 +43,7 @@ class Program {
   void abandon();
 
  private:
-  enum class Step : std::uint8_t { cgroup, descriptors, account, directory, exec };
+  enum class Step : std::uint8_t { cgroup, descriptors, account, view, directory, exec };
 
   /// What the child is about to do, or with an error, has failed to.
   struct Progress {
@@ -54,6 +54,7 @@ class Program {
   static Progress execute(const PodContext& pod, const Streams::Ends& streams, char** argv,
                           char** env, const Fd& result);
 
+  const PodStorage* storage_;
   std::string name_;
   std::string directory_;
   pid_t pid_ = -1;

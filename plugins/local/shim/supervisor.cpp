@@ -17,6 +17,9 @@ constexpr Micros kFirstKillInterval = kSecond / 50;
 constexpr Micros kLastKillInterval = 5 * kSecond;
 constexpr Micros kHang = kSecond / 2;
 
+/// After a stop. What is not uploaded by then is lost, and may be a checkpoint.
+constexpr Micros kUploadPatience = 300 * kSecond;
+
 }  // namespace
 
 Supervisor::Supervisor(const Layout& layout, ShimRequest request, std::uint64_t tag,
@@ -34,27 +37,30 @@ Supervisor::Supervisor(const Layout& layout, ShimRequest request, std::uint64_t 
       output_(layout, pod_.launch().key, pod_.account().uid(), request.outputLimit),
       control_(layout.socket(tag), guests_, streams_,
                {request.endpointsProgram, layout.endpointReports(pod_.launch().key), record}),
-      program_(startProgram()),
+      program_(startProgram(layout, Path(request.endpointsProgram).parent_path())),
       killInterval_(kFirstKillInterval) {
   streams_.closeEnds();
 }
 
-Program Supervisor::startProgram() {
+Program Supervisor::startProgram(const Layout& layout, const Path& programs) {
   if (const auto limit = pod_.launch().timeLimit) {
     enter(Phase::running, *limit);
+    limitDue_ = phaseEnd_;
     if (warning_ && warning_->before < *limit) {
       warningDue_ = instantIn(*limit - warning_->before);
     }
   }
+  pod_.startStorage(layout, programs);
   return {pod_, {pod_.launch().command, streams_.ends()}};
 }
 
 Exit Supervisor::run() {
-  enum Source : std::uint8_t { kStart, kSignals, kOut, kErr };
+  enum Source : std::uint8_t { kStart, kStorage, kSignals, kOut, kErr };
   std::vector<pollfd> sources;
   while (!treeGone_) {
     const bool reads = control_.hasRoomForOutput();
     sources = {{program_.startResult(), 0, 0},
+               {pod_.storage().news(), POLLIN, 0},
                {signals_.get(), POLLIN, 0},
                {reads ? streams_.source(Streams::kOut) : -1, POLLIN, 0},
                {reads ? streams_.source(Streams::kErr) : -1, POLLIN, 0}};
@@ -65,6 +71,10 @@ Exit Supervisor::run() {
     }
     if (sources[kSignals].revents != 0) {
       takeSignals();
+    }
+    if (sources[kStorage].revents != 0 || sources[kSignals].revents != 0) {
+      takeStorageNews();
+      finishStorage();
     }
     if (sources[kOut].revents != 0) {
       takeOutput(Streams::kOut, streams_.read(Streams::kOut));
@@ -100,20 +110,72 @@ void Supervisor::takeStartResult() {
   if (program_.startResult() < 0 || !program_.takeStartResult()) {
     return;
   }
+  takeStorageNews();
   startFailure_ = program_.failure();
   if (startFailure_) {
     return;
   }
-  startedAt_ = endedAt_.value_or(wallMicros());
-  std::ignore = record_.append({.startedAt = startedAt_});
+  noteStart();
   noteOutput();  // Silence counts from here.
   if (!status_ && !verdict_) {
     control_.open(program_);
   }
+}
+
+void Supervisor::noteStart() {
+  if (startedAt_) {
+    return;
+  }
+  startedAt_ = endedAt_.value_or(wallMicros());
+  std::ignore = record_.append({.startedAt = startedAt_});
   if (phase_ == Phase::overdue) {
     phaseEnd_ = SteadyClock::now();
   }
 }
+
+void Supervisor::takeStorageNews() {
+  pod_.storage().takeNews();
+  // So that no start deadline limits stageIn.
+  if (pod_.storage().hasBegunCopying() && !startedAt_) {
+    noteStart();
+    if (!status_ && !verdict_) {
+      control_.admit(program_);
+    }
+  }
+}
+
+/// Gives the keeper its turn once it alone is left.
+void Supervisor::finishStorage() {
+  PodStorage& storage = pod_.storage();
+  const bool programGaveUp = status_ && storage.isPreparing();
+  if (programGaveUp || (phase_ == Phase::finishing && !storage.hasWorkAtTheEnd())) {
+    storage.abandon();
+    enter(Phase::killing, kFirstKillInterval);
+  } else if (status_ && phase_ != Phase::finishing && storage.hasWorkAtTheEnd() &&
+             storage.without(ownDescendants()).empty()) {
+    noteOutput();  // A copy is no stall.
+    storage.finish(!verdict_ && !startFailure_ && !diedOfWarning());
+    enter(Phase::finishing, storageGrace());
+    uploadsDue_ = instantIn(kUploadPatience);
+    phaseEnd_ = firstStop_ ? phaseEnd_ : limitDue_;
+  }
+}
+
+void Supervisor::passStorageDeadline() {
+  PodStorage& storage = pod_.storage();
+  if (!firstStop_) {
+    stop(Reason::timeLimit, {ExitCause::timeLimit, ""});
+  } else if (storage.isUploading() && !isDue(uploadsDue_)) {
+    enter(Phase::finishing, kSecond);
+  } else {
+    verdict_ = {verdict_.value_or(*firstStop_).cause,
+                "there was no time left to " + storage.action()};
+    storage.abandon();
+    enter(Phase::killing, 0);
+  }
+}
+
+Micros Supervisor::storageGrace() const { return std::max(policy_.grace, kLeftoverGrace); }
 
 void Supervisor::takeSignals() {
   std::optional<Reason> requested;
@@ -186,7 +248,7 @@ void Supervisor::passDeadlines() {
 }
 
 void Supervisor::warn() {
-  if (warning_ && startedAt_ && phase_ == Phase::running) {
+  if (warning_ && startedAt_ && program_.startResult() < 0 && phase_ == Phase::running) {
     warnedWith_ = signalNamed(warning_->signal);
     signalAll(guests_.without(tree()), warnedWith_);
   }
@@ -214,6 +276,9 @@ void Supervisor::passPhaseEnd() {
     case Phase::lingering:
       beginGrace(std::min(policy_.grace, kLeftoverGrace));
       break;
+    case Phase::finishing:
+      passStorageDeadline();
+      break;
     case Phase::stopping:
     case Phase::killing:
       if (!status_) {
@@ -229,6 +294,11 @@ void Supervisor::passPhaseEnd() {
 }
 
 void Supervisor::stop(Reason reason, Verdict verdict) {
+  if (!firstStop_ && phase_ == Phase::finishing) {
+    enter(Phase::finishing, storageGrace());
+    uploadsDue_ = instantIn(kUploadPatience);
+  }
+  firstStop_ = firstStop_.value_or(verdict);
   if (phase_ != Phase::running) {
     return;
   }
@@ -238,6 +308,7 @@ void Supervisor::stop(Reason reason, Verdict verdict) {
   control_.close();
   if (program_.startResult() >= 0 && !status_) {
     program_.abandon();
+    pod_.storage().abandon();
     startFailure_ = Exit();
     if (verdict_->cause == ExitCause::startFailed) {
       startFailure_->code = kCannotRun;
@@ -283,10 +354,11 @@ void Supervisor::enter(Phase phase, Micros duration) {
 
 std::vector<Process> Supervisor::tree() const {
   // The cgroup is much cheaper to ask, but a privileged process can leave it.
-  if (auto members = cgroups_.members(); !members.empty() && phase_ != Phase::killing) {
+  if (auto members = pod_.storage().without(cgroups_.members());
+      !members.empty() && phase_ != Phase::killing) {
     return members;
   }
-  return ownDescendants();
+  return pod_.storage().without(ownDescendants());
 }
 
 Exit Supervisor::conclude() const {
@@ -309,6 +381,10 @@ Exit Supervisor::conclude() const {
     exit.cause = ExitCause::outOfMemory;
     exit.message = memoryLimit_ > 0 ? "its memory limit is " + formatBytes(memoryLimit_)
                                     : "the node ran out of memory";
+  }
+  if (const auto& failure = pod_.storage().failure(); failure && !startFailure_) {
+    exit.message += concat(exit.message.empty() ? "" : "; ", failure->message);
+    exit.code = exit.cause == ExitCause::exited && status == 0 ? 1 : exit.code;
   }
   exit.startedAt = startedAt_;
   exit.endedAt = endedAt_;

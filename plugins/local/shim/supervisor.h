@@ -25,6 +25,7 @@ class Supervisor {
     lingering,  // The first process has ended by itself; what it left may finish its writes.
     stopping,   // The stop signal is sent; until the grace ends.
     killing,    // Again and again, since a process may fork as it is killed.
+    finishing,  // Only the keeper of its storage is left, to upload and to do stageOut.
   };
 
   /// Why Rota ended the pod.
@@ -33,9 +34,14 @@ class Supervisor {
     std::string message;
   };
 
-  Program startProgram();
+  Program startProgram(const Layout& layout, const Path& programs);
   void takeOutput(Streams::Name stream, std::string_view bytes);
   void takeStartResult();
+  void takeStorageNews();
+  void noteStart();
+  void finishStorage();
+  void passStorageDeadline();
+  Micros storageGrace() const;
   void takeSignals();
   void reap();
   void noteOutput();
@@ -65,12 +71,15 @@ class Supervisor {
   Control control_;
   Phase phase_ = Phase::running;
   Instant phaseEnd_ = kNever;
+  Instant limitDue_ = kNever;
+  Instant uploadsDue_ = kNever;
   Instant warningDue_ = kNever;
   Instant silenceDue_ = kNever;
   Program program_;
 
   Micros killInterval_;
   std::optional<Verdict> verdict_;
+  std::optional<Verdict> firstStop_;  // Also one that came after the program's own end.
   std::optional<Exit> startFailure_;
   std::optional<int> status_;
   std::optional<Micros> startedAt_;
