@@ -54,6 +54,9 @@ Command sshCommand();
 // endpoint_commands.cpp
 Command endpointCommand();
 
+// secret_commands.cpp
+Command secretCommand();
+
 // insight_command.cpp
 Command insightCommand();
 
