@@ -88,7 +88,7 @@ class JobReader {
     }
     if (const auto problem = resolve(spec, allFrameworks())) {
       const FieldPath field = asStored(problem->field);
-      const bool lostImage = source_.onHost && source_.command.empty() && field.back() == "command";
+      const bool lostImage = source_.onHost && source_.command.empty() && isAmong("command", field);
       throw DocumentError(originOf(*document, field), problem->field, problem->message,
                           lostImage ? kLostImage : "");
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "test/e2e/harness/fixture.h"
+#include "test/e2e/harness/programs.h"
 
 namespace rota::e2e {
 namespace {
@@ -13,6 +14,9 @@ namespace {
 class Manifests : public SiteTest {
  protected:
   void SetUp() override {
+    for (const char* program : {"/usr/bin/bwrap", "/usr/bin/mpirun.mpich", "/usr/sbin/sshd"}) {
+      NEED_PROGRAM(program);
+    }
     std::filesystem::create_directory(root / "claim");
     write("rota.yaml", concat("queues: {default: {}, user-queue: {}, tas-user-queue: {}}\n",
                               "volumes: {strategy-volume: ", root.string(), "/claim}"));
@@ -114,7 +118,9 @@ TEST_F(Manifests, OneWithAnImageWaitsForANodeThatRunsImages) {
 
 TEST_F(Manifests, OneThatIsManagedElsewhereStaysQueued) {
   writeMpiJob("{managedBy: kueue.x-k8s.io/multikueue}");
-  const std::string job = submitted({"--on-host", "job.yaml", "--", "true"});
+  const Result kept = rota({"submit", "--on-host", "job.yaml", "--", "true"});
+  EXPECT_TRUE(mentions(kept.err, {"warning", "multikueue"}));
+  const std::string job = linesOf(kept.out).at(0);
   writeMpiJob("{managedBy: kubeflow.org/mpi-operator}");
   await(submitted({"--on-host", "job.yaml", "--", "true"}), "finished");
   EXPECT_EQ(show(job).fields("state reason conditions pods endpoints"),

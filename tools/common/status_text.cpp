@@ -338,8 +338,13 @@ std::string explanationText(const Explanation& why, const Palette& palette,
     text += concat("  Expected start: ", timeText(*why.expectedStart),
                    ", if the jobs before it run to their time limits\n");
   }
-  // A job that has gone on since has a message about the present.
-  if (why.failure && why.message.find(why.failure->message) == std::string::npos) {
+  // A job that has gone on since has a message about the present, and a service a line for each
+  // pod.
+  const auto tellsOfFailure = [&why](const std::string& detail) {
+    return detail.starts_with(concat("pod ", why.failure->name, " ", why.failure->message));
+  };
+  if (why.failure && why.message.find(why.failure->message) == std::string::npos &&
+      std::ranges::none_of(why.details, tellsOfFailure)) {
     const AttemptKey& key = why.failure->key;
     text += printable(concat("  In attempt ", key.attempt,
                              key.task != 0 && !task ? concat(" of task ", key.task) : "", ", pod ",

@@ -62,7 +62,8 @@ std::string detailsOf(const Explanation& why) {
 void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
   const Explanation why = client.why({.job = job}).explanation;
   const std::string message = concat("job ", job, " is ", why.state, ": ", why.message);
-  if (why.reason == "Infeasible" || why.state == nameOf(JobState::unapproved)) {
+  if (why.reason == "Infeasible" || why.reason == nameOf(Reason::managedElsewhere) ||
+      why.state == nameOf(JobState::unapproved)) {
     printWarning(message, detailsOf(why));
   } else if (evenIfOrdinary && (why.state == "queued" || why.state == "paused")) {
     printNote(message);
@@ -107,8 +108,13 @@ int reportEnd(Client& client, JobId job) {
   // A lone process that exits by itself has said what it had to say.
   const bool evident = status.reason == nameOf(Reason::nonZeroExit) && status.pods.size() == 1;
   if (!evident) {
+    // The pod that failed may be one whose output was not shown.
+    const bool mayBeUnseen = status.summary.state == "failed" && status.pods.size() > 1;
     printNote(
-        concat("job ", job, " ", status.summary.state, " (", status.reason, "): ", status.message));
+        concat("job ", job, " ", status.summary.state, " (", status.reason, "): ", status.message),
+        mayBeUnseen
+            ? concat("`rota why ", job, "` has the last lines of the pod that failed first.")
+            : "");
   }
   const int exitCode = status.summary.exitCode.value_or(0);
   return exitCode == 0 ? kExitFailed : exitCode;

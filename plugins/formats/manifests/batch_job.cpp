@@ -91,7 +91,12 @@ void translateFailurePolicy(const SourceField& policy, const std::string& contai
                                                    {"FailIndex", "fail"},
                                                    {"Ignore", "free"},
                                                    {"Count", "retry"}};
-  for (const SourceField& rule : policy["rules"].items()) {
+  constexpr std::size_t kMostRules = 20;  // As in Kubernetes.
+  const std::vector<SourceField> rules = policy["rules"].items();
+  if (rules.size() > kMostRules) {
+    policy["rules"].refuse(concat("has more than ", kMostRules, " rules"));
+  }
+  for (const SourceField& rule : rules) {
     const std::string action =
         rule["action"].required().choice({"FailJob", "FailIndex", "Ignore", "Count"}, "");
     const SourceField test = rule["onExitCodes"];
