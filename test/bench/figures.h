@@ -45,6 +45,7 @@ Figures measureDisk(const Setup& setup);
 Figures measureLaunches(const Setup& setup);
 Figures measureSingleCalls(const Setup& setup);
 Figures measureBacklog(const Setup& setup);
+Figures measureMpiHello(const Setup& setup);
 
 // The same, with real agents.
 Figures measureGangRestart(const Setup& setup);

@@ -16,7 +16,8 @@ struct Group {
 std::vector<Group> allGroups() {
   return {{"controller", {measureDisk, measureLaunches, measureSingleCalls, measureBacklog}},
           {"scheduler", {measureExits, measureLargeGang}},
-          {"agents", {measureGangRestart}}};
+          {"agents", {measureGangRestart}},
+          {"mpi", {measureMpiHello}}};
 }
 
 void report(int count, const std::function<Figures()>& measure) {
@@ -37,7 +38,7 @@ void report(int count, const std::function<Figures()>& measure) {
 }
 
 int usage() {
-  std::fputs("usage: rota-bench [--small] DIR [controller] [scheduler] [agents]\n", stderr);
+  std::fputs("usage: rota-bench [--small] DIR [controller] [scheduler] [agents] [mpi]\n", stderr);
   return 2;
 }
 
