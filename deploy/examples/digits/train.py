@@ -51,18 +51,6 @@ def make_model() -> nn.Module:
     )
 
 
-def join_peers(folder: Path) -> None:
-    """Meets the other pods through a file, in which they publish the ports that they were given."""
-    # Each attempt has its own, since a killed one leaves dead addresses behind.
-    meeting = folder / f"rendezvous-{os.environ['ROTA_JOB_ID']}-{os.environ['ROTA_ATTEMPT']}"
-    rank, size = int(os.environ["ROTA_RANK"]), int(os.environ["ROTA_WORLD_SIZE"])
-    store = dist.FileStore(str(meeting), size)
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=PEER_TIMEOUT)
-    if rank == 0:
-        for stale in set(folder.glob("rendezvous-*")) - {meeting}:
-            stale.unlink()
-
-
 def write_atomically(path: Path, content: bytes) -> None:
     """After a kill or a power cut the file is whole, or as it was."""
     draft = path.with_name("draft")
@@ -138,7 +126,7 @@ def main() -> None:
 
     torch.set_num_threads(1)
     torch.use_deterministic_algorithms(True)
-    join_peers(folder)
+    dist.init_process_group("gloo", timeout=PEER_TIMEOUT)
     leads = dist.get_rank() == 0
 
     train, held_out = load_data()

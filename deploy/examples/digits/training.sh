@@ -58,7 +58,11 @@ pid_of() {
   rota logs "$job" --pod "$1" --attempt "$2" 2>/dev/null | awk '$1 == "process" {print $2}'
 }
 
-# find_pods ATTEMPT: sets `pods` to the pids, and fails until both have printed theirs.
+parent_of() {
+  awk '$1 == "PPid:" {print $2}' "/proc/$1/status"
+}
+
+# find_pods ATTEMPT: sets `pods` to the pids of train.py, and fails until both have printed theirs.
 find_pods() {
   pods=("$(pid_of worker-0 "$1")" "$(pid_of worker-1 "$1")")
   [[ -n ${pods[0]} && -n ${pods[1]} ]]
