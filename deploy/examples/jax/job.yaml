@@ -1,0 +1,4 @@
+name: sum
+framework: jax
+replicas: 2
+command: [python3, sum.py]

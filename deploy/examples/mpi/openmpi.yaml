@@ -1,0 +1,4 @@
+# mpicc.openmpi pi.c -o pi && rota run openmpi.yaml
+framework: openmpi
+replicas: 2
+command: [mpirun, ./pi]
