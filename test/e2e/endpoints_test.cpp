@@ -205,6 +205,7 @@ writer.close()
   EXPECT_EQ(
       fetch(port, "/", {"Authorization: Bearer wrong", concat("Cookie: rota-", port, "=")})[0],
       "403");
+  EXPECT_EQ(fetch(port, "data/runs?token=" + token)[0], "400");
 
   const Words page = fetch(port, "/?token=" + token);
   EXPECT_EQ(page[0], "200");

@@ -41,15 +41,17 @@ class Ssh : public EndpointTest {
     return states;
   }
 
-  /// A terminal, a login from a login, and a copy, all as `user`.
-  void expectFullService(const std::string& user) {
-    const std::string job = submit(kSleeper, {"--replicas", "2", "--endpoint", "ssh"});
+  /// A terminal, a login from a login, and a copy, all as `user`. Returns the job.
+  std::string expectFullService(const std::string& user, const Words& flags = {}) {
+    std::string job =
+        submit("exec sleep 600", Words{"--replicas", "2", "--endpoint", "ssh"} + flags);
     const Result terminal = rota({"ssh", job, "-t", "--", "tty; id -un"});
     EXPECT_TRUE(mentions(terminal.out, {"/dev/pts/", user + "\r\n"})) << terminal;
     EXPECT_EQ(rota({"ssh", job, "--",
                     "echo $ROTA_INDEX >from; scp from worker-1:to; "
                     "ssh worker-1 'echo $(cat to) $ROTA_INDEX $PWD'"}),
               (Result{0, concat("0 1 ", work.string(), "\n"), ""}));
+    return job;
   }
 
   /// Starts the controller on what looks like a machine where sshd never ran, and where the account
@@ -244,10 +246,10 @@ TEST_F(Ssh, ItOpensAgainWhenItsServerIsKilledAndLoginsGoOn) {
   const std::string job = submit("exec sleep 600", {"--endpoint", "ssh"});
   Child login = start({"ssh", job, "--", "echo in; " + kUntilReleased + "; exit 7"});
   login.awaitOutput("in");
-  local::killProcess(processWith("rota-endpoints"));
-  until("the endpoint to close and open",
-        [&] { return statesOf(job, "e-1-worker-0-ssh").size() == 4; });
-  EXPECT_EQ(ok({"ssh", job, "--", "echo again"}), "again\n");
+  const ProcessId server = processWith("rota-endpoints");
+  local::killProcess(server);
+  awaitEnd(server);
+  until("another login", [&] { return rota({"ssh", job, "--", "echo again"}).out == "again\n"; });
   release();
   EXPECT_EQ(login.finish().code, 7);
 }
@@ -332,6 +334,23 @@ TEST_F(Ssh, ItServesAnAccountWithoutAShellOrAHomeAndNoOtherUser) {
   EXPECT_TRUE(fails(rota({"ssh", "1", "--config"}), 1, {"belongs to nobody"}));
   EXPECT_TRUE(fails(rota({"endpoint", "add", "1", "jupyter"}), 1, {"belongs to nobody"}));
   EXPECT_TRUE(fails(run({"/bin/cat", folder + "/ssh/id"}), 1, {"Permission denied"}));
+}
+
+TEST_F(Ssh, ALoginSeesItsPodsMounts) {
+  if (!hasBubblewrap()) {
+    GTEST_SKIP() << "bubblewrap does not work here";
+  }
+  write("rota.yaml", concat("volumes: {sets: ", work.string(), "}"));
+  sharePrograms();
+  startController({"--config", work / "rota.yaml"});
+  for (const char* user : {"", "nobody"}) {
+    account = geteuid() == 0 ? user : "";
+    const std::string name = linesOf(run({"/usr/bin/id", "-un"}).out).at(0);
+    std::filesystem::remove(work / "from");
+    std::filesystem::remove(work / "to");
+    const std::string job = expectFullService(name, {"--mount", "sets:/rota-sets:ro"});
+    EXPECT_EQ(inPod(job, "worker-0", "ssh worker-1 cat /rota-sets/to"), "0\n");
+  }
 }
 
 TEST_F(Ssh, ItServesALockedAccountAndLeavesItsDotSshAlone) {

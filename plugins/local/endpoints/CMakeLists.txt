@@ -4,10 +4,9 @@ target_compile_options(rota_sshd_preload PRIVATE -fno-sanitize=all)
 target_link_options(rota_sshd_preload PRIVATE -fno-sanitize=all)
 target_link_libraries(rota_sshd_preload PRIVATE ${CMAKE_DL_LIBS})
 
-find_package(civetweb REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rota-endpoints ${sources} ../shim/waiting.cpp)
-target_link_libraries(rota-endpoints PRIVATE rota_local_common civetweb::civetweb Threads::Threads)
+target_link_libraries(rota-endpoints PRIVATE rota_local_common Threads::Threads)
 
 # The library is part of the program, so that there is no path to install, reach or quote.
 set(library ${CMAKE_CURRENT_BINARY_DIR}/librota_sshd_preload${CMAKE_SHARED_MODULE_SUFFIX})

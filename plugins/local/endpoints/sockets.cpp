@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <memory>
@@ -73,6 +74,15 @@ std::uint16_t portOf(const Fd& socket) {
   socklen_t size = sizeof address;
   getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
   return ntohs(address.sin6_port);
+}
+
+Fd acceptFrom(const Fd& listener) {
+  Fd stream(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  // A handshake's small packets would otherwise wait for delayed acknowledgements.
+  if (const int on = 1; stream) {
+    setsockopt(stream.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
+  return stream;
 }
 
 std::uint16_t freePort(const std::string& address, std::uint16_t wanted) {

@@ -18,6 +18,9 @@ std::string listeningAddress(const std::string& host);
 Fd listenAt(const std::string& address, std::uint16_t port);
 std::uint16_t portOf(const Fd& socket);
 
+/// None if no connection waits.
+Fd acceptFrom(const Fd& listener);
+
 /// `wanted`, or for 0 any, for a program that listens by itself. Throws if it is in use.
 std::uint16_t freePort(const std::string& address, std::uint16_t wanted);
 

@@ -2,8 +2,6 @@
 // open at once, and nothing runs while nobody is logged in.
 
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,7 +41,7 @@ class SshOpening final : public Opening {
   EndpointReport advance() override {
     connections_.remove_if([](Connection& connection) { return connection.sshd.hasEnded(); });
     while (isDue(roomAt())) {
-      const Fd stream(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      const Fd stream = acceptFrom(listener_);
       if (!stream) {
         break;
       }
@@ -107,9 +105,6 @@ class SshOpening final : public Opening {
   }
 
   void serve(const Fd& stream) {
-    // The handshake's small packets would otherwise wait for delayed acknowledgements.
-    const int on = 1;
-    setsockopt(stream.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     try {
       Child::Setup setup = sshd("-i");
       setup.input = setup.output = stream.get();

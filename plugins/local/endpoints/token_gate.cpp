@@ -1,19 +1,26 @@
 #include "plugins/local/endpoints/token_gate.h"
 
-#include <civetweb.h>
+#include <strings.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
+#include <thread>
 
 #include "core/wording.h"
-#include "plugins/local/endpoints/sockets.h"
+#include "plugins/local/shim/waiting.h"
 
 namespace rota::local {
 namespace {
 
-constexpr std::size_t kLargestBody = std::size_t{16} << 20;
+// What a stranger can take up.
+constexpr long kMostConnections = 128;
+constexpr std::size_t kLongestHead = std::size_t{64} << 10;
+constexpr Micros kHeadPatience = 10 * kSecond;
+
+constexpr Micros kIdlePatience = 600 * kSecond;
+constexpr std::string_view kEndOfHead = "\r\n\r\n";
 
 std::string drawSecret() {
   std::array<std::uint64_t, 2> bits{};
@@ -35,104 +42,143 @@ bool isSecret(std::string_view given, std::string_view secret) {
   return difference == 0;
 }
 
-/// Whether a part of `list`, which may be null, is `label` and then the secret.
-bool showsSecret(const char* list, char separator, std::string_view label,
+/// Whether a part of `list` is `label` and then the secret.
+bool showsSecret(std::string_view list, char separator, std::string_view label,
                  std::string_view secret) {
-  return std::ranges::any_of(
-      split(list != nullptr ? list : "", separator), [&](std::string_view part) {
-        part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
-        return part.starts_with(label) && isSecret(part.substr(label.size()), secret);
-      });
+  return std::ranges::any_of(split(list, separator), [&](std::string_view part) {
+    part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
+    return part.starts_with(label) && isSecret(part.substr(label.size()), secret);
+  });
 }
 
-int refuseRequest(mg_connection* connection, int status, const char* why) {
-  mg_send_http_error(connection, status, "%s\n", why);
-  return status;
+/// The value, if the line is that header. `name` ends in its colon.
+std::optional<std::string_view> headerIn(std::string_view line, std::string_view name) {
+  if (line.size() < name.size() || strncasecmp(line.data(), name.data(), name.size()) != 0) {
+    return std::nullopt;
+  }
+  return line.substr(name.size());
 }
 
-bool isPassedOn(const char* header) {
-  return std::ranges::none_of(
-      std::array{"Authorization", "Connection", "Content-Length", "Cookie", "Expect",
-                 "Transfer-Encoding"},
-      [header](const char* own) { return mg_strcasecmp(header, own) == 0; });
+/// Empty at the stream's end.
+std::string readPiece(const Fd& stream) {
+  std::string piece(std::size_t{16} << 10, '\0');
+  piece.resize(std::max<ssize_t>(read(stream.get(), piece.data(), piece.size()), 0));
+  return piece;
+}
+
+/// A request's head and perhaps more, or nothing if the client does not send one.
+std::string readHead(const Fd& client) {
+  const Instant deadline = instantIn(kHeadPatience);
+  std::string bytes;
+  while (bytes.find(kEndOfHead) == std::string::npos) {
+    pollfd source{client.get(), POLLIN, 0};
+    pollUntil({&source, 1}, deadline);
+    const std::string piece = source.revents != 0 ? readPiece(client) : "";
+    if (piece.empty() || bytes.append(piece).size() > kLongestHead) {
+      return "";
+    }
+  }
+  return bytes;
+}
+
+void refuseRequest(const Fd& client, std::string_view status, std::string_view why) {
+  writeAll(client, concat("HTTP/1.1 ", status, "\r\nConnection: close\r\nContent-Type: text/plain",
+                          "\r\nContent-Length: ", why.size(), kEndOfHead, why));
+}
+
+/// Until the backend has answered. `extraHeader` follows the status line.
+void relayExchange(const Fd& client, const Fd& backend, std::string extraHeader) {
+  std::array<pollfd, 2> sources{{{client.get(), POLLIN, 0}, {backend.get(), POLLIN, 0}}};
+  while (true) {
+    pollUntil(sources, instantIn(kIdlePatience));
+    if (sources[0].revents != 0) {
+      const std::string piece = readPiece(client);
+      if (piece.empty() || !writeAll(backend, piece)) {
+        sources[0].fd = -1;
+      }
+      continue;
+    }
+    std::string piece = sources[1].revents != 0 ? readPiece(backend) : "";
+    if (const std::size_t end = piece.find('\n'); end != std::string::npos) {
+      piece.insert(end + 1, std::exchange(extraHeader, {}));
+    }
+    if (piece.empty() || !writeAll(client, piece)) {
+      return;
+    }
+  }
 }
 
 }  // namespace
 
-TokenGate::TokenGate(const std::string& address, std::uint16_t port, std::string token,
-                     std::uint16_t backendPort)
-    : port_(freePort(address, port)),
-      backendPort_(backendPort),
-      token_(std::move(token)),
-      backendPath_("/" + drawSecret()),
-      // A browser sends a cookie to every port of the host, so this one opens nothing else.
-      cookieName_(concat("rota-", port_, "=")),
-      cookie_(drawSecret()),
-      context_(nullptr, mg_stop) {
-  mg_callbacks callbacks{};
-  callbacks.begin_request = [](mg_connection* connection) {
-    return static_cast<TokenGate*>(mg_get_request_info(connection)->user_data)->answer(connection);
-  };
-  const std::string place = hostAndPort(address, port_);
-  auto options = std::to_array<const char*>({"listening_ports", place.c_str(), "num_threads", "12",
-                                             "request_timeout_ms", "10000", "decode_url", "no",
-                                             "tcp_nodelay", "1", nullptr});
-  context_.reset(mg_start(&callbacks, this, options.data()));
-  if (!context_) {
-    throw std::runtime_error("cannot serve HTTP on " + address);
+struct TokenGate::Rules {
+  void serve(const Fd& client) const;
+
+  std::string token;
+  std::uint16_t backendPort;
+  std::string cookieName;
+  // A browser sends a cookie to every port of the host, so this one opens nothing else.
+  std::string cookie = drawSecret();
+  std::string backendPath = "/" + drawSecret();
+};
+
+void TokenGate::Rules::serve(const Fd& client) const {
+  const std::string bytes = readHead(client);
+  const std::size_t headSize = bytes.find(kEndOfHead);
+  const auto lines = split(std::string_view(bytes).substr(0, headSize), '\n');
+  const auto words = split(lines.empty() ? "" : lines[0].substr(0, lines[0].find('\r')), ' ');
+  if (words.size() != 3 || !words[1].starts_with('/')) {
+    refuseRequest(client, "400 Bad Request", "That is no HTTP request.\n");
+    return;
   }
+  const std::size_t mark = words[1].find('?');
+  const bool inQuery =
+      mark != std::string::npos && showsSecret(words[1].substr(mark + 1), '&', "token=", token);
+  bool allowed = inQuery;
+  std::string request =
+      concat(words[0], " ", backendPath, words[1], " ", words[2], "\r\nConnection: close");
+  for (std::string_view line : std::span(lines).subspan(1)) {
+    line = line.substr(0, line.find('\r'));
+    if (const auto given = headerIn(line, "Authorization:")) {
+      allowed = allowed || showsSecret(*given, ',', "token ", token) ||
+                showsSecret(*given, ',', "Bearer ", token);
+    } else if (const auto cookies = headerIn(line, "Cookie:")) {
+      allowed = allowed || showsSecret(*cookies, ';', cookieName, cookie);
+    } else if (!headerIn(line, "Connection:")) {
+      request += concat("\r\n", line);
+    }
+  }
+  if (!allowed) {
+    refuseRequest(client, "403 Forbidden",
+                  "This needs the job's token. `rota endpoint list JOB` has a link with it.\n");
+    return;
+  }
+  const Fd backend = connectTo(kBackendAddress, backendPort);
+  if (!backend || !writeAll(backend, request + bytes.substr(headSize))) {
+    refuseRequest(client, "502 Bad Gateway", "The program behind this login does not answer.\n");
+    return;
+  }
+  relayExchange(
+      client, backend,
+      inQuery ? concat("Set-Cookie: ", cookieName, cookie, "; Path=/; HttpOnly; SameSite=Lax\r\n")
+              : "");
 }
 
-int TokenGate::answer(mg_connection* connection) const {
-  if (showsSecret(mg_get_request_info(connection)->query_string, '&', "token=", token_)) {
-    return forward(connection, concat("Set-Cookie: ", cookieName_, cookie_,
-                                      "; Path=/; HttpOnly; SameSite=Lax\r\n"));
-  }
-  const char* authorization = mg_get_header(connection, "Authorization");
-  if (showsSecret(mg_get_header(connection, "Cookie"), ';', cookieName_, cookie_) ||
-      showsSecret(authorization, ',', "token ", token_) ||
-      showsSecret(authorization, ',', "Bearer ", token_)) {
-    return forward(connection, "");
-  }
-  return refuseRequest(connection, 403,
-                       "This needs the job's token. `rota endpoint list JOB` has a link with it.");
-}
+TokenGate::TokenGate(Fd listener, std::string token, std::uint16_t backendPort)
+    : listener_(std::move(listener)),
+      rules_(std::make_shared<Rules>(
+          Rules{std::move(token), backendPort, concat("rota-", portOf(listener_), "=")})) {}
 
-int TokenGate::forward(mg_connection* connection, const std::string& extraHeader) const {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  std::array<char, 16384> buffer{};
-  std::string body;
-  for (int count = 0; (count = mg_read(connection, buffer.data(), buffer.size())) > 0;) {
-    if (body.append(buffer.data(), count).size() > kLargestBody) {
-      return refuseRequest(connection, 413, "The request is too large.");
-    }
-  }
-  std::string head = concat(request.request_method, " ", backendPath_, request.request_uri);
-  if (request.query_string != nullptr) {
-    head += concat("?", request.query_string);
-  }
-  head += concat(" HTTP/1.1\r\nConnection: close\r\nContent-Length: ", body.size(), "\r\n");
-  for (int at = 0; at < request.num_headers; ++at) {
-    if (const mg_header& header = request.http_headers[at]; isPassedOn(header.name)) {
-      head += concat(header.name, ": ", header.value, "\r\n");
-    }
-  }
-  const Fd backend = connectTo(kBackendAddress, backendPort_);
-  if (!backend || !writeAll(backend, concat(head, "\r\n", body))) {
-    return refuseRequest(connection, 502, "The program behind this login does not answer.");
-  }
+const std::string& TokenGate::backendPath() const { return rules_->backendPath; }
 
-  std::string_view pending = extraHeader;  // It follows the status line.
-  for (ssize_t count = 0; (count = read(backend.get(), buffer.data(), buffer.size())) > 0;) {
-    std::string piece(buffer.data(), count);
-    if (const std::size_t end = piece.find('\n'); end != std::string::npos) {
-      piece.insert(end + 1, std::exchange(pending, {}));
-    }
-    if (mg_write(connection, piece.data(), piece.size()) <= 0) {
-      break;
+void TokenGate::acceptAll() {
+  while (Fd client = acceptFrom(listener_)) {
+    // Each thread holds the rules.
+    if (rules_.use_count() <= kMostConnections) {
+      const timeval patience{.tv_sec = kIdlePatience / kSecond, .tv_usec = 0};
+      setsockopt(client.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+      std::thread([rules = rules_, client = std::move(client)] { rules->serve(client); }).detach();
     }
   }
-  return 200;
 }
 
 }  // namespace rota::local
