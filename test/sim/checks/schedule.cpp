@@ -55,11 +55,11 @@ class Schedule final : public Check {
       }
     }
     world_.state().jobs.scan(0, [&](const Job& job) {
-      if (const auto limit = job.submission->spec.deadline;
-          limit && job.placedGangs > 0 && !isHeld(job.state)) {
-        requireAlarmBy(job.activeClock.value_or(0) + *limit + toSteady);
-      }
       for (const auto& [task, gang] : job.gangs) {
+        if (const auto limit = job.submission->spec.deadline;
+            limit && gang.phase == GangPhase::placed) {
+          requireAlarmBy(job.activeClock.value_or(0) + *limit + toSteady);
+        }
         if (gang.phase == GangPhase::backoff) {
           requireAlarmBy(gang.readyClock + toSteady);
         } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {
