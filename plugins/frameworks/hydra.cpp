@@ -5,8 +5,9 @@
 
 namespace rota::frameworks {
 
-void addHydraSsh(const PlacedPod& self, PodSetup& pod) {
-  addScript(pod, kHydraSsh, concat("address=", shellWord(self.address), R"sh(
+void addHydraSsh(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
+  addScript(pod, kHydraSsh,
+            concat(ignoreWarning(job), "address=", shellWord(job.pods.at(rank).address), R"sh(
 previous=
 for word; do
   shift

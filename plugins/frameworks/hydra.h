@@ -11,7 +11,7 @@ inline const std::string kHydraSsh = "rota-hydra-ssh";
 
 /// Hydra has its proxies call back to the host's name, which other nodes may not know. This script
 /// gives them the pod's address instead.
-void addHydraSsh(const PlacedPod& self, PodSetup& pod);
+void addHydraSsh(const PlacedJob& job, std::uint32_t rank, PodSetup& pod);
 
 /// Hydra lays its own environment over each rank's. These lines of shell take from it what is true
 /// of the launcher alone, such as its GPUs.

@@ -7,7 +7,7 @@ namespace {
 
 void prepareIntelMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   // In a large job, workers start other workers' proxies.
-  addHydraSsh(job.pods.at(rank), pod);
+  addHydraSsh(job, rank, pod);
   if (!prepareMpi(job, rank, pod, {"I_MPI_HYDRA_HOST_FILE"}, ":")) {
     return;
   }
@@ -17,8 +17,9 @@ void prepareIntelMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   pod.setUnlessGiven("I_MPI_PERHOST", concat(hostsOf(job).back().slots));
   // Each pod on a host would pin its ranks to that host's first cores.
   pod.setUnlessGiven("I_MPI_PIN", "off");
+  // Its mpirun is a shell script, which the time warning would end.
   wrapPrograms(pod, {"mpirun", "mpiexec", "mpiexec.hydra"},
-               forgetLauncher(job, pod) + "exec \"$program\" \"$@\"\n");
+               ignoreWarning(job) + forgetLauncher(job, pod) + "exec \"$program\" \"$@\"\n");
 }
 
 }  // namespace

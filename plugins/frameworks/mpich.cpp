@@ -9,7 +9,7 @@ void prepareMpich(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   if (!prepareMpi(job, rank, pod, {"HYDRA_HOST_FILE"}, ":")) {
     return;
   }
-  addHydraSsh(job.pods[rank], pod);
+  addHydraSsh(job, rank, pod);
   pod.setUnlessGiven("HYDRA_LAUNCHER", "ssh");
   pod.setUnlessGiven("HYDRA_LAUNCHER_EXEC", kHydraSsh);
   pod.setUnlessGiven("HYDRA_LAUNCH_EXTRA_ARGS", kPatientSsh);

@@ -23,6 +23,11 @@ void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
        {"OMPI_MCA_orte_tmpdir_base", "OMPI_MCA_btl_vader_backing_directory"}) {
     dropInherited(pod, ofWorker);
   }
+  // mpirun forwards the time warning, which must not end the logins that it holds.
+  if (const std::string trap = ignoreWarning(job); !trap.empty()) {
+    addScript(pod, "rota-orte-ssh", trap + "exec \"${0%/*}/ssh\" \"$@\"\n");
+    pod.setUnlessGiven("OMPI_MCA_plm_rsh_agent", "rota-orte-ssh");
+  }
   if (!prepareMpi(job, rank, pod,
                   {"OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"},
                   " slots=")) {

@@ -62,11 +62,16 @@ void pointAt(PodSetup& pod, const std::string& variable, const std::string& name
   }
 }
 
-void shieldIfIdle(const PlacedJob& job, PodSetup& pod) {
+std::string ignoreWarning(const PlacedJob& job) {
   const auto& warning = job.spec.timeWarning;
-  if (warning && warning->signal != job.spec.stop.signal && pod.command == idleCommand()) {
-    pod.command = {"/bin/sh", "-c",
-                   concat("trap '' ", warning->signal, "; exec ", joined(pod.command, " "))};
+  return warning && warning->signal != job.spec.stop.signal
+             ? concat("trap '' ", warning->signal, "\n")
+             : "";
+}
+
+void shieldIfIdle(const PlacedJob& job, PodSetup& pod) {
+  if (const std::string trap = ignoreWarning(job); !trap.empty() && pod.command == idleCommand()) {
+    pod.command = {"/bin/sh", "-c", concat(trap, "exec ", joined(pod.command, " "))};
   }
 }
 

@@ -26,6 +26,9 @@ void dropInherited(PodSetup& pod, std::string_view prefix);
 /// Sets a variable to the path of `name` in the pod's folder, unless the job or its queue has it.
 void pointAt(PodSetup& pod, const std::string& variable, const std::string& name);
 
+/// A line of shell after which the job's time warning is ignored. Empty if there is no need.
+std::string ignoreWarning(const PlacedJob& job);
+
 /// Keeps the job's time warning from ending a pod that only waits for logins.
 void shieldIfIdle(const PlacedJob& job, PodSetup& pod);
 

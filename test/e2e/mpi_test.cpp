@@ -166,9 +166,21 @@ TEST_P(Mpi, AMalformedCommandFailsAfterTwoAttempts) {
             "1 launcher-0 2 NonZeroExit");
 }
 
+using TimedMpi = Mpi;
+
+TEST_P(TimedMpi, TheTimeWarningReachesTheRanks) {
+  startController();
+  write("rank", "trap 'echo saved; exit 0' USR1; while :; do sleep 0.01; done");
+  EXPECT_EQ(outputOf(submitMpi({"--time-limit", "45s", "--time-warning", "35s"},
+                               {"mpirun", "sh", "rank"})),
+            "saved\nsaved\n");
+}
+
 const auto kByFramework = [](const auto& info) { return info.param; };
 INSTANTIATE_TEST_SUITE_P(Debian, Mpi, testing::Values("openmpi", "mpich"), kByFramework);
 INSTANTIATE_TEST_SUITE_P(Slow, Mpi, testing::Values("intelmpi"), kByFramework);
+INSTANTIATE_TEST_SUITE_P(Slow, TimedMpi, testing::Values("openmpi", "mpich", "intelmpi"),
+                         kByFramework);
 
 }  // namespace
 }  // namespace rota::e2e

@@ -110,7 +110,7 @@ TEST(Mpi, IdleWorkersIgnoreTheTimeWarning) {
   JobSpec spec = mpiJob("openmpi");
   spec.timeLimit = 60 * kSecond;
   spec.timeWarning = TimeWarning{.before = kSecond};
-  EXPECT_EQ(Placed(spec).prepare(1).command.back(), "trap '' USR1; exec sleep infinity");
+  EXPECT_EQ(Placed(spec).prepare(1).command.back(), "trap '' USR1\nexec sleep infinity");
 }
 
 TEST(Deepspeed, ItsSlotsAreThePodsGpus) {
