@@ -1,3 +1,3 @@
 # Copies a folder to an object store. First: rota secret set blob --file rclone.conf
 name: upload
-stageOut: [{from: results, to: "blob:runs/results"}]
+copy: [{from: results, to: "blob:runs/results"}]
