@@ -63,7 +63,10 @@ ClientSession::~ClientSession() {
   if (impl_) {
     const auto io = impl_->io;
     impl_.reset();
-    io->waitScope.poll();  // Sends the hang-up.
+    // Sends the hang-up. While an exception unwinds, KJ would print a failure and not throw it.
+    if (std::uncaught_exceptions() == 0) {
+      io->waitScope.poll();
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <capnp/rpc-twoparty.h>
 
 #include "plugins/remote/schema/agent.codec.h"
+#include "rpc/client.h"
 #include "rpc/schema/api.codec.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/tls/bundle.h"
@@ -137,7 +138,7 @@ TEST_F(BadAgent, OneOfTheFirstReleaseStaysConnectedAndIsNamedAsTheCause) {
   Child exec = start({"exec", job, "--", "true"});
   peer.serveUntil("the end of exec", [&] { return exec.hasEnded(); });
   EXPECT_TRUE(fails(exec.finish(), 1, {"node bad is too old for sessions"}));
-  ok({"endpoint", "add", job, "jupyter"});
+  Client({.home = home}).addEndpoint({1, {.kind = EndpointKind::jupyter}});
   peer.serveUntil("the endpoint's message", [&] {
     return show(job).fields("endpoints.0.message").ends_with("bad is too old for endpoints");
   });
