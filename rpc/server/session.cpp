@@ -1,6 +1,7 @@
 #include "rpc/server/session.h"
 
 #include <kj/debug.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "core/describe.h"
@@ -126,6 +127,9 @@ class UserServer final : public wire::User::Server {
     const SessionRequest request = requestOf(context);
     auto refusal = refuseSession(engine_, session_->caller, request);
     if (!refusal) {
+      // It is no event, yet an admin who enters another's pod should leave a trace.
+      spdlog::info("{} opens a session in pod {} of job {}", session_->caller.user,
+                   podName(request.key.role, request.key.index), request.key.job);
       Launcher* launcher = engine_.launcherOf(engine_.state().livePod(request.key)->booking.node);
       context.getResults().setSession(serveSession(launcher->openSession(request)));
     }

@@ -68,12 +68,14 @@ TEST_F(Launching, ShimHasItsOwnSessionAndNoneOfTheControllersFiles) {
   const Fd homeLock(open((root_ / "lock").c_str(), O_RDWR | O_CREAT, 0600));
   const pid_t shim = startAndReadPid(shell("echo $$; exec sleep 600")).parent;
   EXPECT_EQ(getsid(shim), shim);
+  int sockets = 0;
   for (const auto& entry : std::filesystem::directory_iterator(concat("/proc/", shim, "/fd"))) {
     std::error_code closedMeanwhile;
     const Path target = std::filesystem::read_symlink(entry, closedMeanwhile);
     EXPECT_NE(target, root_ / "lock");
-    EXPECT_FALSE(target.string().starts_with("socket:"));
+    sockets += target.string().starts_with("socket:") ? 1 : 0;
   }
+  EXPECT_EQ(sockets, 1) << "the one that it listens on";
 }
 
 TEST_F(Launching, SearchesThePodsOwnPath) {
