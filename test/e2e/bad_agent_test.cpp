@@ -3,7 +3,6 @@
 #include <capnp/rpc-twoparty.h>
 
 #include "plugins/remote/schema/agent.codec.h"
-#include "rpc/client.h"
 #include "rpc/schema/api.codec.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/tls/bundle.h"
@@ -138,11 +137,13 @@ TEST_F(BadAgent, OneOfTheFirstReleaseStaysConnectedAndIsNamedAsTheCause) {
   Child exec = start({"exec", job, "--", "true"});
   peer.serveUntil("the end of exec", [&] { return exec.hasEnded(); });
   EXPECT_TRUE(fails(exec.finish(), 1, {"node bad is too old for sessions"}));
-  Client({.home = home}).addEndpoint({1, {.kind = EndpointKind::jupyter}});
+  ok({"endpoint", "add", job, "jupyter"});
   peer.serveUntil("the endpoint's message", [&] {
     return show(job).fields("endpoints.0.message").ends_with("bad is too old for endpoints");
   });
   EXPECT_EQ(node("bad").fields("state"), "ready");
+  const Child run = start({"run", "-i", "--cpus", "0", "--", "cat"});
+  awaitMessage(run, "give a pod input");
 }
 
 TEST_F(BadAgent, CannotBreakTheControllerWithNonsense) {

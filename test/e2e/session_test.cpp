@@ -220,6 +220,27 @@ roles:
   EXPECT_EQ(ok(Words{"exec", service, "--pod", "worker-1"} + who), "worker-1\n");
 }
 
+TEST_F(EnteringHere, AShellHasThePodsMounts) {
+  if (!mentions(ok({"nodes", "--json"}), {"\"mounts\""})) {
+    GTEST_SKIP() << "this node cannot give a pod mounts";
+  }
+  write("note", "seen through the mount\n");
+  write("job.yaml",
+        concat("{command: sh, mounts: [{path: /mnt/in, hostPath: ", work.string(), "}]}"));
+  Terminal own;
+  Child run = at(own, {"run", "-it", "job.yaml"});
+  own.type("cat /mnt/in/note\r");
+  own.await("seen through the mount");
+  Terminal guest;
+  Child exec = at(guest, {"exec", "1"});
+  guest.type("cat /mnt/in/note\r");
+  guest.await("seen through the mount");
+  useShell(guest);
+  EXPECT_EQ(exec.finish().code, 7);
+  useShell(own);
+  EXPECT_EQ(run.finish().code, 7);
+}
+
 TEST_F(EnteringHere, ExecSaysWhyItCannot) {
   EXPECT_TRUE(fails(rota({"exec", "9"}), 1, {"there is no job 9"}));
   EXPECT_TRUE(fails(rota({"exec", submit("true", {"--suspend"})}), 1, {"no running pod"}));
