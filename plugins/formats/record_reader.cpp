@@ -183,7 +183,7 @@ class RecordReader {
       encode(parseArray(commaSeparated(item)), out.init(field).as<wire::ArraySpec>());
     } else if ((name == "command" || name == "onEnd") && item.kind == Kind::scalar) {
       readList(*listItem({"/bin/sh", "-c", item.text}, item.origin), out, field);
-    } else if (name == "tasks" && !(item.kind == Kind::list && holdsMapping(item))) {
+    } else if (name == "tasks" && !holdsMapping(item)) {
       readTasks(item, out.as<wire::ArraySpec>());
     } else if (name == "framework") {
       out.set(field, codec::asText(lowered(textOf(item))));

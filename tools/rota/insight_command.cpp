@@ -31,7 +31,7 @@ void printDocument(std::string_view document) {
   std::cout << '\n';
 }
 
-int read(const InsightOptions& options) {
+int printInsight(const InsightOptions& options) {
   const std::string document = Client(briefly(options)).insight({.job = options.job}).document;
   if (document.empty()) {
     throw ProgramError(kExitFailed, concat("job ", options.job, " has no insight"),
@@ -68,7 +68,7 @@ Command insightCommand() {
                         into(options->document), Occurs::atMostOnce}},
           .examples = {R"(rota insight 12 '{"epoch": 3, "loss": 0.21}')",
                        R"(rota insight "$ROTA_JOB_ID" - < metrics.json)", "rota insight 12"},
-          .run = [options] { return options->document ? store(*options) : read(*options); }};
+          .run = [options] { return options->document ? store(*options) : printInsight(*options); }};
 }
 
 }  // namespace rota
