@@ -14,13 +14,19 @@ namespace {
 class Manifests : public SiteTest {
  protected:
   void SetUp() override {
-    for (const char* program : {"/usr/bin/bwrap", "/usr/bin/mpirun.mpich", "/usr/sbin/sshd"}) {
+    for (const char* program : {"/usr/bin/mpirun.mpich", "/usr/sbin/sshd"}) {
       NEED_PROGRAM(program);
     }
     std::filesystem::create_directory(root / "claim");
     write("rota.yaml", concat("queues: {default: {}, user-queue: {}, tas-user-queue: {}}\n",
                               "volumes: {strategy-volume: ", root.string(), "/claim}"));
     startController({"--config", "rota.yaml"});
+  }
+
+  /// A host may forbid the namespaces that mounts need. CI's may not.
+  bool lacksMounts() const {
+    return std::getenv("CI") == nullptr &&
+           !mentions(json({"nodes"}).fields("0.features"), {"mounts"});
   }
 
   /// All pods' lines, sorted, from a job that must finish.
@@ -96,6 +102,9 @@ TEST_F(SampleManifests, OfEachKindRunOnAHost) {
 }
 
 TEST_F(SampleManifests, AClaimIsTheVolumeOfThatName) {
+  if (lacksMounts()) {
+    GTEST_SKIP() << "this host cannot give a pod mounts";
+  }
   linesFrom(folder / "tfjob-multi-worker-pvc.yaml", afterAll(2, "touch /train/$ROTA_INDEX"));
   EXPECT_TRUE(std::filesystem::exists(root / "claim/1"));
 }
@@ -167,6 +176,9 @@ TEST_F(Manifests, WarningsAndRefusalsHaveTheirLines) {
 }
 
 TEST_F(Manifests, DltsJobsRunOnAHost) {
+  if (lacksMounts()) {
+    GTEST_SKIP() << "this host cannot give a pod mounts";
+  }
   writeDltsJob(me + "@example.com", R"("resourcegpu": 1)");
   EXPECT_EQ(linesFrom("job.json", "echo $DLTS_ROLE_NAME $DLTS_USER_EMAIL $DLTS_NUM_GPU_PER_WORKER"),
             Words{"master " + me + "@example.com 1"});
