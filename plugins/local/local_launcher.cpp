@@ -2,8 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
-
 #include "plugins/local/attempts.h"
 #include "plugins/local/node.h"
 #include "plugins/local/output_files.h"
@@ -33,6 +31,11 @@ struct LocalLauncher::Parts {
                  {node.layout, std::filesystem::absolute(options.shim), node.info.boot,
                   node.cgroups, options.outputLimit},
                  health, deferredListener(launcher)),
+        probe(loop, std::filesystem::absolute(options.shim),
+              [this, &launcher] {
+                addStorageFeatures();
+                reportNode(launcher);
+              }),
         survey(loop, std::filesystem::absolute(options.shim),
                [this, &launcher](std::vector<std::string> paths) {
                  if (paths != node.info.hostPaths) {
@@ -40,10 +43,13 @@ struct LocalLauncher::Parts {
                    reportNode(launcher);
                  }
                }) {
-    std::vector<std::string>& features = node.info.features;
-    std::ranges::move(local::findStorageFeatures(std::filesystem::absolute(options.shim)),
-                      std::back_inserter(features));
-    std::ranges::sort(features);
+    addStorageFeatures();
+  }
+
+  void addStorageFeatures() {
+    std::set<std::string> all(node.info.features.begin(), node.info.features.end());
+    all.insert(probe.features().begin(), probe.features().end());
+    node.info.features.assign(all.begin(), all.end());
   }
 
   void reportNode(Launcher& launcher) {
@@ -76,6 +82,7 @@ struct LocalLauncher::Parts {
   std::shared_ptr<local::OutputFiles> output;
   local::Health health;
   local::Attempts attempts;
+  local::StorageProbe probe;
   local::PathSurvey survey;
 };
 

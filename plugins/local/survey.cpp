@@ -13,7 +13,7 @@
 namespace rota::local {
 namespace {
 
-constexpr int kProbePatienceMilliseconds = 5000;
+constexpr int kProbePatienceMilliseconds = 1000;
 constexpr std::chrono::seconds kPartialReportDelay{2};
 constexpr std::chrono::seconds kSurveyInterval{30};
 
@@ -26,27 +26,34 @@ std::string packetFrom(const Helper& helper) {
 
 }  // namespace
 
-std::vector<std::string> findStorageFeatures(const Path& shim) {
-  const Helper probe(shim, {kProbeProtocol}, SOCK_SEQPACKET);
-  std::vector<std::string> features;
-  for (pollfd source{probe.socket(), POLLIN, 0};;) {
-    const int ready = poll(&source, 1, kProbePatienceMilliseconds);
-    if (ready < 0 && errno == EINTR) {
-      continue;
-    }
-    if (ready <= 0) {
-      spdlog::warn("this node offers no mounts, since a trial of one hung");
-    }
-    const std::string answer = packetFrom(probe);
-    if (answer.empty()) {
-      return features;
-    }
-    if (const std::size_t space = answer.find(' '); space == std::string::npos) {
-      features.push_back(answer);
-    } else {
-      spdlog::info("this node lacks the feature {}:{}", answer.substr(0, space),
-                   answer.substr(space));
-    }
+StorageProbe::StorageProbe(uv_loop_s* loop, const Path& shim, std::function<void()> late)
+    : late_(std::move(late)),
+      process_(std::in_place, shim, std::vector<std::string>{kProbeProtocol}, SOCK_SEQPACKET) {
+  pollfd source{process_->socket(), POLLIN, 0};
+  while (process_ && poll(&source, 1, kProbePatienceMilliseconds) > 0) {
+    takeAnswer();
+  }
+  if (process_) {
+    spdlog::warn("this node offers no mounts until a trial of one has ended");
+    poll_.emplace(loop, process_->socket(), [this] {
+      takeAnswer();
+      if (!process_) {
+        late_();
+      }
+    });
+  }
+}
+
+void StorageProbe::takeAnswer() {
+  const std::string answer = packetFrom(*process_);
+  if (answer.empty()) {
+    poll_.reset();
+    process_.reset();
+  } else if (const std::size_t space = answer.find(' '); space == std::string::npos) {
+    features_.push_back(answer);
+  } else {
+    spdlog::info("this node lacks the feature {}:{}", answer.substr(0, space),
+                 answer.substr(space));
   }
 }
 

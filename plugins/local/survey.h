@@ -10,9 +10,24 @@
 
 namespace rota::local {
 
-/// Those of core/needs.h that concern storage and work here. Takes some milliseconds, and at most
-/// a few seconds. Logs why any is missing. Throws if `shim` cannot be run.
-std::vector<std::string> findStorageFeatures(const Path& shim);
+/// Finds out which of the features of core/needs.h that concern storage work here, and logs why any
+/// does not. That takes some milliseconds, unless the machine is overloaded.
+class StorageProbe {
+ public:
+  /// Waits for the trials for a moment. If they end later, `late` is then called from the loop.
+  /// Throws if `shim` cannot be run.
+  StorageProbe(uv_loop_s* loop, const Path& shim, std::function<void()> late);
+
+  const std::vector<std::string>& features() const { return features_; }
+
+ private:
+  void takeAnswer();
+
+  std::vector<std::string> features_;
+  std::function<void()> late_;
+  std::optional<Helper> process_;
+  std::optional<Poll> poll_;
+};
 
 /// Keeps track of which of some paths exist.
 class PathSurvey {

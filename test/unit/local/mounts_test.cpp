@@ -277,6 +277,20 @@ TEST_F(StandIn, ANodeWhoseBubblewrapFailsOffersNoMounts) {
   EXPECT_TRUE(std::ranges::is_sorted(node().features));
 }
 
+TEST_F(StandIn, ATrialThatHangsHoldsUpNeitherTheNodeNorItsLaterMounts) {
+  if (std::ranges::count(controller().recover().node.features, feature::kMounts) == 0) {
+    GTEST_SKIP() << "needs bubblewrap";
+  }
+  closeController();
+  install("bwrap", concat("cd ", work_.string(), "; ", kAwaitRelease, "; exec bwrap \"$@\""));
+  EXPECT_EQ(std::ranges::count(controller().recover().node.features, feature::kMounts), 0);
+  EXPECT_EQ(run(shell("true")).code, 0);
+  const std::size_t heard = controller().heard.size();
+  release();
+  until([&] { return controller().heard.size() > heard; });
+  EXPECT_EQ(std::ranges::count(controller().recover().node.features, feature::kMounts), 1);
+}
+
 // This checks Rota's part alone: the helper mounts a tmpfs where it would mount the export.
 TEST_F(StandIn, AnNfsExportIsMountedForThePodAlone) {
   install("mount.nfs", concat("echo \"$1 $5\" >>", work_.string(), "/calls\n", R"(
