@@ -36,7 +36,7 @@ std::string whatHappened(Reason reason, const Exit& exit) {
              detail;
     case Reason::signaled:
       return concat("was ended by ", exit.signal.empty() ? "a signal" : "SIG" + exit.signal,
-                    " that Rota did not send");
+                    " that Rota did not send", detail);
     case Reason::outOfMemory:
       return "ran out of memory, and was killed by the kernel";
     case Reason::timeLimit:

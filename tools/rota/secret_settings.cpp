@@ -79,15 +79,33 @@ Sections::const_iterator chooseSection(const Sections& sections, const std::stri
              sections.contains("") ? "" : concat("; give --section with one of ", joined(names))));
 }
 
-/// rclone knows only its own quotes. Outside a section, a shell's count too.
-std::string_view withoutQuotes(std::string_view value, bool inSection) {
+/// Text that is pasted from a web page brings no-break spaces along.
+std::string_view withoutSpaces(std::string_view text) {
+  constexpr std::string_view kNoBreak = "\xc2\xa0";
+  for (text = trimmed(text); text.starts_with(kNoBreak);) {
+    text = trimmed(text.substr(kNoBreak.size()));
+  }
+  while (text.ends_with(kNoBreak)) {
+    text = trimmed(text.substr(0, text.size() - kNoBreak.size()));
+  }
+  return text;
+}
+
+/// rclone's own quotes may hold anything. A shell's count unless they recur, as in "a","b".
+std::string_view settingValue(std::string_view value, int line) {
   for (const std::string_view quote : {R"(""")", "`", "\"", "'"}) {
     if (value.size() < 2 * quote.size() || !value.starts_with(quote) || !value.ends_with(quote)) {
       continue;
     }
     const std::string_view inner = value.substr(quote.size(), value.size() - 2 * quote.size());
-    const bool isRclones = quote == "`" || quote.size() > 1;
-    return isRclones || (!inSection && inner.find(quote) == std::string_view::npos) ? inner : value;
+    if (quote == "`" || quote.size() > 1 || inner.find(quote) == std::string_view::npos) {
+      return inner;
+    }
+  }
+  for (const char* comment : {" #", "\t#", " ;", "\t;"}) {
+    if (value.find(comment) != std::string_view::npos) {
+      refuseLine(line, "may end in a comment; put that on its own line, or the value in backticks");
+    }
   }
   return value;
 }
@@ -103,12 +121,12 @@ bool isSettingName(std::string_view name) {
 std::vector<Setting> parseSecretSettings(std::string_view text, const std::string& section,
                                          bool insist) {
   const Sections sections = sectionsOf(text);
-  const auto& [heading, lines] = *chooseSection(sections, section, insist);
+  const auto& lines = chooseSection(sections, section, insist)->second;
   std::vector<Setting> settings;
   for (const auto& [number, line] : lines) {
     const std::size_t equals = line.find('=');
     // rclone would ignore the spellings of its flags and variables.
-    std::string name = lowered(trimmed(line.substr(0, equals)));
+    std::string name = lowered(withoutSpaces(line.substr(0, equals)));
     std::ranges::replace(name, '-', '_');
     if (equals == std::string_view::npos || !isSettingName(name)) {
       refuseLine(number, "is not KEY=VALUE; a value must be on one line");
@@ -117,7 +135,7 @@ std::vector<Setting> parseSecretSettings(std::string_view text, const std::strin
       refuseLine(number, "repeats an earlier line's setting");
     }
     settings.push_back(
-        {name, std::string(withoutQuotes(trimmed(line.substr(equals + 1)), !heading.empty()))});
+        {name, std::string(settingValue(withoutSpaces(line.substr(equals + 1)), number))});
   }
   const auto type = std::ranges::find(settings, "type", &Setting::name);
   if (type == settings.end() || type->value.empty()) {

@@ -105,8 +105,9 @@ int reportEnd(Client& client, JobId job) {
   if (status.summary.state == "finished") {
     return kExitDone;
   }
-  // A lone process that exits by itself has said what it had to say.
-  const bool evident = status.reason == nameOf(Reason::nonZeroExit) && status.pods.size() == 1;
+  // A lone process that exits by itself has said what it had to say, unless a copy failed.
+  const bool evident = status.reason == nameOf(Reason::nonZeroExit) && status.pods.size() == 1 &&
+                       status.pods[0].message.find(": ") == std::string::npos;
   if (!evident) {
     // The pod that failed may be one whose output was not shown.
     const bool mayBeUnseen = status.summary.state == "failed" && status.pods.size() > 1;

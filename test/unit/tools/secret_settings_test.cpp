@@ -18,19 +18,20 @@ std::string settingsIn(std::string_view text, const std::string& name = "blob",
 
 TEST(SecretSettings, AreReadAsPeopleSaveThem) {
   for (const char* text : {
-           "type=s3\naccess_key=a+b/c== #1",
-           "\xef\xbb\xbf# mine\r\n\r\n  type = s3 \r\n\tACCESS-KEY\t= a+b/c== #1\r\n",
-           "type='s3'\naccess_key=\"a+b/c== #1\"\n",
-           "; old\n[other]\ntype = s3\naccess_key = `a+b/c== #1`\n",
-           "[first]\ntype = local\n\n[ blob ]\ntype = s3\naccess_key = a+b/c== #1\n[last]\n",
-           "--------------------\n[s]\ntype = s3\naccess_key = a+b/c== #1\n--------------------\n",
+           "type=s3\naccess_key=a+b/c==#1",
+           "\xef\xbb\xbf# mine\r\n\r\n  type = s3 \r\n\tACCESS-KEY\t= a+b/c==#1\r\n",
+           "type\u00a0=\u00a0s3\naccess_key=a+b/c==#1\u00a0",
+           "type='s3'\naccess_key=\"a+b/c==#1\"\n",
+           "; old\n[other]\ntype = s3\naccess_key = `a+b/c==#1`\n",
+           "[first]\ntype = local\n\n[ blob ]\ntype = s3\naccess_key = a+b/c==#1\n[last]\n",
+           "--------------------\n[s]\ntype = s3\naccess_key = a+b/c==#1\n--------------------\n",
        }) {
-    EXPECT_EQ(settingsIn(text), "type=s3|access_key=a+b/c== #1|") << text;
+    EXPECT_EQ(settingsIn(text), "type=s3|access_key=a+b/c==#1|") << text;
   }
 }
 
-TEST(SecretSettings, QuotesThatRcloneKeepsStay) {
-  EXPECT_EQ(settingsIn("[a]\ntype = http\npass = \"x\"\n"), "type=http|pass=\"x\"|");
+TEST(SecretSettings, QuotesThatBelongToAValueStay) {
+  EXPECT_EQ(settingsIn("[a]\ntype = \"http\"\npass = `\"x\" #`\n"), "type=http|pass=\"x\" #|");
   EXPECT_EQ(settingsIn("type=http\nheaders=\"a\",\"b\"\nempty=\n"),
             "type=http|headers=\"a\",\"b\"|empty=|");
 }
@@ -44,6 +45,7 @@ TEST(SecretSettings, AnErrorNamesTheLineAndNoValue) {
   EXPECT_EQ(settingsIn("[a]\ntype=s3\n[b]\ntype=s3\n"),
             "it has no section \"blob\"; give --section with one of \"a\", \"b\"");
   EXPECT_TRUE(settingsIn("[a]\ntype=s3\n", "b", true).starts_with("it has no section \"b\""));
+  EXPECT_TRUE(settingsIn("type=s3  # ours\n").starts_with("line 1: may end in a comment"));
   EXPECT_TRUE(settingsIn("key=a\n").starts_with("it needs the setting `type`"));
   EXPECT_TRUE(settingsIn("# x\n\nRCLONE_ENCRYPT_V0:\nabc=\n").starts_with("it is encrypted"));
   EXPECT_TRUE(settingsIn({"\xff\xfet\0y\0", 6}).starts_with("it is not UTF-8"));
