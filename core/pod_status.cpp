@@ -6,12 +6,18 @@
 namespace rota {
 namespace {
 
+/// Such as an upload that failed while the pod was being stopped.
+std::string lossAtStop(Reason reason, const Exit& exit) {
+  const bool isTold = reason == Reason::startDeadline || exit.message.empty();
+  return exit.cause == ExitCause::stopped && !isTold ? ": " + exit.message : "";
+}
+
 PodStatus endedStatus(const AttemptKey& key, PodState state, Reason reason, const Exit& exit) {
   return {.name = podName(key.role, key.index),
           .key = key,
           .state = std::string(nameOf(state)),
           .reason = reasonName(reason),
-          .message = whatHappened(reason, exit),
+          .message = whatHappened(reason, exit) + lossAtStop(reason, exit),
           .exitCode = exit.code,
           .startedAt = exit.startedAt,
           .endedAt = exit.endedAt,

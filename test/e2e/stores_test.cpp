@@ -176,6 +176,17 @@ TEST_F(SlowStores, AFailedUploadFailsThePod) {
   EXPECT_TRUE(mentions(why, {"cannot upload what was written to \"blob:bucket\"", "rclone: "}));
 }
 
+TEST_F(SlowStores, AnUploadThatFailsAtAStopIsTold) {
+  const std::string job = submitFile(kMountsBucket + R"(
+command: trap 'chmod 555 served/bucket; echo x >/rota-store/x; exit' TERM; echo $$ >pid; sleep 600 & wait
+)");
+  lineIn("pid");
+  ok({"kill", job});
+  await(job, "killed");
+  sh("chmod 755 served/bucket");
+  EXPECT_TRUE(mentions(show(job).fields("pods.0.message"), {"killed", "cannot upload"}));
+}
+
 TEST_F(Stores, RunSaysWhyStageOutFailed) {
   write("job.yaml", "command: 'true'\nstageOut: [{from: absent, to: 'blob:bucket'}]\n");
   EXPECT_TRUE(fails(rota({"run", "job.yaml"}), 1, {"cannot copy \"absent\"", "No such file"}));

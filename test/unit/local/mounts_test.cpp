@@ -1,6 +1,8 @@
 // A pod's own view of the files, and the copies around its command.
 
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -250,6 +252,51 @@ TEST_P(Mounting, AFailedCopyFailsThePod) {
   EXPECT_EQ(exit.cause, ExitCause::exited);
   EXPECT_EQ(exit.code, 1);
   EXPECT_EQ(exit.message, "cannot copy \"absent\" to \"out\": No such file or directory");
+}
+
+/// A FUSE mount that nobody serves.
+class DeadMount {
+ public:
+  explicit DeadMount(Path at) : path(std::move(at)) {
+    makeDirectory(path, 0755);
+    const std::string options =
+        concat("fd=", device_.get(), ",rootmode=40000,user_id=0,group_id=0");
+    EXPECT_EQ(mount("dead", path.c_str(), "fuse", 0, options.c_str()), 0);
+  }
+  ~DeadMount() {
+    device_.reset();
+    umount2(path.c_str(), MNT_DETACH);
+  }
+
+  const Path path;
+
+ private:
+  Fd device_ = openFile("/dev/fuse", O_RDWR);
+};
+
+using DeadFileServer = LauncherTest;
+
+TEST_F(DeadFileServer, HoldsUpNeitherTheSurveyNorTheDaemonAndFailsItsPodAtTheDeadline) {
+  if (std::ranges::count(node().features, feature::kStores) == 0 || unshare(CLONE_NEWNS) != 0) {
+    GTEST_SKIP() << "needs root, FUSE and bubblewrap";
+  }
+  closeController();
+  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), 0);
+  // One each, since a second process that waits in a folder cannot be killed before the first.
+  const DeadMount surveyed(root_ / "surveyed");
+  const DeadMount mounted(root_ / "mounted");
+  launcher().survey({root_ / "absent", surveyed.path / "data", work_});
+  Launch launch = shell("true");
+  launch.mounts = {{.path = "/rota-test", .hostPath = mounted.path / "data"}};
+  launcher().start(launch);
+  until([&] { return !controller().heard.empty(); });
+  EXPECT_EQ(controller().recover().node.hostPaths, std::vector<std::string>{work_});
+
+  launcher().stop(launch.key, Reason::startDeadline);
+  EXPECT_EQ(exitOf(launch).cause, ExitCause::startFailed);
+  EXPECT_EQ(exitOf(launch).message,
+            concat("trying to mount \"", mounted.path.string(),
+                   "/data\" at \"/rota-test\" hung until the start deadline"));
 }
 
 /// Puts a script before the real programs on the daemon's PATH.
