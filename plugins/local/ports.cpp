@@ -23,7 +23,7 @@ Fd lockBlock(int block) {
   name.copy(&address.sun_path[1], name.size());
   Fd lock(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + name.size();
-  if (bind(lock.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) {
+  if (lock && bind(lock.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) {
     lock.reset();
   }
   return lock;

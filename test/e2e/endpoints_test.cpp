@@ -1,6 +1,7 @@
 // Ports, and the endpoints other than ssh.
 
 #include "test/e2e/harness/endpoint_fixture.h"
+#include "test/e2e/harness/isolation.h"
 
 namespace rota::e2e {
 namespace {
@@ -105,6 +106,7 @@ TEST_F(Endpoints, ABadRequestIsRefusedWithItsCause) {
 }
 
 TEST_F(Endpoints, EachDaemonHasItsOwnPortsAndKeepsThem) {
+  const Isolation alone("localhost");  // Another test's daemon could take a range that is free.
   startController({"--no-local-node"});
   startAgent("n1");
   startAgent("n2");

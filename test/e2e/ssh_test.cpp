@@ -6,6 +6,7 @@
 #include <set>
 
 #include "test/e2e/harness/endpoint_fixture.h"
+#include "test/e2e/harness/isolation.h"
 
 namespace rota::e2e {
 namespace {
@@ -383,6 +384,32 @@ TEST_F(Ssh, ItNeedsNoRootEvenInAUserNamespace) {
   }
   startControllerInBubblewrap();
   expectFullService("locked");
+}
+
+TEST_F(Ssh, ItListensOnTheNodesAddressAlone) {
+  startController({"--address", "127.0.0.2"});
+  write("config", ok({"ssh", submit(kSleeper), "--config"}));
+  const Words ssh{"/usr/bin/ssh", "-F", "config"};
+  EXPECT_TRUE(mentions(run(ssh + Words{"rota-1", "echo $SSH_CONNECTION"}).out, {" 127.0.0.2 "}));
+  EXPECT_TRUE(fails(run(ssh + Words{"-oHostName=127.0.0.3", "rota-1", "true"}), 255, {"refused"}));
+}
+
+class SlowSsh : public Ssh {};
+
+TEST_F(SlowSsh, ConnectionsThatNeverLogInAreLimitedAndThenDropped) {
+  startController();
+  const std::string job = submit(kSleeper, {"--endpoint", "ssh"});
+  awaitOpen(job, "e-1-worker-0-ssh");
+  const std::size_t before = descendants().size();
+  const Child idlers(invocation({"/usr/bin/python3", "-uc", R"(
+import signal, socket, sys
+held = [socket.create_connection(("127.0.0.1", int(sys.argv[1]))) for _ in range(130)]
+print("greeted", sum(each.recv(100).startswith(b"SSH-") for each in held[:100]))
+signal.pause())",
+                                 show(job).fields("endpoints.0.port")}));
+  idlers.awaitOutput("greeted 100");
+  EXPECT_LE(descendants().size(), before + 1 + 100);
+  EXPECT_EQ(ok({"ssh", job, "--", "echo in"}), "in\n");
 }
 
 }  // namespace

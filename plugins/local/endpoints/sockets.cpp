@@ -29,8 +29,8 @@ Resolved resolveHost(const std::string& host, std::uint16_t port) {
 Fd connectWithin(const std::string& address, std::uint16_t port, timeval limit) {
   const Resolved target = resolveHost(address, port);
   Fd stream(socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  setsockopt(stream.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-  if (connect(stream.get(), target->ai_addr, target->ai_addrlen) != 0) {
+  if (!stream || setsockopt(stream.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
+      connect(stream.get(), target->ai_addr, target->ai_addrlen) != 0) {
     stream.reset();
   }
   return stream;

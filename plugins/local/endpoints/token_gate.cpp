@@ -1,11 +1,11 @@
 #include "plugins/local/endpoints/token_gate.h"
 
-#include <strings.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <thread>
 
 #include "core/wording.h"
@@ -53,7 +53,8 @@ bool showsSecret(std::string_view list, char separator, std::string_view label,
 
 /// The value, if the line is that header. `name` ends in its colon.
 std::optional<std::string_view> headerIn(std::string_view line, std::string_view name) {
-  if (line.size() < name.size() || strncasecmp(line.data(), name.data(), name.size()) != 0) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  if (!std::ranges::equal(line.substr(0, name.size()), name, {}, lower, lower)) {
     return std::nullopt;
   }
   return line.substr(name.size());
