@@ -7,8 +7,8 @@
 namespace rota::sim {
 namespace {
 
-/// An endpoint runs only if it has accepted connections, and once all is quiet, exactly if it does.
-/// No two pods share a port, a pod that waits for ssh does, and no key is logged or changes.
+/// An endpoint runs only if it has accepted connections, and once its node is quiet, exactly if it
+/// does. No two pods share a port, a pod that waits for ssh does, and no key is logged or changes.
 class Endpoints final : public Check {
  public:
   explicit Endpoints(const Context& context) : Check(context) {
@@ -67,12 +67,12 @@ class Endpoints final : public Check {
   }
 
   void stepped() override {
-    if (!isQuiet()) {
+    if (!world_.isUp() || world_.log.unsyncedBatches() > 0) {
       return;
     }
     for (const auto& [name, node] : world_.nodes) {
       for (const auto& [key, process] : node.processes()) {
-        if (process.startedAt && world_.state().livePod(key) != nullptr) {
+        if (isQuiet(node) && process.startedAt && world_.state().livePod(key) != nullptr) {
           requireCurrent(world_.state().job(key.job), process);
         }
       }
@@ -85,12 +85,8 @@ class Endpoints final : public Check {
 
   static bool leaks(const std::string& text) { return text.find(kCanary) != std::string::npos; }
 
-  bool isQuiet() const {
-    return world_.isUp() && world_.log.unsyncedBatches() == 0 &&
-           std::ranges::all_of(world_.nodes, [](const auto& entry) {
-             const SimNode& node = entry.second;
-             return !node.isCut() && !node.hasCalls() && node.deliverableReports() == 0;
-           });
+  static bool isQuiet(const SimNode& node) {
+    return !node.isCut() && !node.hasCalls() && node.deliverableReports() == 0;
   }
 
   void requireLogged(const PodAccess& access) {
