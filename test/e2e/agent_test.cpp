@@ -368,5 +368,16 @@ TEST_F(Agents, WithoutRootAnAgentGetsOnlyItsOwnAccountsJobs) {
   EXPECT_EQ(ok({"logs", job}), "daemon\n");
 }
 
+TEST_F(ClusterTest, AnAgentOpensALateEndpointAndFindsItAgainAfterARestart) {
+  startAgent("far");
+  const std::string job = submit(kUntilReleased);
+  await(job, "running");
+  ok({"endpoint", "add", job, "ssh"});
+  until("the endpoint", [&] { return show(job).fields("endpoints.0.state") == "running"; });
+  killAgent("far");
+  startAgent("far");
+  EXPECT_EQ(ok({"ssh", job, "--", "echo", "in"}), "in\n");
+}
+
 }  // namespace
 }  // namespace rota::e2e

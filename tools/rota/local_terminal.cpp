@@ -116,7 +116,7 @@ SignalInbox::~SignalInbox() {
 
 std::optional<int> SignalInbox::take() const {
   char signal = 0;
-  return read(reader_, &signal, 1) == 1 ? std::optional<int>(signal) : std::nullopt;
+  return ::read(reader_, &signal, 1) == 1 ? std::optional<int>(signal) : std::nullopt;
 }
 
 }  // namespace rota

@@ -145,7 +145,7 @@ bool Relay::feed(ClientSession& session) {
 /// The program has had all that is kept.
 void Relay::readInput() {
   static std::array<char, kInputChunk> buffer;
-  const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
+  const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
   // EIO is a terminal that has hung up.
   if (count < 0 && errno != EAGAIN && errno != EIO) {
     throw std::system_error(errno, std::generic_category(), "cannot read standard input");

@@ -22,13 +22,14 @@ void removeAt(int parent, const char* name, int depthLeft) {
   if (geteuid() != 0) {
     fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
   }
-  DIR* listing = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  const int directory = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  DIR* listing = directory < 0 ? nullptr : fdopendir(directory);
   if (listing == nullptr) {
     return;
   }
   while (const dirent* entry = readdir(listing)) {  // NOLINT(concurrency-mt-unsafe): not shared
     if (const std::string_view child = entry->d_name; child != "." && child != "..") {
-      removeAt(dirfd(listing), entry->d_name, depthLeft - 1);
+      removeAt(directory, entry->d_name, depthLeft - 1);
     }
   }
   closedir(listing);

@@ -17,6 +17,9 @@ constexpr std::size_t kLongestProblem = 1000;
 template <typename Address>
 bool isTaken(int family, const Address& address) {
   const Fd probe(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!probe) {
+    return false;
+  }
   // As any server does, so that the closed connections of an earlier one do not count.
   const int on = 1;
   setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);

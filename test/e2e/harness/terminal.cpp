@@ -46,8 +46,9 @@ std::string Terminal::await(const std::string& text) {
   try {
     until("\"" + text + "\" on the terminal", [&] {
       std::array<char, 4096> buffer{};
-      for (ssize_t count = 0; screen_.find(text) == std::string::npos;) {
-        if ((count = read(near_.get(), buffer.data(), buffer.size())) <= 0) {
+      while (screen_.find(text) == std::string::npos) {
+        const ssize_t count = read(near_.get(), buffer.data(), buffer.size());
+        if (count <= 0) {
           return false;
         }
         screen_.append(buffer.data(), count);
