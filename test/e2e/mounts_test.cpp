@@ -99,6 +99,7 @@ TEST_F(Mounts, AnExecAndALoginSeeThemAndGainNoPrivilege) {
   startWith("allowMounts: {hostPaths: [/]}");
   REQUIRE_FEATURE("mounts");
   REQUIRE_FEATURE("ssh");
+  account = geteuid() == 0 ? "nobody" : "";
   const std::string odd = R"(/rota a'$(id)%d)";
   const std::string job =
       submitFile(concat("command: sleep 600\nendpoints: [ssh]\n", "mounts: [{path: \"", odd,

@@ -133,7 +133,8 @@ stageOut: [{from: out1, to: 'blob:bucket/results/'}]
 
 TEST_F(Stores, WhatAStoppedPodWroteIsUploadedBeforeItsEnd) {
   const std::string job = submitFile(kMountsBucket + R"(
-command: trap 'seq 500000 >/rota-store/checkpoint; exit' TERM; echo $$ >pid; sleep 600 & wait
+command: trap 'seq 500000 >/rota-store/checkpoint; exit' TERM;
+  echo $$ >pid; while :; do sleep 0.01; done
 )");
   std::string visible;
   int rclones = 0;
@@ -178,7 +179,8 @@ TEST_F(SlowStores, AFailedUploadFailsThePod) {
 
 TEST_F(SlowStores, AnUploadThatFailsAtAStopIsTold) {
   const std::string job = submitFile(kMountsBucket + R"(
-command: trap 'chmod 555 served/bucket; echo x >/rota-store/x; exit' TERM; echo $$ >pid; sleep 600 & wait
+command: trap 'chmod 555 served/bucket; echo x >/rota-store/x; exit' TERM;
+  echo $$ >pid; while :; do sleep 0.01; done
 )");
   lineIn("pid");
   ok({"kill", job});
@@ -275,7 +277,7 @@ TEST_F(Secrets, AreSetListedAndDeletedByTheirOwnerAndOutlastARestart) {
 class SlowAzurite : public StoreSite {
  protected:
   void SetUp() override {
-    const Path azurite = testPrograms() / "az/node_modules/.bin/azurite-blob";
+    const std::string azurite = testPrograms() / "az/node_modules/.bin/azurite-blob";
     NEED_PROGRAM(azurite);
     begin();
     REQUIRE_FEATURE("stores");

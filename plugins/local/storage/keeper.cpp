@@ -188,9 +188,9 @@ class Keeper {
 
   Path findSource(const PodMount& mount) const {
     namespace fs = std::filesystem;
-    const Path source = fs::canonical(isStaged(mount)         ? stagingPoint(mount)
-                                      : mount.podFile.empty() ? Path(mount.hostPath)
-                                                              : places_.podFolder / mount.podFile);
+    Path source = fs::canonical(isStaged(mount)         ? stagingPoint(mount)
+                                : mount.podFile.empty() ? Path(mount.hostPath)
+                                                        : places_.podFolder / mount.podFile);
     // A store's is part of what rclone serves.
     if (mount.subPath.empty() || !mount.store.empty()) {
       return source;

@@ -173,7 +173,8 @@ TEST_P(Mounting, ExitsAreAsTrueAsWithout) {
   EXPECT_EQ(signaled.cause, ExitCause::signaled);
   EXPECT_EQ(signaled.signal, "SEGV");
 
-  Launch stopped = mounted("trap 'cat $ROTA_STOP_FILE; exit 5' USR1; echo $$; sleep 600 & wait");
+  Launch stopped =
+      mounted("trap 'cat $ROTA_STOP_FILE; exit 5' USR1; echo $$; while :; do sleep 0.01; done");
   stopped.stop.signal = "USR1";
   startAndReadPid(stopped);
   launcher().stop(stopped.key, Reason::paused);
