@@ -10,6 +10,7 @@ namespace {
 /// Open MPI names its files after the host and the job, so two daemons on a host would share them.
 void separateFiles(const PlacedJob& job, const PlacedPod& self, PodSetup& pod) {
   pointAt(pod, "OMPI_MCA_orte_tmpdir_base", "tmp");
+  pointAt(pod, "PRTE_MCA_prte_tmpdir_base", "tmp");
   if (std::ranges::any_of(hostsOf(job), [&self](const Host& host) {
         return &host.pod != &self && shareHost(host.pod, self);
       })) {
@@ -19,14 +20,15 @@ void separateFiles(const PlacedJob& job, const PlacedPod& self, PodSetup& pod) {
 
 void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   // mpirun hands every OMPI_MCA_ variable of the launcher's to all ranks.
-  for (const char* ofWorker :
-       {"OMPI_MCA_orte_tmpdir_base", "OMPI_MCA_btl_vader_backing_directory"}) {
+  for (const char* ofWorker : {"OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base",
+                               "OMPI_MCA_btl_vader_backing_directory"}) {
     dropInherited(pod, ofWorker);
   }
   // mpirun forwards the time warning, which must not end the logins that it holds.
   if (const std::string trap = ignoreWarning(job); !trap.empty()) {
     addScript(pod, "rota-orte-ssh", trap + "exec \"${0%/*}/ssh\" \"$@\"\n");
     pod.setUnlessGiven("OMPI_MCA_plm_rsh_agent", "rota-orte-ssh");
+    pod.setUnlessGiven("PRTE_MCA_plm_ssh_agent", "rota-orte-ssh");
   }
   if (!prepareMpi(job, rank, pod,
                   {"OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"},

@@ -1,4 +1,4 @@
 name: sum
 framework: deepspeed
 replicas: 2
-command: [deepspeed, sum.py]
+command: [deepspeed, ranks.py]
