@@ -30,8 +30,8 @@ class ReportSink {
   virtual void attemptSilent(const AttemptKey& key, bool silent) = 0;
 
   /// All of the attempt's endpoints, whenever one changes. These keep their order too.
-  virtual void endpointsChanged(const AttemptKey& /*key*/,
-                                const std::vector<EndpointReport>& /*endpoints*/) {}
+  virtual void endpointsChanged(const AttemptKey& key,
+                                const std::vector<EndpointReport>& endpoints) = 0;
 
   /// Every process of the attempt is gone, and all its output can be read.
   virtual void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) = 0;
@@ -40,8 +40,8 @@ class ReportSink {
 /// Ends a subscription when it is destroyed, which is safe inside its own callback.
 using Subscription = std::shared_ptr<void>;
 
-/// A command inside a pod, or the pod's own. Destroying it hangs up and drops the callbacks, which is
-/// safe inside one. They are never called during a call.
+/// A command inside a pod, or the pod's own. Destroying it hangs up and drops the callbacks, which
+/// is safe inside one. They are never called during a call.
 class PodSession {
  public:
   virtual ~PodSession() = default;
@@ -78,15 +78,13 @@ class Launcher {
 
   /// Opens what is not open yet in a running attempt, in place of its Launch's `access`. Safe to
   /// repeat: the last call counts. Does nothing to any other attempt.
-  virtual void serve(const PodAccess& /*access*/) {}
+  virtual void serve(const PodAccess& access) = 0;
 
   /// Finds out which of these exist on each node, and calls nodeFound() if that changes its info.
-  virtual void survey(const std::vector<std::string>& /*hostPaths*/) {}
+  virtual void survey(const std::vector<std::string>& hostPaths) = 0;
 
   /// If it cannot be opened, the first output has the problem.
-  [[nodiscard]] virtual std::unique_ptr<PodSession> openSession(const SessionRequest& /*request*/) {
-    return nullptr;
-  }
+  [[nodiscard]] virtual std::unique_ptr<PodSession> openSession(const SessionRequest& request) = 0;
 
   /// Reads up to `limit` bytes of each stream, of a running or ended attempt. An unknown attempt
   /// has no output. Calls `done` exactly once, possibly before it returns.

@@ -8,9 +8,6 @@
 namespace rota {
 namespace {
 
-/// An agent of the first release would run the program without its input.
-constexpr std::string_view kInputFeature = "input";
-
 void addHostPaths(const Storage& storage, std::set<std::string>& paths) {
   paths.insert(storage.allowMounts.hostPaths.begin(), storage.allowMounts.hostPaths.end());
   for (const Mount& mount : storage.mounts) {
@@ -56,7 +53,7 @@ Needs needsOf(const JobSpec& spec, const Storage& storage) {
     needs.emplace_back(feature::kImages);
   }
   if (spec.input != InputKind::none) {
-    needs.emplace_back(kInputFeature);
+    needs.emplace_back(feature::kInput);
   }
   std::ranges::sort(needs);
   needs.erase(std::unique(needs.begin(), needs.end()), needs.end());
@@ -74,7 +71,7 @@ std::string deedFor(const std::string& need) {
   static const std::map<std::string_view, std::string> kDeeds{
       {feature::kCopies, "copy data"},
       {feature::kImages, "run images"},
-      {kInputFeature, "give a pod input"},
+      {feature::kInput, "give a pod input"},
       {feature::kMounts, "give a pod mounts"},
       {feature::kNfs, "mount NFS"},
       {feature::kSsh, "serve ssh"},
@@ -85,7 +82,7 @@ std::string deedFor(const std::string& need) {
 std::string hintFor(const std::string& need) {
   static const std::map<std::string_view, std::string_view> kPrograms{
       {feature::kCopies, "rclone"},
-      {kInputFeature, "a newer rota-agent"},
+      {feature::kInput, "a newer rota-agent"},
       {feature::kMounts, "bubblewrap, with user namespaces"},
       {feature::kNfs, "root and mount.nfs"},
       {feature::kSsh, "OpenSSH's sshd"},

@@ -10,6 +10,7 @@ namespace rota {
 namespace feature {
 inline constexpr std::string_view kCopies = "copies";  // To and from object stores.
 inline constexpr std::string_view kImages = "images";
+inline constexpr std::string_view kInput = "input";    // An older agent would drop it.
 inline constexpr std::string_view kMounts = "mounts";  // Private to a pod.
 inline constexpr std::string_view kNfs = "nfs";
 inline constexpr std::string_view kSsh = "ssh";

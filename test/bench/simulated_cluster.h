@@ -52,6 +52,9 @@ class SimulatedCluster final : Log, Clock, Launcher {
   void stop(const AttemptKey& key, Reason /*reason*/) override { toStop_.push_back(key); }
   void forget(const AttemptKey& /*key*/) override {}
   void recover() override {}
+  void serve(const PodAccess& /*access*/) override {}
+  void survey(const std::vector<std::string>& /*hostPaths*/) override {}
+  std::unique_ptr<PodSession> openSession(const SessionRequest& /*request*/) override { return {}; }
   void readOutput(const OutputCursor& /*cursor*/, std::size_t /*limit*/,
                   std::function<void(OutputChunk)> done) override {
     done({});
