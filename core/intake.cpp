@@ -99,7 +99,7 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
 
   if (!job.requestKey.empty()) {
     if (const auto earlier = archive_.jobOfRequest(caller_.user, job.requestKey)) {
-      return resubmit(*earlier, submission);
+      return resubmit(*earlier, submission, environment);
     }
   }
   if (!log_.hasRoom()) {
@@ -122,18 +122,29 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
   return result;
 }
 
-JobResult Intake::resubmit(JobId id, const Submission& submission) const {
+JobResult Intake::resubmit(JobId id, const Submission& submission,
+                           const GivenEnvironment& given) const {
   const FoundJob earlier(txn_.state(), archive_, id);
   if (!earlier) {
     return {id};
   }
   const Submission& first = earlier->original ? *earlier->original : *earlier->submission;
-  if (first.spec != submission.spec || first.givenSecret != submission.givenSecret) {
+  if (first.spec != submission.spec || !isSame(first.givenSecret, submission.givenSecret, given)) {
     return {0, Refusal{RefusalKind::wrongState,
                        concat("that request key belongs to job ", id, ", which is a different job"),
                        "Use a new key for a new job."}};
   }
   return {id};
+}
+
+bool Intake::isSame(const std::string& stored, const std::string& reference,
+                    const GivenEnvironment& given) const {
+  if (stored == reference) {
+    return true;
+  }
+  // An earlier version packed the same record into other bytes, and so under another reference.
+  const auto content = stored.empty() ? std::nullopt : log_.secret(stored);
+  return content && GivenEnvironment::unpack(*content) == given;
 }
 
 std::vector<JobResult> Intake::control(const ControlRequest& request) {

@@ -34,7 +34,9 @@ class Intake {
  private:
   JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
                       const std::string& client);
-  JobResult resubmit(JobId id, const Submission& submission) const;
+  JobResult resubmit(JobId id, const Submission& submission, const GivenEnvironment& given) const;
+  bool isSame(const std::string& stored, const std::string& reference,
+              const GivenEnvironment& given) const;
   std::optional<Refusal> controlOne(JobId id, const ControlRequest& request);
   std::optional<Refusal> refuseMissingSecrets(const JobSpec& spec,
                                               const GivenEnvironment& given) const;
