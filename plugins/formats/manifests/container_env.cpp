@@ -72,6 +72,18 @@ class EnvironmentReader {
     checkSize(name.size() + value.text.size(), from);
     bytes_ += name.size() + value.text.size();
     values_[name] = std::move(value);
+    ofPod_.erase(name);
+  }
+
+  void refuseIfOfPod(const std::string& name, const SourceField& field) const {
+    if (const auto found = ofPod_.find(name); found != ofPod_.end()) {
+      const std::string& like = found->second;
+      field.refuse(concat("refers to ", inQuotes(name), ", which has no value until a pod starts"),
+                   like.empty() ? concat("Give ", inQuotes(name),
+                                         " a value, or let the command set this variable.")
+                                : concat("Set it in the command, where $(", like,
+                                         ") works: [env, \"NAME=$(", like, ")\", PROGRAM]."));
+    }
   }
 
   // From earlier variables. An unknown name stays, and $$ is $.
@@ -87,7 +99,9 @@ class EnvironmentReader {
         continue;
       }
       const std::size_t close = rest.find(')');
-      const auto known = values_.find(std::string(rest.substr(2, close - 2)));
+      const std::string name(rest.substr(2, close - 2));
+      refuseIfOfPod(name, field);
+      const auto known = values_.find(name);
       value.text += known == values_.end() ? rest.substr(0, close + 1) : known->second.text;
       value.secret |= known != values_.end() && known->second.secret;
       checkSize(value.text.size(), field);
@@ -153,7 +167,7 @@ class EnvironmentReader {
     set(name, data->at(key), reference);
   }
 
-  static void takeFromPod(const std::string& name, const SourceField& source) {
+  void takeFromPod(const std::string& name, const SourceField& source) {
     static const std::map<std::string, std::string> kLikes{
         {"job-completion-index", "JOB_COMPLETION_INDEX"},
         {"replica-index", "ROTA_INDEX"},
@@ -164,6 +178,7 @@ class EnvironmentReader {
     for (const auto& [part, variable] : kLikes) {
       like = path.find(part) == std::string::npos ? like : variable;
     }
+    ofPod_[name] = like;
     if (like == name) {
       source.accept();
     } else {
@@ -174,6 +189,7 @@ class EnvironmentReader {
 
   Translation& to_;
   Values values_;
+  std::map<std::string, std::string> ofPod_;  // Each with Rota's variable of that value, if any.
   std::map<const SourceField*, Values> data_;
   std::size_t bytes_ = 0;
 };

@@ -231,6 +231,23 @@ items:
   EXPECT_TRUE(begins(job.warnings[2], R"(f:17: the Secret "spare" is ignored)"));
 }
 
+TEST(PodTemplate, RefusesAVariableMadeOfOneThatOnlyAPodKnows) {
+  const auto job = [](const std::string& path, const std::string& later) {
+    return batchJob("", podOf(concat("command: [c], env: [{name: I, valueFrom: {fieldRef: ",
+                                     "{fieldPath: ", path, "}}},\n      ", later, "]")));
+  };
+  const std::string out = "{name: OUT, value: shard-$(I)}";
+  const std::string error = errorOf(job("job-completion-index", out));
+  EXPECT_TRUE(begins(error, "f:5"));
+  EXPECT_TRUE(error.find(R"(env.1.value: refers to "I", which has no)") != std::string::npos)
+      << error;
+  EXPECT_TRUE(errorOf(job("metadata.name", out)).find(R"(refers to "I")") != std::string::npos);
+  EXPECT_EQ(specOf(job("metadata.name", "{name: I, value: a}, " + out)).roles[0].env,
+            (std::vector<Variable>{{"I", "a"}, {"OUT", "shard-a"}}));
+  EXPECT_EQ(specOf(job("metadata.name", "{name: OUT, value: $$(I)}")).roles[0].env,
+            (std::vector<Variable>{{"OUT", "$(I)"}}));
+}
+
 TEST(PodTemplate, VariablesCannotGrowWithoutBound) {
   std::string env = "{name: A, value: aaaa}";
   for (int i = 0; i < 60; ++i) {
