@@ -107,9 +107,11 @@ void shapeDltsMounts(JobSpec& spec) {
 void prepareDltsMounts(const PlacedJob& job, const std::string& hostfile, PodSetup& pod) {
   for (const Mount& folder : sharedFolders(settingsIn(job.spec.dlts), job.owner, concat(job.id))) {
     if (mountAt(pod, folder.path) == nullptr) {
+      // Accounts may share the directory, and cannot write in each other's folders.
+      const std::string volume = concat("dlts-", job.owner, "/", folder.volume);
       pod.mounts.push_back({.path = folder.path,
                             .hostPath = job.directory,
-                            .subPath = tidied(concat(folder.volume, "/", folder.subPath)),
+                            .subPath = tidied(concat(volume, "/", folder.subPath)),
                             .create = true});
     }
   }

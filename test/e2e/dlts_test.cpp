@@ -157,8 +157,23 @@ TEST_F(DltsExample, WithoutVolumesItsFoldersLieInTheJobsDirectory) {
   startController();
   copyExample("dlts");
   EXPECT_EQ(outputOf(submitExample("job.yaml")), "worker 0 of 2\nworker 1 of 2\n");
-  const Path jobs = fs::directory_iterator(work / "work")->path() / "jobs";
+  const std::string user = getpwuid(geteuid())->pw_name;
+  const Path jobs = work / ("dlts-" + user) / "work" / user / "jobs";
   EXPECT_TRUE(fs::exists(fs::directory_iterator(jobs)->path() / "1/greetings"));
+}
+
+TEST_F(DltsExample, TwoAccountsShareADirectory) {
+  NEED_PROGRAM("/usr/bin/bwrap");
+  if (geteuid() != 0) {
+    GTEST_SKIP() << "acting as another user needs root";
+  }
+  sharePrograms();
+  startController();
+  for (const std::string user : {"root", "nobody"}) {
+    account = user == "root" ? "" : user;
+    ok({"run", "--framework", "dlts", "--", "touch", "/job/a", "/work/a", "/data/a"});
+    EXPECT_TRUE(fs::exists(work / ("dlts-" + user) / "storage/a"));
+  }
 }
 
 }  // namespace

@@ -103,9 +103,10 @@ TEST(Dlts, AnInferenceJobIsAMasterWithoutGpusAndWorkersWithOne) {
 
 TEST(Dlts, FoldersOfTheJobsDirectoryStandInForVolumes) {
   Placed placed(dltsJob({roleOf("master")}, {.workPath = "./", .dataPath = "a b//./c"}));
-  EXPECT_EQ(mountsOf(placed.prepare(0)),
-            (Words{"/data=/src|storage/a b/c", "/job=/src|work/alice/jobs/240229/7",
-                   "/job/hostfile=dlts/hostfile|", "/work=/src|work/alice"}));
+  EXPECT_EQ(
+      mountsOf(placed.prepare(0)),
+      (Words{"/data=/src|dlts-alice/storage/a b/c", "/job=/src|dlts-alice/work/alice/jobs/240229/7",
+             "/job/hostfile=dlts/hostfile|", "/work=/src|dlts-alice/work/alice"}));
   placed.job.directory = "/work/src";
   EXPECT_EQ(mountsOf(placed.prepare(0)).back(), "/work/src=/work/src|");
 }
