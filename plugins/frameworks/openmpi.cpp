@@ -2,6 +2,7 @@
 
 #include "core/wording.h"
 #include "plugins/frameworks/frameworks.h"
+#include "plugins/frameworks/shaping.h"
 #include "plugins/frameworks/ssh_launch.h"
 
 namespace rota::frameworks {
@@ -18,17 +19,37 @@ void separateFiles(const PlacedJob& job, const PlacedPod& self, PodSetup& pod) {
   }
 }
 
+/// Open MPI repeats its settings in each daemon's command, and a shell there expands them. The
+/// script takes out those that name this pod's files, which no other pod needs. It also ignores
+/// the time warning, which mpirun forwards, and which must not end the logins.
+void addOrteSsh(const PlacedJob& job, PodSetup& pod) {
+  addScript(pod, "rota-orte-ssh", ignoreWarning(job) + R"sh(left=$#
+while [ "$left" -gt 0 ]; do
+  case $1 in -*mca)
+    case $3 in *"${0%/bin/*}"/* | *ROTA_MPI_SSH*) shift 3; left=$((left - 3)); continue ;; esac
+  esac
+  set -- "$@" "$1"
+  shift
+  left=$((left - 1))
+done
+exec "${0%/*}/ssh" -x "$@"
+)sh");
+  // By its path, since a login shell replaces the PATH. Open MPI would split that path at spaces
+  // and colons, so it comes from a variable.
+  pointAt(pod, "ROTA_MPI_SSH", "bin/rota-orte-ssh");
+  for (const char* agent : {"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent"}) {
+    pod.setUnlessGiven(agent, R"(/bin/sh -c exec${IFS}"$ROTA_MPI_SSH"${IFS}"$@" sh)");
+  }
+}
+
 void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   // mpirun hands every OMPI_MCA_ variable of the launcher's to all ranks.
   for (const char* ofWorker : {"OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base",
                                "OMPI_MCA_btl_vader_backing_directory"}) {
     dropInherited(pod, ofWorker);
   }
-  // mpirun forwards the time warning, which must not end the logins that it holds.
-  if (const std::string trap = ignoreWarning(job); !trap.empty()) {
-    addScript(pod, "rota-orte-ssh", trap + "exec \"${0%/*}/ssh\" \"$@\"\n");
-    pod.setUnlessGiven("OMPI_MCA_plm_rsh_agent", "rota-orte-ssh");
-    pod.setUnlessGiven("PRTE_MCA_plm_ssh_agent", "rota-orte-ssh");
+  if (replicasOf(job.spec, kWorker) > 0) {
+    addOrteSsh(job, pod);
   }
   if (!prepareMpi(job, rank, pod,
                   {"OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"},

@@ -166,6 +166,26 @@ TEST_P(Mpi, AMalformedCommandFailsAfterTwoAttempts) {
             "1 launcher-0 2 NonZeroExit");
 }
 
+TEST_P(Mpi, TheHomesPathStaysText) {
+  env["ROTA_HOME"] = home = work / "a $(touch ran) `touch ran` \"b";
+  startController();
+  EXPECT_EQ(outputOf(submitMpi({}, {"mpirun", "./pi"})), kPiOfTwo);
+  EXPECT_FALSE(std::filesystem::exists(work / "ran"));
+}
+
+using OpenMpi = Mpi;
+
+TEST_P(OpenMpi, ReachesItsWorkersAfterThePathIsReplaced) {
+  env["ROTA_HOME"] = home = work / "a $(touch ran) \"b";
+  // Stands before the host's ssh, which would look the workers' names up.
+  write("ssh", "#!/bin/sh\nexit 1\n");
+  std::filesystem::permissions(work / "ssh", std::filesystem::perms::owner_all);
+  startController();
+  const std::string command = "PATH=$PWD:/usr/bin:/bin; mpirun printenv ROTA_INDEX";
+  EXPECT_EQ(sortedLinesOf(outputOf(submitMpi({}, {"sh", "-c", command}))), (Words{"0", "1"}));
+  EXPECT_FALSE(std::filesystem::exists(work / "ran"));
+}
+
 using TimedMpi = Mpi;
 
 TEST_P(TimedMpi, TheTimeWarningReachesTheRanks) {
@@ -178,6 +198,7 @@ TEST_P(TimedMpi, TheTimeWarningReachesTheRanks) {
 
 const auto kByFramework = [](const auto& info) { return info.param; };
 INSTANTIATE_TEST_SUITE_P(Debian, Mpi, testing::Values("openmpi", "mpich"), kByFramework);
+INSTANTIATE_TEST_SUITE_P(Debian, OpenMpi, testing::Values("openmpi"), kByFramework);
 INSTANTIATE_TEST_SUITE_P(Slow, Mpi, testing::Values("intelmpi"), kByFramework);
 INSTANTIATE_TEST_SUITE_P(Slow, TimedMpi, testing::Values("openmpi", "mpich", "intelmpi"),
                          kByFramework);

@@ -66,7 +66,11 @@ TEST(Mpi, OpenMpiHasTheOperatorsEnvironment) {
                              {"NVIDIA_DRIVER_CAPABILITIES", ""}}));
   EXPECT_EQ(fileIn(launcher, "mpi/hostfile"), "worker-0 slots=4\nworker-1 slots=4\n");
   EXPECT_EQ(fileIn(launcher, "bin/discover_hosts.sh"), "#!/bin/sh\necho worker-0\necho worker-1\n");
+  const std::string agent = launcher.env.at("OMPI_MCA_plm_rsh_agent");
   EXPECT_EQ(placed.prepare(1).env, (Env{{"K_MPI_JOB_ROLE", "worker"},
+                                        {"OMPI_MCA_plm_rsh_agent", agent},
+                                        {"PRTE_MCA_plm_ssh_agent", agent},
+                                        {"ROTA_MPI_SSH", "<podFolder>/bin/rota-orte-ssh"},
                                         {"OMPI_MCA_orte_tmpdir_base", "<podFolder>/tmp"},
                                         {"PRTE_MCA_prte_tmpdir_base", "<podFolder>/tmp"}}));
   placed.job.pods[2].address = placed.job.pods[1].address;
