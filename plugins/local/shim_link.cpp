@@ -54,6 +54,7 @@ class ShimSession final : public PodSession {
     if (reply.output) {
       if (reply.output->exitCode || !reply.output->problem.empty()) {
         end_ = {.exitCode = reply.output->exitCode, .problem = reply.output->problem};
+        post([] {});  // Closes the link, even if the caller never asks for the end.
       }
       outputs_.push_back(std::move(*reply.output));
       handOver();

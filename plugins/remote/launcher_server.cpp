@@ -51,7 +51,9 @@ class LauncherServer final : public wire::Agent::Server {
 
   kj::Promise<void> openSession(OpenSessionContext context) override {
     auto session = current()->launcher.openSession(decode(context.getParams().getRequest()));
-    context.getResults().setSession(serveSession(std::move(session)));
+    // The controller limits each user's sessions, so nothing reads this count.
+    context.getResults().setSession(
+        serveSession(std::move(session), std::make_shared<std::size_t>()));
     return kj::READY_NOW;
   }
 

@@ -17,7 +17,13 @@ constexpr std::size_t kLongestInput = std::size_t{1} << 20;
 
 class SessionServer final : public wire::Session::Server {
  public:
-  explicit SessionServer(std::unique_ptr<PodSession> session) : session_(std::move(session)) {}
+  SessionServer(std::unique_ptr<PodSession> session, std::shared_ptr<std::size_t> open)
+      : session_(std::move(session)), open_(std::move(open)) {
+    ++*open_;
+  }
+  SessionServer(const SessionServer&) = delete;
+  SessionServer& operator=(const SessionServer&) = delete;
+  ~SessionServer() { --*open_; }
 
  protected:
   kj::Promise<void> send(SendContext context) override {
@@ -52,6 +58,7 @@ class SessionServer final : public wire::Session::Server {
 
  private:
   std::unique_ptr<PodSession> session_;
+  std::shared_ptr<std::size_t> open_;
   bool sending_ = false;
   bool receiving_ = false;
 };
@@ -93,8 +100,9 @@ std::optional<Refusal> refuseSession(const Engine& engine, const Caller& caller,
   return refusePod(engine, *job, request.key);
 }
 
-wire::Session::Client serveSession(std::unique_ptr<PodSession> session) {
-  return kj::heap<SessionServer>(std::move(session));
+wire::Session::Client serveSession(std::unique_ptr<PodSession> session,
+                                   std::shared_ptr<std::size_t> open) {
+  return kj::heap<SessionServer>(std::move(session), std::move(open));
 }
 
 }  // namespace rota

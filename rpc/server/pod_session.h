@@ -9,7 +9,9 @@ namespace rota {
 std::optional<Refusal> refuseSession(const Engine& engine, const Caller& caller,
                                      const SessionRequest& request);
 
-/// Holds its caller to the rules of PodSession, and hangs up when it is dropped.
-wire::Session::Client serveSession(std::unique_ptr<PodSession> session);
+/// Holds its caller to the rules of PodSession, and hangs up when it is dropped. Until then it
+/// counts in `open`.
+wire::Session::Client serveSession(std::unique_ptr<PodSession> session,
+                                   std::shared_ptr<std::size_t> open);
 
 }  // namespace rota

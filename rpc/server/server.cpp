@@ -129,8 +129,10 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
       return kj::READY_NOW;
     }
     ++connections;
-    auto session =
-        std::make_shared<Session>(Session{loop_, engine_, waiters_, options_, caller, maySubmit});
+    const auto podSessions =
+        podSessionsByUser_.try_emplace(caller.user, std::make_shared<std::size_t>()).first->second;
+    auto session = std::make_shared<Session>(
+        Session{loop_, engine_, waiters_, options_, caller, maySubmit, podSessions});
     auto connection =
         kj::heap<Connection>(socket, stream, session, makeGateway(session, gate_, serial));
     auto closed = connection->network.onDisconnect().attach(std::move(connection));
@@ -159,6 +161,7 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
   Options options_;
   EventWaiters waiters_;
   std::map<std::string, std::size_t> connectionsByUser_;
+  std::map<std::string, std::shared_ptr<std::size_t>> podSessionsByUser_;
   TlsGate gate_;
   Acceptor acceptor_;
   kj::TaskSet connections_{*this};

@@ -24,6 +24,7 @@ constexpr std::size_t kMaxWaitsInFlight = 20'000;
 constexpr std::size_t kMaxClientName = 64;
 constexpr std::size_t kMaxRolesInBatch = 100'000;
 constexpr std::size_t kMaxWords = 200'000;
+constexpr std::size_t kMaxPodSessionsPerUser = 256;
 
 class UserServer final : public wire::User::Server {
  public:
@@ -126,12 +127,19 @@ class UserServer final : public wire::User::Server {
                "a command may have at most 200,000 words");
     const SessionRequest request = requestOf(context);
     auto refusal = refuseSession(engine_, session_->caller, request);
+    if (!refusal && *session_->podSessions >= kMaxPodSessionsPerUser) {
+      refusal = Refusal{RefusalKind::unavailable,
+                        concat(session_->caller.user, " has ", kMaxPodSessionsPerUser,
+                               " sessions open in pods, which is the limit"),
+                        "End a `rota exec` or a `rota run -i` first."};
+    }
     if (!refusal) {
       // It is no event, yet an admin who enters another's pod should leave a trace.
       spdlog::info("{} opens a session in pod {} of job {}", session_->caller.user,
                    podName(request.key.role, request.key.index), request.key.job);
       Launcher* launcher = engine_.launcherOf(engine_.state().livePod(request.key)->booking.node);
-      context.getResults().setSession(serveSession(launcher->openSession(request)));
+      context.getResults().setSession(
+          serveSession(launcher->openSession(request), session_->podSessions));
     }
     return answer(context, DoneReply{std::move(refusal)});
   }

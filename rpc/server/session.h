@@ -19,6 +19,9 @@ struct Session {
   /// False if this controller cannot run a job as the caller.
   bool maySubmit = false;
 
+  /// How many sessions the caller has open in pods, over all connections.
+  std::shared_ptr<std::size_t> podSessions{};
+
   /// Stops or resumes the reading of further calls.
   std::function<void(bool)> holdCalls{};
 

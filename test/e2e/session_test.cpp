@@ -268,6 +268,22 @@ TEST_F(EnteringHere, ExecSaysWhyItCannot) {
   }
 }
 
+TEST_F(EnteringHere, AUsersSessionsAreLimitedOverAllConnections) {
+  const std::string job = runningJob();
+  Client client({.home = home});
+  const AttemptKey key = client.show({std::stoul(job)}).job.pods.at(0).key;
+  std::vector<ClientSession> sessions;
+  while (sessions.size() < 256) {
+    sessions.push_back(client.openSession({.key = key, .attach = true}));
+  }
+  EXPECT_TRUE(fails(rota({"exec", job, "--", "true"}), 1, {"256 sessions", "limit"}));
+  sessions.pop_back();
+  until("room for a session", [&] {
+    client.show({key.job});  // Sends the release.
+    return rota({"exec", job, "--", "true"}).code == 0;
+  });
+}
+
 TEST_F(EnteringHere, OnlyTheOwnerAndAdminsMayEnter) {
   if (geteuid() != 0) {
     GTEST_SKIP() << "acting as several users needs root";
