@@ -57,5 +57,14 @@ TEST_F(Service, ScalesWhileTheOthersRunAndAcrossARestart) {
   EXPECT_TRUE(fails(rota({"scale", job, "back=1"}), 1, {"back", "worker, front"}));
 }
 
+TEST_F(Service, IsEnteredAtTheFirstRoleThatHasPods) {
+  const std::string job = submitService();
+  ok({"scale", job, "worker=0"});
+  awaitPods(job, {"front-0 1 running"});
+  for (const char* command : {"exec", "ssh"}) {
+    EXPECT_EQ(ok({command, job, "--", "printenv", "ROTA_ROLE"}), "front\n");
+  }
+}
+
 }  // namespace
 }  // namespace rota::e2e

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "core/spec.h"
 #include "core/wording.h"
 #include "tools/common/program.h"
 
@@ -15,6 +18,18 @@ void refuseEndedTask(Client& client, const JobRequest& request) {
       throw ProgramError(kExitFailed, concat("task ", *request.task, " of job ", request.job,
                                              " has ended: it is ", state));
     }
+  }
+}
+
+/// A script is told too, unless the job is placed and so about to run.
+void explainDelay(Client& client, const JobRequest& request) {
+  const Explanation why = client.why(request).explanation;
+  const bool isHeld = why.state == nameOf(JobState::queued) ||
+                      why.state == nameOf(JobState::paused) ||
+                      why.state == nameOf(JobState::unapproved);
+  if (isHeld || isatty(STDERR_FILENO) == 1) {
+    printNote(concat("waiting for job ", request.job, ", which is ", why.state,
+                     why.message.empty() ? "" : ": ", why.message));
   }
 }
 
@@ -35,8 +50,8 @@ JobStatus awaitJob(Client& client, const JobRequest& request,
     if (ready(shown.job)) {
       return std::move(shown.job);
     }
-    if (job.state != told && job.state != "running" && isatty(STDERR_FILENO) == 1) {
-      printNote(concat("job ", job.id, " is ", job.state, "; waiting for it"));
+    if (job.state != told && job.state != "running") {
+      explainDelay(client, request);
       told = job.state;
     }
     client.watch({.after = shown.position, .job = job.id, .wait = true});
@@ -64,6 +79,13 @@ bool endpointsRun(const JobStatus& job, const EndpointFilter& filter) {
     all = all && endpoint.state == nameOf(EndpointState::running);
   }
   return any && all;
+}
+
+const Role& roleToEnter(const JobSpec& spec) {
+  const Role& lead = leadRole(spec);
+  const auto first =
+      std::ranges::find_if(spec.roles, [](const Role& role) { return role.replicas > 0; });
+  return lead.replicas > 0 || first == spec.roles.end() ? lead : *first;
 }
 
 void requireTask(const JobStatus& job, const JobRequest& request) {

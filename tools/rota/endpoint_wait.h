@@ -15,6 +15,9 @@ JobStatus awaitJob(Client& client, const JobRequest& request,
 /// one has stopped, or if the node cannot open it.
 bool endpointsRun(const JobStatus& job, const EndpointFilter& filter);
 
+/// The role to enter if none is named: the lead, or if that is scaled to 0, the first with pods.
+const Role& roleToEnter(const JobSpec& spec);
+
 /// Throws ProgramError if the job is an array and the request names no task.
 void requireTask(const JobStatus& job, const JobRequest& request);
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
+#include "tools/rota/endpoint_wait.h"
 #include "tools/rota/relay.h"
 
 namespace rota {
@@ -31,7 +31,7 @@ AttemptKey keyToEnter(Client& client, const ExecOptions& options) {
     throw ProgramError(kExitFailed, concat(what, options.job, " has no running pod"),
                        concat("`rota why ", options.job, "` says why."));
   }
-  const std::string& wanted = options.pod.empty() ? leadRole(status.spec).name : options.pod;
+  const std::string& wanted = options.pod.empty() ? roleToEnter(status.spec).name : options.pod;
   // A role may be called as another's pod is.
   auto pod = options.pod.empty() ? status.pods.end()
                                  : std::ranges::find(status.pods, wanted, &PodStatus::name);

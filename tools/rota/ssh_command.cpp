@@ -8,7 +8,6 @@
 #include <csignal>
 #include <iostream>
 
-#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "plugins/local/common/posix.h"
@@ -41,7 +40,7 @@ bool isSshEndpoint(const EndpointStatus& endpoint) {
 
 std::string podToLogInTo(const JobStatus& job, std::string asked) {
   if (asked.empty()) {
-    asked = leadRole(job.spec).name;
+    asked = roleToEnter(job.spec).name;
   }
   std::string ofRole;
   std::vector<std::string> known;
