@@ -76,6 +76,61 @@ TEST_F(Endpoints, AMissingOrCrashingProgramIsAProblemAndLeavesTheJobAlone) {
                     {"no directory", "gone"}));
 }
 
+TEST_F(Endpoints, ALongProblemIsClipped) {
+  startController();
+  std::string directory = "gone";
+  while (directory.size() < 900) {
+    directory += "/deeper";
+  }
+  const std::string job = submit(kSleeper);
+  ok({"endpoint", "add", job, "jupyter", "--directory", directory});
+  awaitEndpoint(job, "e-1-jupyter", "message", "no directory");
+  const std::string message = endpoint(job, "e-1-jupyter").fields("message");
+  EXPECT_EQ(message.substr(512), "...");
+}
+
+TEST_F(Endpoints, AWaitSaysWhyWithoutATerminal) {
+  startController();
+  const Child ssh = start({"ssh", submit(kSleeper, {"--suspend"}), "--", "true"});
+  awaitMessage(ssh, "waiting for job 1, which is paused");
+}
+
+TEST_F(Endpoints, AnotherAccountsListenerIsNotTakenForTheProgram) {
+  if (geteuid() != 0) {
+    GTEST_SKIP() << "acting as two users needs root";
+  }
+  startController();
+  // A program that is slow to start: it only tells its port.
+  write("tensorboard", "#!/bin/sh\nfor last; do :; done; echo ${last#*=} >port; exec sleep 600\n");
+  permissions(work / "tensorboard", std::filesystem::perms::owner_all);
+  env["PATH"] = concat(work.string(), ":", env["PATH"]);
+  const std::string job = submit(kSleeper, {"--endpoint", "tensorboard"});
+  const Words server{"/usr/bin/python3", "-uc", R"(
+import socket, sys
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+for count in range(3):
+    listener.accept()[0].close()
+    print("probed", count)
+while True:
+    listener.accept()[0].close()
+)",
+                     lineIn("port")};
+  {
+    const Child stranger({.words = server, .env = {}, .directory = "/", .account = "nobody"});
+    stranger.awaitOutput("probed 1");
+    EXPECT_EQ(endpoint(job, "e-1-tensorboard").fields("state"), "pending");
+  }
+  Json board("{}");
+  {
+    const Child own({.words = server, .env = {}, .directory = "/"});
+    awaitOpen(job, "e-1-tensorboard");
+    board = endpoint(job, "e-1-tensorboard");
+  }
+  const Child stranger({.words = server, .env = {}, .directory = "/", .account = "nobody"});
+  stranger.awaitOutput("probed 0");
+  EXPECT_EQ(fetch(board.fields("port"), "/?token=" + board.fields("token"))[0], "502");
+}
+
 TEST_F(Endpoints, OnlyTheOwnerAndAdminsSeeTheToken) {
   if (geteuid() != 0) {
     GTEST_SKIP() << "acting as two users needs root";

@@ -4,8 +4,13 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <cstring>
+#include <fstream>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 
 #include "core/wording.h"
@@ -34,6 +39,25 @@ Fd connectWithin(const std::string& address, std::uint16_t port, timeval limit) 
     stream.reset();
   }
   return stream;
+}
+
+/// As /proc/net/tcp and tcp6 write an address and a port.
+std::string asInSocketTable(const addrinfo& place, std::uint16_t port) {
+  std::vector<std::uint32_t> words(place.ai_family == AF_INET ? 1 : 4);
+  if (place.ai_family == AF_INET) {
+    words[0] = reinterpret_cast<const sockaddr_in*>(place.ai_addr)->sin_addr.s_addr;
+  } else {
+    std::memcpy(words.data(), &reinterpret_cast<const sockaddr_in6*>(place.ai_addr)->sin6_addr,
+                sizeof(in6_addr));
+  }
+  std::string text;
+  std::array<char, 16> digits{};
+  for (const std::uint32_t word : words) {
+    std::snprintf(digits.data(), digits.size(), "%08X", word);
+    text += digits.data();
+  }
+  std::snprintf(digits.data(), digits.size(), ":%04X", port);
+  return text + digits.data();
 }
 
 }  // namespace
@@ -96,6 +120,30 @@ Fd connectTo(const std::string& address, std::uint16_t port) {
 bool isListening(const std::string& address, std::uint16_t port, bool wasListening) {
   return connectWithin(address, port, {.tv_sec = 0, .tv_usec = 50'000}) ||
          (errno == EINPROGRESS && wasListening);
+}
+
+bool isOwnListener(const std::string& address, std::uint16_t port) {
+  const Resolved place = resolveHost(address, port);
+  const std::string wanted = asInSocketTable(*place, port);
+  std::ifstream table(place->ai_family == AF_INET ? "/proc/net/tcp" : "/proc/net/tcp6");
+  std::string line;
+  std::getline(table, line);  // The heading.
+  while (std::getline(table, line)) {
+    std::istringstream row(line);
+    std::string skipped;
+    std::string local;
+    std::string state;
+    uid_t owner = 0;
+    row >> skipped >> local >> skipped >> state >> skipped >> skipped >> skipped >> owner;
+    // Listeners come first, and the rest may be long.
+    if (!row || state != "0A") {
+      break;
+    }
+    if (local == wanted) {
+      return owner == geteuid();
+    }
+  }
+  return false;
 }
 
 std::string hostAndPort(const std::string& host, std::uint16_t port) {

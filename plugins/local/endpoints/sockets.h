@@ -30,6 +30,9 @@ Fd connectTo(const std::string& address, std::uint16_t port);
 /// Whether something listens, even if it is too busy to take the connection.
 bool isListening(const std::string& address, std::uint16_t port, bool wasListening);
 
+/// Whether this account listens at exactly this address and port, which keeps every other off it.
+bool isOwnListener(const std::string& address, std::uint16_t port);
+
 std::string hostAndPort(const std::string& host, std::uint16_t port);
 
 }  // namespace rota::local

@@ -153,8 +153,10 @@ void TokenGate::Rules::serve(const Fd& client) const {
                   "This needs the job's token. `rota endpoint list JOB` has a link with it.\n");
     return;
   }
-  const Fd backend = connectTo(kBackendAddress, backendPort);
-  if (!backend || !writeAll(backend, request + bytes.substr(headSize))) {
+  // Anyone can take the port while the backend starts, or once it has ended.
+  const auto isOurs = [this] { return isOwnListener(kBackendAddress, backendPort); };
+  const Fd backend = isOurs() ? connectTo(kBackendAddress, backendPort) : Fd();
+  if (!backend || !isOurs() || !writeAll(backend, request + bytes.substr(headSize))) {
     refuseRequest(client, "502 Bad Gateway", "The program behind this login does not answer.\n");
     return;
   }

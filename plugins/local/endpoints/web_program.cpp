@@ -10,7 +10,12 @@ namespace rota::local {
 WebProgram::WebProgram(const OpeningRequest& request, const std::string& address,
                        std::uint16_t port)
     : folder_(request.folder / "tmp" / nameOf(request.spec.kind)),
+      address_(address),
       probe_({address}, freePort(address, port)) {
+  // To Jupyter, an empty token means no login.
+  if (request.access.keys.token.empty()) {
+    throw std::runtime_error("the job has no token to protect it with");
+  }
   makeDirectory(folder_, 0700);
 }
 
@@ -41,7 +46,7 @@ bool WebProgram::listens() {
     throw std::runtime_error(
         concat(name_, " ", child_->ending(), "; its output is in ", kept.string()));
   }
-  return probe_.listens();
+  return probe_.listens() && isOwnListener(address_, port());
 }
 
 }  // namespace rota::local

@@ -19,12 +19,38 @@ namespace {
 constexpr Micros kFirstPause = kSecond / 20;
 constexpr Micros kLongestPause = 10 * kSecond;
 constexpr std::size_t kLongestReports = std::size_t{256} << 10;
+constexpr std::size_t kLongestProblem = 512;
 
 /// With a limit, since the owner can make a process of theirs say anything.
 std::vector<EndpointReport> reportsIn(std::string_view record) {
   kj::ArrayInputStream input(codec::asData(record));
   capnp::PackedMessageReader message(input, {.traversalLimitInWords = kLongestReports / 8});
   return decode(message.getRoot<wire::FoundAttempt>()).endpoints;
+}
+
+/// Never within a character.
+void clipProblem(std::string& problem) {
+  if (problem.size() > kLongestProblem) {
+    std::size_t size = kLongestProblem;
+    while (size > 0 && (static_cast<unsigned char>(problem[size]) & 0xC0) == 0x80) {
+      --size;
+    }
+    problem.resize(size);
+    problem += "...";
+  }
+}
+
+/// At most one short report for each endpoint, since all of a node's pods share one message.
+std::vector<EndpointReport> reportsFor(const PodAccess& access,
+                                       const std::vector<EndpointReport>& told) {
+  std::vector<EndpointReport> kept;
+  for (const EndpointSpec& spec : access.endpoints) {
+    const auto report = std::ranges::find(told, spec.name, &EndpointReport::name);
+    if (report != told.end()) {
+      clipProblem(kept.emplace_back(*report).problem);
+    }
+  }
+  return kept;
 }
 
 }  // namespace
@@ -129,11 +155,11 @@ void EndpointKeeper::takeReports(Channel& channel) {
     }
     last = std::move(record);
   }
-  if (!last) {
+  if (!last || !access_) {
     return;
   }
   try {
-    reports_ = reportsIn(*last);
+    reports_ = reportsFor(*access_, reportsIn(*last));
   } catch (const std::exception&) {
     return;
   }
@@ -146,7 +172,7 @@ void EndpointKeeper::takeReports(Channel& channel) {
 void EndpointKeeper::fail(const std::string& problem) {
   // While rota-endpoints runs, its own word on what is open still holds.
   if (!server_ && access_) {
-    reports_ = refuseAll(*access_, problem);
+    reports_ = reportsFor(*access_, refuseAll(*access_, problem));
     publish();
   }
   retryLater();
