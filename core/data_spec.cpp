@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/mounts.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -159,6 +160,13 @@ void resolveSecret(StoreSecret& secret, const Path& field) {
     }
     checkText(setting.value, kMaxSetting, field / setting.name);
   });
+  std::size_t size = 0;
+  for (const Setting& setting : secret.settings) {
+    size += setting.value.size();
+  }
+  if (size > 4 * kMaxSetting) {
+    reject(field, "is larger than 64Ki");
+  }
   sortUniquely(secret.settings, field);
   if (std::ranges::count(secret.settings, "type", &Setting::name) == 0) {
     reject(field, "needs the setting `type`, such as s3 or azureblob");
@@ -180,6 +188,11 @@ void resolveData(JobSpec& spec) {
     resolveSecret(secret, {"secrets", secret.name.substr(0, kMaxSecretName)});
   });
   sortUniquely(spec.secrets, {"secrets"});
+  // Each pod's launch carries them all.
+  constexpr std::size_t kMostNamed = 16;
+  if (secretsNamedBy(spec).size() > kMostNamed) {
+    reject({"mounts and copies"}, concat("name more than ", kMostNamed, " secrets"));
+  }
 }
 
 void resolveStorage(Storage& storage, const Path& field) {

@@ -3,6 +3,7 @@
 // From commands to events. Nothing here reads anything but its arguments.
 
 #include "core/caller.h"
+#include "core/framework.h"
 #include "core/schema/commands.h"
 #include "core/transaction.h"
 
@@ -31,7 +32,7 @@ void decideClientGone(Transaction& txn, const ClientId& client);
 // decide_scale.cpp
 
 std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const Job& job,
-                                   const ScaleRequest& request);
+                                   const ScaleRequest& request, const Frameworks& frameworks);
 
 // decide_admin.cpp
 

@@ -118,7 +118,7 @@ std::optional<Refusal> decideAddEndpoint(Transaction& txn, const Caller& caller,
           checking::firstProblem([&] { resolveEndpoint(endpoint, specOf(job), {"endpoint"}); })) {
     return Refusal{RefusalKind::invalid, textOf(*problem)};
   }
-  const std::vector<EndpointSpec> known = endpointSpecsOf(job);
+  std::vector<EndpointSpec> known = endpointSpecsOf(job);
   const auto same = std::ranges::find(known, endpoint.name, &EndpointSpec::name);
   if (same != known.end()) {
     if ((asked.port && asked.port != same->port) ||
@@ -137,6 +137,10 @@ std::optional<Refusal> decideAddEndpoint(Transaction& txn, const Caller& caller,
   }
   if (known.size() >= kMaxEndpoints) {
     return Refusal{RefusalKind::invalid, concat("a job has at most ", kMaxEndpoints, " endpoints")};
+  }
+  known.push_back(endpoint);
+  if (auto problem = problemWithCount(known, specOf(job))) {
+    return Refusal{RefusalKind::invalid, std::move(*problem)};
   }
   txn.emit(job.id, EndpointAdded{std::move(endpoint), caller.user});
   return std::nullopt;

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "core/decide.h"
+#include "core/endpoint_spec.h"
+#include "core/endpoints.h"
 #include "core/job.h"
 #include "core/service.h"
 #include "core/shortage.h"
@@ -30,6 +32,15 @@ std::optional<Refusal> setReplicas(JobSpec& spec, const ScaleRequest& request) {
     return Refusal{RefusalKind::invalid, concat("a job has at most ", kMaxPods, " pods")};
   }
   return std::nullopt;
+}
+
+/// A service may have only the sizes with which it could have been submitted.
+std::optional<Refusal> refuseShape(const Job& job, JobSpec scaled, const Frameworks& frameworks) {
+  auto problem = problemWithCount(endpointSpecsOf(job), scaled);
+  if (const auto ofSpec = resolve(scaled, frameworks)) {
+    problem = textOf(*ofSpec);
+  }
+  return problem ? std::optional(Refusal{RefusalKind::invalid, *problem}) : std::nullopt;
 }
 
 /// Only what grows counts, so that a service past a limit that was lowered can still shrink.
@@ -64,7 +75,7 @@ std::optional<Refusal> refuseGrowth(const State& state, const Caller& caller, co
 }  // namespace
 
 std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const Job& job,
-                                   const ScaleRequest& request) {
+                                   const ScaleRequest& request, const Frameworks& frameworks) {
   const JobSpec before = specOf(job);
   if (auto refusal = refuseOutsider(caller, txn.state().queue(before.queue), job, "scale it")) {
     return refusal;
@@ -79,6 +90,7 @@ std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const
   }
   JobSpec spec = before;
   auto refusal = setReplicas(spec, request);
+  refusal = refusal ? refusal : refuseShape(job, spec, frameworks);
   refusal = refusal ? refusal : refuseGrowth(txn.state(), caller, job, spec);
   if (refusal) {
     return refusal;

@@ -20,6 +20,16 @@ void checkPortName(const std::string& name, const Path& field) {
   }
 }
 
+bool holdsAnIndex(const std::string& name) {
+  for (std::size_t start = 0, dash = 0; (dash = name.find('-', start)) != std::string::npos;
+       start = dash + 1) {
+    if (dash > start && name.find_first_not_of("0123456789", start) == dash) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// One line: its type, the key, and any comment.
 void resolveSshKey(std::string& key, const Path& field) {
   checkText(key, kMaxSshKey, field);
@@ -80,6 +90,9 @@ void resolveEndpoint(EndpointSpec& endpoint, const JobSpec& spec, const Path& fi
     if (last == kSshPort || last == "jupyter" || last == "tensorboard") {
       reject(field / "name", concat("cannot end in \"", last, "\", which is a kind of endpoint"));
     }
+    if (isService(spec) && holdsAnIndex(endpoint.name)) {
+      reject(field / "name", "cannot have a number before a dash, as a service's pods have");
+    }
   } else if (endpoint.name.empty() || endpoint.name == nameOf(endpoint.kind)) {
     endpoint.name = nameOf(endpoint.kind);
   } else {
@@ -115,6 +128,9 @@ void resolveEndpoints(JobSpec& spec) {
   if (twice != endpoints.end()) {
     reject({"endpoints"}, concat("has two that differ and are both called \"", twice->name, "\""));
   }
+  if (const auto problem = problemWithCount(endpoints, spec)) {
+    reject({"endpoints"}, *problem);
+  }
   const bool hasSsh = std::ranges::count(endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0;
   for (Role& role : spec.roles) {
     resolvePorts(role, endpoints);
@@ -129,6 +145,24 @@ void resolveEndpoints(JobSpec& spec) {
   for (std::size_t i = 0; i < spec.sshKeys.size(); ++i) {
     resolveSshKey(spec.sshKeys[i], {"sshKeys", concat(i)});
   }
+}
+
+std::optional<std::string> problemWithCount(const std::vector<EndpointSpec>& endpoints,
+                                            const JobSpec& spec) {
+  // Each is an event at the submission, and again at the end.
+  constexpr std::uint64_t kMost = 10'000;
+  std::uint64_t count = 0;
+  for (const EndpointSpec& endpoint : endpoints) {
+    if (endpoint.kind == EndpointKind::ssh) {
+      count += podCount(spec);
+    } else {
+      count += isService(spec) ? roleNamed(spec, endpoint.role).replicas : 1;
+    }
+  }
+  if (count <= kMost) {
+    return std::nullopt;
+  }
+  return concat("the job's pods would have ", count, " endpoints, and the limit is ", kMost);
 }
 
 bool isOn(const EndpointSpec& endpoint, const JobSpec& spec, const std::string& role,

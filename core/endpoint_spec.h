@@ -12,6 +12,10 @@ void resolveEndpoints(JobSpec& spec);
 
 inline constexpr std::size_t kMaxEndpoints = 32;
 
+/// What is wrong with these being the job's, if they make too many endpoints on its pods.
+std::optional<std::string> problemWithCount(const std::vector<EndpointSpec>& endpoints,
+                                            const JobSpec& spec);
+
 /// Whether that pod has the endpoint.
 bool isOn(const EndpointSpec& endpoint, const JobSpec& spec, const std::string& role,
           std::uint32_t index);

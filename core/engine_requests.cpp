@@ -22,7 +22,9 @@ std::optional<Refusal> Engine::update(const Caller& caller, const UpdateRequest&
 }
 
 std::optional<Refusal> Engine::scale(const Caller& caller, const ScaleRequest& request) {
-  return ask([&](Transaction& txn) { return Intake(txn, log_, archive_, caller).scale(request); });
+  return ask([&](Transaction& txn) {
+    return Intake(txn, log_, archive_, caller).scale(request, frameworks_);
+  });
 }
 
 std::optional<Refusal> Engine::addEndpoint(const Caller& caller, const EndpointRequest& request) {

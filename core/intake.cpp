@@ -192,9 +192,9 @@ std::optional<Refusal> Intake::storeInsight(JobId id, std::string document) {
   return std::nullopt;
 }
 
-std::optional<Refusal> Intake::scale(const ScaleRequest& request) {
+std::optional<Refusal> Intake::scale(const ScaleRequest& request, const Frameworks& frameworks) {
   const FoundJob job(txn_.state(), archive_, request.job);
-  return job ? decideScale(txn_, caller_, *job, request) : noSuchJob(request.job);
+  return job ? decideScale(txn_, caller_, *job, request, frameworks) : noSuchJob(request.job);
 }
 
 std::optional<Refusal> Intake::addEndpoint(const EndpointRequest& request) {

@@ -27,7 +27,7 @@ class Intake {
   std::vector<JobResult> control(const ControlRequest& request);
   std::optional<Refusal> update(const UpdateRequest& request);
   std::optional<Refusal> storeInsight(JobId id, std::string document);
-  std::optional<Refusal> scale(const ScaleRequest& request);
+  std::optional<Refusal> scale(const ScaleRequest& request, const Frameworks& frameworks);
   std::optional<Refusal> addEndpoint(const EndpointRequest& request);
   std::optional<Refusal> changeSecret(SecretRequest request);
 

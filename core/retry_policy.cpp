@@ -99,11 +99,16 @@ bool bringsGangDown(const JobSpec& spec, const Pod& pod) {
 
 std::optional<std::uint32_t> culpritOf(const JobSpec& spec, const Gang& gang) {
   const Reason stop = gang.stopReason;
-  if (gang.unfinishedPods > 0 && stop == Reason::startDeadline) {
+  // Results that were not stored undo a success, whichever pod held them.
+  if (gang.unfinishedPods == 0) {
+    return firstRank(gang, [](const Pod& pod) {
+      return pod.state == PodState::failed && pod.exit && pod.exit->dataLost;
+    });
+  }
+  if (stop == Reason::startDeadline) {
     return latePodOf(gang);
   }
-  if (gang.unfinishedPods == 0 ||
-      (stop != Reason::none && stop != Reason::peerFailed && stop != Reason::stalled)) {
+  if (stop != Reason::none && stop != Reason::peerFailed && stop != Reason::stalled) {
     return std::nullopt;
   }
   std::optional<std::uint32_t> culprit;
@@ -127,7 +132,7 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
   if (isService(spec)) {
     return fateInService(job, gang, now);
   }
-  if (gang.unfinishedPods == 0) {
+  if (gang.unfinishedPods == 0 && !culpritOf(spec, gang)) {
     return GangEnded{gang.task, JobState::finished};
   }
   if (job.state == JobState::killing) {
@@ -135,7 +140,7 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
   }
   const auto rank = culpritOf(spec, gang);
   GangRequeued again{.task = gang.task, .reason = gang.stopReason, .failedRank = rank};
-  const bool late = gang.stopReason == Reason::startDeadline;
+  const bool late = gang.unfinishedPods > 0 && gang.stopReason == Reason::startDeadline;
   if (!rank) {
     return late ? freeRetry(spec, gang, again, false, now) : again;
   }

@@ -152,6 +152,7 @@ struct Exit {
   startedAt @4 :Int64 $R.time $R.optional;         # Absent if the program is not known to have run.
   endedAt @5 :Int64 $R.time $R.optional;           # When its first process ended, on the node.
   outputCut @6 :Bool;
+  dataLost @7 :Bool;                               # An upload or stageOut failed; see `message`.
 }
 
 struct Gpu {

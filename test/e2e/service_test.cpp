@@ -66,5 +66,12 @@ TEST_F(Service, IsEnteredAtTheFirstRoleThatHasPods) {
   }
 }
 
+TEST_F(Service, ScalesOnlyToSizesThatItsFrameworkAllows) {
+  const std::string job =
+      submitFile("{kind: service, framework: dlts, suspend: true, command: 'true'}");
+  EXPECT_TRUE(fails(rota({"scale", job, "master=2"}), 2, {"master"}));
+  ok({"scale", job, "worker=0"});
+}
+
 }  // namespace
 }  // namespace rota::e2e

@@ -212,6 +212,29 @@ command: mpirun.openmpi cat staged
   EXPECT_EQ(show(job).fields("pods.0.attempt"), "1");
 }
 
+TEST_F(Stores, ADaemonsResultsAreCopiedOutAndCount) {
+  const std::string roles = R"(
+roles:
+  lead: {command: 'until [ -e made ]; do sleep 0.01; done; rm made'}
+  helper: {daemon: true, command: "trap 'echo late >result; exit' TERM; touch made; sleep 600 & wait"}
+)";
+  write("result", "");
+  const std::string job = submitFile("stageOut: [{from: result, to: 'blob:bucket/late'}]" + roles);
+  await(job, "finished");
+  await(submitFile("copy: [{from: 'blob:bucket/late', to: back}]"), "finished");
+  EXPECT_EQ(read("back"), "late\n");
+
+  // Once the lead has copied it, the daemon puts a file where that copy's folder was.
+  const std::string lossy = submitFile(R"(
+stageOut: [{from: result, to: kept/in/result}]
+roles:
+  lead: {command: 'until [ -e made ]; do sleep 0.01; done'}
+  helper: {daemon: true, command: "trap 'rm -r kept; touch kept; exit' TERM; touch made; sleep 600 & wait"}
+)");
+  await(lossy, "failed");
+  EXPECT_TRUE(mentions(ok({"why", lossy}), {"helper-0", "cannot copy"}));
+}
+
 TEST_F(Stores, AWrongKeyOrPlaceFailsTheStartWithItsCause) {
   EXPECT_TRUE(mentions(failureOf("copy: [{from: 'blob:bucket/absent', to: in}]"),
                        {"cannot copy \"blob:bucket/absent\" to \"in\"", "directory not found"}));

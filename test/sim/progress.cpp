@@ -37,6 +37,7 @@ Exit drawExit(Random& random) {
   }
   return random.among<Exit>({{.code = 1},
                              {.code = 137},
+                             {.code = 1, .dataLost = true},
                              {.cause = ExitCause::signaled, .code = 137, .signal = "KILL"},
                              {.cause = ExitCause::outOfMemory, .code = 137}});
 }

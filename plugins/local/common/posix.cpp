@@ -8,12 +8,15 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <optional>
 #include <system_error>
 
 namespace rota::local {
 namespace {
 
-void removeAt(int parent, const char* name, int depthLeft) {
+/// `user` owns the parent, if this account does not. Root then enters only that user's folders, as
+/// they may have moved another's in, whose content they could not remove themselves.
+void removeAt(int parent, const char* name, int depthLeft, std::optional<uid_t> user = {}) {
   // A mount point gives EBUSY, and so is left alone.
   if (unlinkat(parent, name, 0) == 0 || errno != EISDIR ||
       unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno != ENOTEMPTY || depthLeft == 0) {
@@ -27,9 +30,17 @@ void removeAt(int parent, const char* name, int depthLeft) {
   if (listing == nullptr) {
     return;
   }
+  struct stat status{};
+  if (fstat(directory, &status) != 0 || status.st_uid != user.value_or(status.st_uid)) {
+    closedir(listing);
+    return;
+  }
+  if (status.st_uid != geteuid()) {
+    user = status.st_uid;
+  }
   while (const dirent* entry = readdir(listing)) {  // NOLINT(concurrency-mt-unsafe): not shared
     if (const std::string_view child = entry->d_name; child != "." && child != "..") {
-      removeAt(directory, entry->d_name, depthLeft - 1);
+      removeAt(directory, entry->d_name, depthLeft - 1, user);
     }
   }
   closedir(listing);

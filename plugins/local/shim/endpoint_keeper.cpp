@@ -19,7 +19,7 @@ namespace {
 constexpr Micros kFirstPause = kSecond / 20;
 constexpr Micros kLongestPause = 10 * kSecond;
 constexpr std::size_t kLongestReports = std::size_t{256} << 10;
-constexpr std::size_t kLongestProblem = 512;
+constexpr std::size_t kLongestReport = 512;
 
 /// With a limit, since the owner can make a process of theirs say anything.
 std::vector<EndpointReport> reportsIn(std::string_view record) {
@@ -30,8 +30,8 @@ std::vector<EndpointReport> reportsIn(std::string_view record) {
 
 /// Never within a character.
 void clipProblem(std::string& problem) {
-  if (problem.size() > kLongestProblem) {
-    std::size_t size = kLongestProblem;
+  if (problem.size() > kLongestReport) {
+    std::size_t size = kLongestReport;
     while (size > 0 && (static_cast<unsigned char>(problem[size]) & 0xC0) == 0x80) {
       --size;
     }

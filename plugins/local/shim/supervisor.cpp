@@ -154,7 +154,9 @@ void Supervisor::finishStorage() {
   } else if (status_ && phase_ != Phase::finishing && storage.hasWorkAtTheEnd() &&
              storage.without(ownDescendants()).empty()) {
     noteOutput();  // A copy is no stall.
-    storage.finish(!verdict_ && !startFailure_ && !diedOfWarning());
+    const bool endedByItself = !verdict_ && !startFailure_ && !diedOfWarning();
+    const KeeperOrder ofStopped = isSpare_ ? KeeperOrder::copyWhatExists : KeeperOrder::upload;
+    storage.finish(endedByItself ? KeeperOrder::copyAndUpload : ofStopped);
     enter(Phase::finishing, storageGrace());
     uploadsDue_ = instantIn(kUploadPatience);
     phaseEnd_ = firstStop_ ? phaseEnd_ : limitDue_;
@@ -165,11 +167,12 @@ void Supervisor::passStorageDeadline() {
   PodStorage& storage = pod_.storage();
   if (!firstStop_) {
     stop(Reason::timeLimit, {ExitCause::timeLimit, ""});
-  } else if (storage.isUploading() && !isDue(uploadsDue_)) {
+  } else if ((storage.isUploading() || isSpare_) && !isDue(uploadsDue_)) {
     enter(Phase::finishing, kSecond);
   } else {
     verdict_ = {verdict_.value_or(*firstStop_).cause,
                 "there was no time left to " + storage.action()};
+    storageCut_ = true;
     storage.abandon();
     enter(Phase::killing, 0);
   }
@@ -298,6 +301,7 @@ void Supervisor::stop(Reason reason, Verdict verdict) {
     enter(Phase::finishing, storageGrace());
     uploadsDue_ = instantIn(kUploadPatience);
   }
+  isSpare_ = firstStop_ ? isSpare_ : reason == Reason::peersFinished;
   firstStop_ = firstStop_.value_or(verdict);
   if (phase_ != Phase::running) {
     return;
@@ -385,6 +389,10 @@ Exit Supervisor::conclude() const {
   if (const auto& failure = pod_.storage().failure(); failure && !startFailure_) {
     exit.message += concat(exit.message.empty() ? "" : "; ", failure->message);
     exit.code = exit.cause == ExitCause::exited && status == 0 ? 1 : exit.code;
+  }
+  exit.dataLost = (pod_.storage().failure() || storageCut_) && !startFailure_;
+  if (exit.dataLost && isSpare_ && exit.cause == ExitCause::stopped) {
+    exit = {.cause = ExitCause::exited, .code = 1, .message = exit.message, .dataLost = true};
   }
   exit.startedAt = startedAt_;
   exit.endedAt = endedAt_;

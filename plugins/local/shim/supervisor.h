@@ -80,6 +80,8 @@ class Supervisor {
   Micros killInterval_;
   std::optional<Verdict> verdict_;
   std::optional<Verdict> firstStop_;  // Also one that came after the program's own end.
+  bool isSpare_ = false;  // Stopped only because its gang has succeeded, so its data counts.
+  bool storageCut_ = false;
   std::optional<Exit> startFailure_;
   std::optional<int> status_;
   std::optional<Micros> startedAt_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/spec.h"
 #include "core/wording.h"
@@ -29,8 +30,9 @@ class Turn {
     if (stat(path.c_str(), &status) != 0) {
       return;
     }
-    const std::size_t hash =
-        std::hash<std::string>()(concat(status.st_dev, "/", status.st_ino, "/", name));
+    // For each account, so that no user's copy can hold up another's.
+    const std::size_t hash = std::hash<std::string>()(
+        concat(getuid(), "/", status.st_dev, "/", status.st_ino, "/", name));
     if (!change(F_WRLCK, static_cast<off_t>(hash >> 2), 1)) {
       throwErrno("wait for other pods' copies");
     }

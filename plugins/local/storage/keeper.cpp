@@ -11,6 +11,7 @@
 #include <list>
 #include <map>
 
+#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/local/shim/waiting.h"
 #include "plugins/local/storage/copy.h"
@@ -54,8 +55,8 @@ class Keeper {
       const auto order = awaitOrder();
       // Before the copies too, since a stop cuts those short.
       const bool uploaded = awaitUploads();
-      if (order == KeeperOrder::copyAndUpload && !launch_.stageOut.empty()) {
-        succeeds([&] { copyAll(launch_.stageOut); });
+      if (const std::vector<Copy> copies = copiesAfter(order); !copies.empty()) {
+        succeeds([&] { copyAll(copies); });
         std::ignore = uploaded && awaitUploads();
       }
     }
@@ -200,6 +201,18 @@ class Keeper {
       fs::create_directories(part);
     }
     return fs::canonical(part);
+  }
+
+  std::vector<Copy> copiesAfter(std::optional<KeeperOrder> order) const {
+    std::vector<Copy> copies = launch_.stageOut;
+    std::erase_if(copies, [&](const Copy& copy) {
+      if (order != KeeperOrder::copyWhatExists) {
+        return order != KeeperOrder::copyAndUpload;
+      }
+      return !secretIn(copy.from) &&
+             access((Path(launch_.directory) / copy.from).c_str(), F_OK) != 0 && errno == ENOENT;
+    });
+    return copies;
   }
 
   void copyAll(const std::vector<Copy>& copies) {

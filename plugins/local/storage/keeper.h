@@ -23,7 +23,12 @@ enum class KeeperNews : char {
 
 /// What the shim sends: the first after `staged`, and one of the others once the pod's processes
 /// are gone.
-enum class KeeperOrder : char { goOn = 'g', upload = 'u', copyAndUpload = 'c' };
+enum class KeeperOrder : char {
+  goOn = 'g',
+  upload = 'u',
+  copyAndUpload = 'c',
+  copyWhatExists = 'e'
+};
 
 struct KeeperPlaces {
   Path storage() const { return podFolder / ".storage"; }

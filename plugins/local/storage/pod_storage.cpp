@@ -117,9 +117,7 @@ std::vector<Process> PodStorage::without(std::vector<Process> processes) const {
   return processes;
 }
 
-void PodStorage::finish(bool copyOut) const {
-  order(copyOut ? KeeperOrder::copyAndUpload : KeeperOrder::upload);
-}
+void PodStorage::finish(KeeperOrder last) const { order(last); }
 
 void PodStorage::order(KeeperOrder what) const {
   send(keeper_.get(), &what, 1, MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -45,8 +45,8 @@ class PodStorage {
   /// Leaves out such a keeper and its tools, which a stop must spare.
   std::vector<Process> without(std::vector<Process> processes) const;
 
-  /// Has what was written to stores uploaded, and with `copyOut`, stageOut done.
-  void finish(bool copyOut) const;
+  /// Has what was written to stores uploaded, and as much of stageOut done as `last` says.
+  void finish(KeeperOrder last) const;
 
   /// From here on, the keeper is a process like any other of the pod's, and is not heard.
   void abandon() { keeper_.reset(); }

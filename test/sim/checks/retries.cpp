@@ -110,6 +110,12 @@ class Retries final : public Check {
       return fate == (goes ? "killed" : "requeued free");
     }
     if (ledger_.hasSucceeded(job, task)) {
+      for (const AttemptKey& key : task.pods) {
+        const AttemptEnded& end = *ledger_.attempts.at(key).end;
+        if (end.state == PodState::failed && end.exit->dataLost) {
+          return fate == (job.killing ? "killed" : fateAfter(job, task, end));
+        }
+      }
       return fate == "finished";
     }
     if (job.killing) {

@@ -43,6 +43,15 @@ TEST(EndpointSpec, MayNotCollide) {
             R"(endpoints.0.name: cannot end in "ssh", which is a kind of endpoint)");
 }
 
+TEST(EndpointSpec, IsLimitedOverAllPods) {
+  JobSpec spec = specWith(5001);
+  spec.kind = JobKind::service;
+  spec.endpoints = {{EndpointKind::ssh}, {.name = "api"}};
+  EXPECT_EQ(textOf(resolve(spec).value()),
+            "endpoints: the job's pods would have 10002 endpoints, and the limit is 10000");
+  EXPECT_NE(problemOf({.kind = JobKind::service, .endpoints = {{.name = "b-0-c"}}}), "");
+}
+
 TEST(SshKey, IsOneLineWithoutOptions) {
   JobSpec spec = specWith();
   spec.sshKeys = {" ssh-ed25519 AAAAC3Nz a \"comment\"\r\n$(of two lines)\n"};
@@ -92,6 +101,14 @@ TEST(Mounts, OfTheJobWinOverTheQueuesAndThoseOverTheClusters) {
 TEST(SecretSpec, NeverShowsWhatMayBeACredential) {
   EXPECT_EQ(problemOf({.secrets = {{"lake", {{"wJalr/K7MDENG+", ""}}}}}),
             "secrets.lake: a setting's name is ASCII letters, digits, - and _");
+}
+
+TEST(SecretSpec, IsLimitedInSize) {
+  StoreSecret secret{"lake", {{"type", "s3"}}};
+  for (const char* name : {"a", "b", "c", "d", "e"}) {
+    secret.settings.push_back({name, std::string(16'000, 'x')});
+  }
+  EXPECT_EQ(problemOf({.secrets = {secret}}), "secrets.lake: is larger than 64Ki");
 }
 
 TEST(References, ExpandAsInKubernetes) {

@@ -30,7 +30,7 @@ TEST(Json, TellsNoQuotaFromAQuotaOfZero) {
 TEST(Json, TellsAbsentFromZero) {
   EXPECT_EQ(toJson(Exit{.cause = ExitCause::timeLimit, .code = 0, .endedAt = 86'400'000'042}),
             R"({"cause":"TimeLimit","code":0,"signal":"","message":"","startedAt":null,)"
-            R"("endedAt":"1970-01-02T00:00:00.000042Z","outputCut":false})");
+            R"("endedAt":"1970-01-02T00:00:00.000042Z","outputCut":false,"dataLost":false})");
   EXPECT_NE(toJson(Exit{}).find(R"("code":null)"), std::string::npos);
 }
 
