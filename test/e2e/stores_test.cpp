@@ -215,10 +215,9 @@ command: mpirun.openmpi cat staged
 TEST_F(Stores, ADaemonsResultsAreCopiedOutAndCount) {
   const std::string roles = R"(
 roles:
-  lead: {command: 'until [ -e made ]; do sleep 0.01; done; rm made'}
+  lead: {command: 'touch result; until [ -e made ]; do sleep 0.01; done; rm made'}
   helper: {daemon: true, command: "trap 'echo late >result; exit' TERM; touch made; sleep 600 & wait"}
 )";
-  write("result", "");
   const std::string job = submitFile("stageOut: [{from: result, to: 'blob:bucket/late'}]" + roles);
   await(job, "finished");
   await(submitFile("copy: [{from: 'blob:bucket/late', to: back}]"), "finished");

@@ -57,18 +57,19 @@ int store(const InsightOptions& options) {
 
 Command insightCommand() {
   const auto options = std::make_shared<InsightOptions>();
-  return {.name = "insight",
-          .summary = "Store a JSON document with a job, or print it",
-          .details =
-              "A job has one, of up to 256 KiB, which each store replaces. It is for the job's\n"
-              "owner and admins, and outlasts the job.",
-          .flags = {jsonFlag(*options), homeFlag(*options)},
-          .operands = {{"JOB", "The job's id", into(options->job, parseJobId)},
-                       {"JSON", "The document to store; - is standard input",
-                        into(options->document), Occurs::atMostOnce}},
-          .examples = {R"(rota insight 12 '{"epoch": 3, "loss": 0.21}')",
-                       R"(rota insight "$ROTA_JOB_ID" - < metrics.json)", "rota insight 12"},
-          .run = [options] { return options->document ? store(*options) : printInsight(*options); }};
+  return {
+      .name = "insight",
+      .summary = "Store a JSON document with a job, or print it",
+      .details =
+          "A job has one, of up to 256 KiB, which each store replaces. It is for the job's\n"
+          "owner and admins, and outlasts the job.",
+      .flags = {jsonFlag(*options), homeFlag(*options)},
+      .operands = {{"JOB", "The job's id", into(options->job, parseJobId)},
+                   {"JSON", "The document to store; - is standard input", into(options->document),
+                    Occurs::atMostOnce}},
+      .examples = {R"(rota insight 12 '{"epoch": 3, "loss": 0.21}')",
+                   R"(rota insight "$ROTA_JOB_ID" - < metrics.json)", "rota insight 12"},
+      .run = [options] { return options->document ? store(*options) : printInsight(*options); }};
 }
 
 }  // namespace rota
