@@ -35,7 +35,9 @@ void Space::take(const Booking& booking, std::int64_t times) {
 
 void Space::takePort(std::uint16_t number, std::int64_t times) {
   portCount += times;
-  if ((ports[number] += times) == 0) {
+  std::int64_t& booked = ports[number];
+  booked += times;
+  if (booked == 0) {
     ports.erase(number);
   }
 }

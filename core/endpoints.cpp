@@ -24,8 +24,8 @@ std::vector<EndpointSpec> endpointSpecsOf(const Job& job, Position upTo) {
 }
 
 const std::map<std::string, Endpoint>& endpointsOf(const Job& job) {
-  static const std::map<std::string, Endpoint> kNone;
-  return job.access ? job.access->endpoints : kNone;
+  static const Shared<JobAccess> kNone{JobAccess()};
+  return (job.access ? job.access : kNone)->endpoints;
 }
 
 Endpoint endpointFor(const Job& job, const EndpointSpec& spec, TaskId task, const std::string& role,
