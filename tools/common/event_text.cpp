@@ -219,13 +219,14 @@ void EventText::addJob(JobId job, const JobSpec& spec) {
 }
 
 void EventText::noteJobs(const Event& event) {
+  const JobId job = event.job.value_or(0);
   if (const auto* submitted = std::get_if<JobSubmitted>(&event.body)) {
-    addJob(*event.job, submitted->submission->spec);
+    addJob(job, submitted->submission->spec);
   } else if (const auto* retried = std::get_if<JobRetried>(&event.body)) {
-    addJob(*event.job, retried->archived->submission->spec);
+    addJob(job, retried->archived->submission->spec);
   } else if (std::holds_alternative<JobEnded>(event.body)) {
-    arrays_.erase(*event.job);
-    services_.erase(*event.job);
+    arrays_.erase(job);
+    services_.erase(job);
   }
 }
 
