@@ -40,7 +40,8 @@ pkg_check_modules(Uv REQUIRED IMPORTED_TARGET libuv)
 find_package(spdlog REQUIRED)
 
 foreach(folder core store rpc plugins/local plugins/remote plugins/formats plugins/frameworks
-    tools/common tools/daemon tools/rota tools/rotad tools/agent tools/replay)
+    plugins/kubernetes tools/common tools/daemon tools/rota tools/rotad tools/agent
+    tools/replay)
   add_subdirectory(${folder})
 endforeach()
 

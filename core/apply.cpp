@@ -1,6 +1,7 @@
 #include "core/apply.h"
 
 #include "core/invariant.h"
+#include "core/kubernetes.h"
 #include "core/mounts.h"
 #include "core/projection.h"
 #include "core/wording.h"
@@ -43,11 +44,50 @@ void Projection::setNodeState(const std::string& name, NodeState state) {
   });
 }
 
+void Projection::editTimeouts(const std::function<void()>& change) {
+  state_.index.unreachable.clear();
+  change();
+  for (const auto& [name, node] : state_.cluster.nodes) {
+    if (node.state == NodeState::unreachable) {
+      state_.indexNode(node, 1);
+    }
+  }
+}
+
+void Projection::setKubernetesProblem(const std::string& problem) {
+  editTimeouts([&] { state_.cluster.kubernetesProblem = problem; });
+  for (const auto& [name, node] : state_.cluster.nodes) {
+    if (node.info.kubernetes && (node.state == NodeState::unreachable ||
+                                 (node.state == NodeState::ready && !problem.empty()))) {
+      setNodeState(name, NodeState::unreachable);
+    }
+  }
+}
+
+void Projection::operator()(const KubernetesAway& away) {
+  invariant(!away.problem.empty(), "it names no problem");
+  setKubernetesProblem(away.problem);
+}
+
+void Projection::operator()(const NodeResized& resized) {
+  editNode(resized.node, [&](Node& node) {
+    if (!node.info.kubernetes) {
+      throw Corruption("the node is not of Kubernetes");
+    }
+    node.info.capacity = resized.capacity;
+    node.info.kubernetes->heldByOthers = resized.heldByOthers;
+    node.info.kubernetes->pods = resized.pods;
+  });
+}
+
 void Projection::operator()(const ControllerStarted& started) {
   Cluster& cluster = state_.cluster;
   cluster.home = started.home;
   cluster.epoch = started.epoch;
-  cluster.nodeTimeout = started.nodeTimeout;
+  editTimeouts([&] {
+    cluster.nodeTimeout = started.nodeTimeout;
+    cluster.kubernetesProblem.clear();
+  });
   for (const auto& [name, node] : cluster.nodes) {
     if (node.state != NodeState::lost) {
       setNodeState(name, NodeState::unreachable);
@@ -61,10 +101,15 @@ void Projection::operator()(const QueueConfigured& configured) {
 }
 
 void Projection::operator()(const NodeJoined& joined) {
-  Node& node = state_.cluster.nodes[joined.node];
-  node.name = joined.node;
-  node.info = joined.info;
-  setNodeState(joined.node, NodeState::ready);
+  state_.cluster.nodes[joined.node].name = joined.node;
+  editNode(joined.node, [&](Node& node) {
+    node.info = joined.info;
+    node.state = NodeState::ready;
+    node.sinceClock = event_.clock;
+  });
+  if (joined.node == kUnbound && !state_.cluster.kubernetesProblem.empty()) {
+    setKubernetesProblem("");
+  }
 }
 
 void Projection::operator()(const NodeUnreachable& unreachable) {
@@ -77,6 +122,7 @@ void Projection::operator()(const ClusterConfigured& configured) {
   invariant(configured.scheduler.fairShareHalfLife > 0, "fair share has no half-life");
   state_.cluster.scheduler = configured.scheduler;
   state_.cluster.quarantine = configured.quarantine;
+  state_.cluster.kubernetes = configured.kubernetes;
 }
 
 void Projection::operator()(const NodeModeSet& set) {

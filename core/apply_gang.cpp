@@ -2,6 +2,7 @@
 
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/projection.h"
 #include "core/retry_policy.h"
 #include "core/spec.h"
@@ -17,7 +18,7 @@ void count(Job& job, const Gang& gang, int sign) {
   job.restartingGangs += gang.restarting ? sign : 0;
 }
 
-/// `report` is an AttemptStarted or an AttemptEnded.
+/// `report` is an event about one attempt.
 template <typename Report>
 Pod& livePodOf(const Job& job, Gang& gang, const Report& report) {
   const auto rank = rankOf(specOf(job), report.role, report.index);
@@ -112,25 +113,54 @@ void Projection::operator()(const GangPlaced& placed) {
     gang.placedClock = event_.clock;
     gang.stopReason = Reason::none;
     gang.stalled = false;
+    gang.delegated = !placed.pods.empty() && placed.pods.front().booking.node == kUnbound;
+    gang.startClock.reset();
     gang.livePods = gang.unstartedPods = gangSize(specOf(job));
     gang.unfinishedPods = podsToFinish(specOf(job));
     gang.pods.clear();
     gang.pods.reserve(placed.pods.size());
     for (const auto& [role, index, booking] : placed.pods) {
-      invariant(state_.index.capacity.room(booking.node).open, "the node takes no work");
-      invariant(holds(state_.index.capacity.room(booking.node).free, booking.resources),
+      const Room& room = state_.index.capacity.room(booking.node);
+      invariant(gang.delegated ? booking.node == kUnbound : room.open, "the node takes no work");
+      invariant(gang.delegated || holds(room.free, booking.resources),
                 "the node is booked beyond its size");
       const Pod& pod = gang.pods.emplace_back(Pod{role, index, booking});
       state_.indexBooking(job, gang, pod, 1);
       for (const BookedPort& port : booking.ports) {
-        invariant(
-            port.number > 0 && state_.index.capacity.room(booking.node).ports.at(port.number) == 1,
-            "a port is booked twice");
-        if (!port.fixed) {
+        invariant(port.number > 0 && (port.own || room.ports.at(port.number) == 1),
+                  "a port is booked twice");
+        if (!port.fixed && !port.own) {
           state_.cluster.nodes.at(booking.node).nextPort = port.number + 1;
         }
       }
     }
+  });
+}
+
+void Projection::operator()(const AttemptBound& bound) {
+  editGang(bound.task, Reason::none, [&](Job& job, Gang& gang) {
+    Pod& pod = livePodOf(job, gang, bound);
+    invariant(pod.booking.node == kUnbound, "the attempt has a node already");
+    state_.indexBooking(job, gang, pod, -1);
+    pod.booking.node = state_.node(bound.node).name;
+    pod.wait = {};
+    state_.indexBooking(job, gang, pod, 1);
+    // From here it holds room, which it must not do for ever without running.
+    gang.startClock = gang.startClock.value_or(event_.clock);
+  });
+}
+
+void Projection::operator()(const AttemptWaiting& waiting) {
+  editGang(waiting.task, Reason::none, [&](Job& job, Gang& gang) {
+    livePodOf(job, gang, waiting).wait =
+        waiting.wait.reason.empty() ? Shared<PodWait>() : Shared(waiting.wait);
+  });
+}
+
+void Projection::operator()(const StartDeferred& deferred) {
+  editGang(deferred.task, Reason::none, [&](Job& /*job*/, Gang& gang) {
+    invariant(gang.phase == GangPhase::placed, "the gang is not placed");
+    gang.startClock = event_.clock;
   });
 }
 
@@ -139,6 +169,7 @@ void Projection::operator()(const AttemptStarted& started) {
     Pod& pod = livePodOf(job, gang, started);
     invariant(pod.state == PodState::starting, "the attempt started twice");
     pod.state = PodState::running;
+    pod.wait = {};
     pod.startedAt = started.startedAt;
     job.startedAt = job.startedAt.value_or(started.startedAt);
     if (--gang.unstartedPods == 0) {
@@ -153,6 +184,7 @@ void Projection::operator()(const AttemptEnded& ended) {
     state_.indexBooking(job, gang, pod, -1);
     pod.state = ended.state;
     pod.reason = ended.reason;
+    pod.wait = {};
     invariant(ended.exit && !isLive(pod), "it records no end");
     pod.exit = *ended.exit;
     recordUsage(state_.cluster, *job.submission, pod);

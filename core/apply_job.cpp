@@ -171,6 +171,16 @@ void Projection::operator()(const JobUpdated& updated) {
   });
 }
 
+void Projection::operator()(const GroupUpdated& updated) {
+  editJob(Reason::none, [&](Job& job) {
+    Submission submission = *job.submission;
+    KubernetesOptions& options = submission.spec.kubernetes.edit();
+    options.minMember = updated.minMember;
+    options.minResources = updated.minResources;
+    revise(job, std::move(submission));
+  });
+}
+
 void Projection::operator()(const JobScaled& scaled) {
   editJob(Reason::scaledDown, [&](Job& job) {
     Submission submission = *job.submission;

@@ -29,7 +29,9 @@ void Space::take(const Booking& booking, std::int64_t times) {
     takeGpu(device, booking.resources.gpu / std::ssize(booking.gpus) * times);
   }
   for (const BookedPort& port : booking.ports) {
-    takePort(port.number, times);
+    if (!port.own) {
+      takePort(port.number, times);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/checking.h"
 #include "core/data_spec.h"
+#include "core/kubernetes_spec.h"
 #include "core/mounts.h"
 #include "core/node.h"
 #include "core/scheduler/policy.h"
@@ -58,6 +59,7 @@ void resolveQueue(QueueConfig& queue, const Storage& cluster) {
   resolveVariables(queue.environment.multiPodEnv, field / "multiPodEnv");
   resolveStorage(rules.storage, field);
   inherit(rules.storage, cluster, field);
+  resolveKubernetes(rules.kubernetes, field / "kubernetes");
 }
 
 void resolveConfig(Config& config) {
@@ -79,6 +81,7 @@ void resolveConfig(Config& config) {
     reject({"queues"}, concat("names more than ", kMaxQueues, " queues"));
   }
   resolveStorage(config.storage, {});
+  resolveKubernetes(config.kubernetes);
   for (QueueConfig& queue : config.queues) {
     resolveQueue(queue, config.storage);
   }
@@ -92,6 +95,9 @@ void resolveConfig(Config& config) {
 
 void checkNode(const NodeInfo& info) {
   checkName(info.name, {"name"});
+  if (info.kubernetes) {
+    reject({"kubernetes"}, "is not for an agent's node");
+  }
   // It becomes a line of each hostfile.
   if (!isWord(info.address, "-_.:%") || info.address.size() > kMaxName) {
     reject({"address"}, "must be a host's name or address");

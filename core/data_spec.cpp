@@ -83,8 +83,12 @@ int resolveSource(Source& source, const Path& field) {
   if (!source.store.empty() && !secretIn(source.store)) {
     reject(field / "store", "must be SECRET:BUCKET or SECRET:BUCKET/PREFIX");
   }
-  return static_cast<int>(std::ranges::count(
-      std::array{source.hostPath.empty(), source.nfs.empty(), source.store.empty()}, false));
+  if (!source.claim.empty()) {
+    checkName(source.claim, field / "claim");
+  }
+  return static_cast<int>(std::ranges::count(std::array{source.hostPath.empty(), source.nfs.empty(),
+                                                        source.store.empty(), source.claim.empty()},
+                                             false));
 }
 
 void resolveMount(Mount& mount, const Path& field) {
@@ -93,7 +97,7 @@ void resolveMount(Mount& mount, const Path& field) {
     reject(field / "path", "cannot be the root");
   }
   if (resolveSource(mount, field) + (mount.volume.empty() ? 0 : 1) != 1) {
-    reject(field, "needs exactly one of hostPath, nfs, store and volume");
+    reject(field, "needs exactly one of hostPath, nfs, store, claim and volume");
   }
   if (!mount.volume.empty()) {
     checkName(mount.volume, field / "volume");
@@ -201,7 +205,7 @@ void resolveStorage(Storage& storage, const Path& field) {
     const Path at = field / "volumes" / volume.name.substr(0, kMaxName);
     checkName(volume.name, at);
     if (resolveSource(volume, at) != 1) {
-      reject(at, "needs exactly one of hostPath, nfs and store");
+      reject(at, "needs exactly one of hostPath, nfs, store and claim");
     }
   });
   sortUniquely(storage.volumes, field / "volumes");

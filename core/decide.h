@@ -42,6 +42,15 @@ void decideConfigure(Transaction& txn, const Config& config, const std::vector<Q
 std::optional<Refusal> decideControlNodes(Transaction& txn, const Caller& caller,
                                           const NodeRequest& request);
 
+// decide_kubernetes.cpp
+
+void decideKubernetesAway(Transaction& txn, const std::string& problem);
+void decideAttemptBound(Transaction& txn, const AttemptKey& key, const std::string& node);
+void decideAttemptWaits(Transaction& txn, const AttemptKey& key, PodWait wait);
+
+/// Logs what differs, of a node that is ready.
+void decideNodeChanged(Transaction& txn, const NodeInfo& info);
+
 // decide_node.cpp. Reports that are stale or repeated emit nothing.
 
 void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros startedAt);

@@ -1,5 +1,6 @@
 #include "core/decide.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -31,8 +32,9 @@ void evict(Transaction& txn, const std::string& node) {
 
 void decideConfigure(Transaction& txn, const Config& config, const std::vector<Queue>& queues) {
   const Cluster& cluster = txn.state().cluster;
-  if (config.scheduler != cluster.scheduler || config.quarantine != cluster.quarantine) {
-    txn.emit({}, ClusterConfigured{config.scheduler, config.quarantine});
+  if (config.scheduler != cluster.scheduler || config.quarantine != cluster.quarantine ||
+      config.kubernetes != cluster.kubernetes) {
+    txn.emit({}, ClusterConfigured{config.scheduler, config.quarantine, config.kubernetes});
   }
   std::map<std::string, Queue> wanted = cluster.queues;
   for (auto& [name, queue] : wanted) {
@@ -61,7 +63,7 @@ std::optional<Refusal> decideControlNodes(Transaction& txn, const Caller& caller
     return Refusal{RefusalKind::invalid, concat("a note is at most ", kMaxNote, " bytes long")};
   }
   for (const std::string& name : request.nodes) {
-    if (!txn.state().cluster.nodes.contains(name)) {
+    if (name == kUnbound || !txn.state().cluster.nodes.contains(name)) {
       return Refusal{RefusalKind::notFound, concat("there is no node \"", name, "\""),
                      "`rota nodes` lists them."};
     }

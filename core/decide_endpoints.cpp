@@ -7,6 +7,7 @@
 #include "core/endpoints.h"
 #include "core/events.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/service.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
@@ -162,7 +163,11 @@ void decideEndpointsChanged(Transaction& txn, const AttemptKey& key,
     const auto report = std::ranges::find(reports, spec.name, &EndpointReport::name);
     if (report != reports.end() && report->accepting && report->port > 0) {
       endpoint.state = EndpointState::running;
-      endpoint.host = txn.state().node(findLivePod(job, key)->booking.node).info.address;
+      // An agent does not get to choose where users send their keys and tokens.
+      endpoint.host =
+          hasImage(specOf(job)) && !report->host.empty()
+              ? report->host
+              : addressOf(txn.state(), job, gangOf(job, key.task), *findLivePod(job, key));
       endpoint.port = report->port;
     } else if (report != reports.end()) {
       endpoint.message = report->problem.substr(0, kMaxProblem);

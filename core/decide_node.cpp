@@ -1,6 +1,7 @@
 #include "core/decide.h"
 #include "core/decide_endpoints.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/lifecycle.h"
 
 namespace rota {
@@ -22,6 +23,10 @@ std::pair<PodState, Reason> classify(const Exit& exit, const Gang& gang) {
                                                                          : Reason::startFailed};
     case ExitCause::unhealthy:
       return {PodState::lost, Reason::nodeUnhealthy};
+    case ExitCause::disrupted:
+      return {PodState::lost, Reason::disrupted};
+    case ExitCause::outraced:
+      return {PodState::lost, Reason::outraced};
     case ExitCause::stopped:
       if (gang.phase == GangPhase::stopping) {
         return {PodState::stopped, gang.stopReason};
@@ -100,24 +105,32 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
   }
   if (!strays.empty()) {
     decideNodeUnreachable(txn, name);
-  } else if (!known || txn.state().node(name).state != NodeState::ready ||
-             txn.state().node(name).info != report.node) {
+  } else if (!known || txn.state().node(name).state != NodeState::ready) {
     txn.emit({}, NodeJoined{name, report.node});
+  } else {
+    decideNodeChanged(txn, report.node);
+  }
+  for (const FoundAttempt& found : report.attempts) {
+    decideAttemptBound(txn, found.key, name);
   }
   return strays;
 }
 
 void decideDeadlines(Transaction& txn) {
   const Indexes& index = txn.state().index;
-  while (!index.unreachable.empty() &&
-         index.unreachable.begin()->first + txn.state().cluster.nodeTimeout <= txn.clock()) {
+  while (!index.unreachable.empty() && index.unreachable.begin()->first <= txn.clock()) {
     const std::string node = index.unreachable.begin()->second;
     txn.emit({}, NodeLost{node});
     loseAttempts(txn, node, Reason::nodeLost, std::nullopt);
   }
   while (firstOf(index.startDeadlines) <= txn.clock()) {
     const auto [clock, job, task] = *index.startDeadlines.begin();
-    txn.emit(job, GangStopping{task, Reason::startDeadline});
+    // Its pods may have started long since.
+    if (!txn.state().cluster.kubernetesProblem.empty() && hasImage(specOf(txn.state().job(job)))) {
+      txn.emit(job, StartDeferred{task});
+    } else {
+      txn.emit(job, GangStopping{task, Reason::startDeadline});
+    }
   }
   while (firstOf(index.lingering) <= txn.clock()) {
     const auto [clock, job, task] = *index.lingering.begin();
@@ -137,7 +150,7 @@ std::optional<Micros> nextDeadline(const State& state) {
   Micros next = std::min({firstOf(index.backoffs), firstOf(index.startDeadlines),
                           firstOf(index.lingering), firstOf(index.jobDeadlines)});
   if (!index.unreachable.empty()) {
-    next = std::min(next, index.unreachable.begin()->first + state.cluster.nodeTimeout);
+    next = std::min(next, index.unreachable.begin()->first);
   }
   return next == kNever ? std::nullopt : std::optional(next);
 }

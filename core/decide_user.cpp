@@ -2,6 +2,8 @@
 
 #include "core/decide.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
+#include "core/leave.h"
 #include "core/lifecycle.h"
 #include "core/mounts.h"
 #include "core/spec.h"
@@ -52,6 +54,20 @@ std::optional<Refusal> refuseQueue(const Cluster& cluster, const Caller& caller,
   }
   return Refusal{RefusalKind::forbidden, concat(owner, " is not a member of queue \"", name, "\""),
                  hint};
+}
+
+std::optional<Refusal> refuseContents(const JobSpec& spec, const Queue& queue, bool admin) {
+  auto refusal = refuseMounts(spec, queue, admin);
+  return refusal ? refusal : refuseWithoutLeave(spec, queue, admin);
+}
+
+void updateGroup(JobSpec& spec, const UpdateRequest& request) {
+  if (request.minMember) {
+    spec.kubernetes.edit().minMember = request.minMember == 0U ? std::nullopt : request.minMember;
+  }
+  if (request.minResources || request.removeMinResources) {
+    spec.kubernetes.edit().minResources = request.minResources;
+  }
 }
 
 std::vector<JobId> unfinished(const Dependencies& dependencies) {
@@ -133,7 +149,7 @@ JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submis
   if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), spec.priority)) {
     return {0, std::move(refusal)};
   }
-  if (auto refusal = refuseMounts(spec, cluster.queues.at(spec.queue), caller.admin)) {
+  if (auto refusal = refuseContents(spec, cluster.queues.at(spec.queue), caller.admin)) {
     return {0, std::move(refusal)};
   }
   for (const JobId dependency : spec.after) {
@@ -210,7 +226,7 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
           refuseQueue(txn.state().cluster, caller, job.submission->owner, specOf(job).queue)) {
     return refusal;
   }
-  if (auto refusal = refuseMounts(specOf(job), queueOf(txn, job), caller.admin)) {
+  if (auto refusal = refuseContents(specOf(job), queueOf(txn, job), caller.admin)) {
     return refusal;
   }
   Job archived = job;
@@ -227,7 +243,13 @@ std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, cons
   if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, "update it")) {
     return refusal;
   }
-  if (hasEnded(job.state) || job.placedGangs > 0) {
+  const bool ofGroup = request.minMember || request.minResources || request.removeMinResources;
+  if (ofGroup && !hasImage(specOf(job))) {
+    return Refusal{RefusalKind::invalid,
+                   concat("job ", job.id, " has no image, and so no pod group on Kubernetes")};
+  }
+  const bool onlyOfGroup = ofGroup && request.queue.empty() && !request.timeLimit;
+  if (hasEnded(job.state) || (onlyOfGroup ? job.runningGangs : job.placedGangs) > 0) {
     return wrongState(job, "only a job that waits can be updated",
                       hasEnded(job.state) || isHeld(job.state)
                           ? ""
@@ -243,20 +265,26 @@ std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, cons
     if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), job.priority)) {
       return refusal;
     }
-    if (auto refusal = refuseMounts(spec, cluster.queues.at(spec.queue), caller.admin)) {
+    if (auto refusal = refuseContents(spec, cluster.queues.at(spec.queue), caller.admin)) {
       return refusal;
     }
   }
   if (request.timeLimit) {
     spec.timeLimit = request.timeLimit == 0 ? std::nullopt : request.timeLimit;
   }
+  updateGroup(spec, request);
   if (const auto problem = resolve(spec)) {
     return Refusal{RefusalKind::invalid, textOf(*problem)};
   }
-  if (spec != specOf(job)) {
-    const JobId id = job.id;
+  const JobId id = job.id;
+  const KubernetesOptions& group = kubernetesOf(spec);
+  const bool regrouped = group != kubernetesOf(specOf(job));
+  if (spec.queue != specOf(job).queue || spec.timeLimit != specOf(job).timeLimit) {
     dropReservations(txn, id);
     txn.emit(id, JobUpdated{caller.user, spec.queue, spec.timeLimit});
+  }
+  if (regrouped) {
+    txn.emit(id, GroupUpdated{caller.user, group.minMember, group.minResources});
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include "core/endpoints.h"
 #include "core/explain.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/node.h"
 #include "core/pod_status.h"
 #include "core/service.h"
@@ -122,6 +123,9 @@ JobStatus statusOf(const State& state, const Job& job) {
 std::vector<NodeStatus> nodesOf(const State& state) {
   std::vector<NodeStatus> nodes;
   for (const auto& [name, node] : state.cluster.nodes) {
+    if (name == kUnbound) {
+      continue;
+    }
     const Room& room = state.index.capacity.room(name);
     Resources free = room.free;
     free.custom = node.info.capacity.custom;
@@ -131,7 +135,8 @@ std::vector<NodeStatus> nodesOf(const State& state) {
     nodes.push_back({name, stateNameOf(node), node.info.capacity, free, node.info.gpus,
                      static_cast<std::uint32_t>(room.attempts.size()), node.info.limits,
                      node.info.limitsProblem, std::string(nameOf(node.mode)), whyClosed(node),
-                     node.info.labels, node.info.address, node.info.features});
+                     node.info.labels, node.info.address, node.info.features,
+                     node.info.kubernetes});
   }
   return nodes;
 }

@@ -5,8 +5,10 @@
 #include "core/decide.h"
 #include "core/decide_endpoints.h"
 #include "core/endpoints.h"
+#include "core/events.h"
 #include "core/intake.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/replay.h"
 
 namespace rota {
@@ -32,6 +34,7 @@ Engine::Engine(Log& log, Clock& clock, const Options& options)
       clock_(clock),
       frameworks_(options.frameworks),
       makeKeys_(options.makeKeys),
+      findLeave_(options.findLeave),
       snapshotEvery_(options.snapshotEvery) {
   Replayed replayed = replay(log_);
   state_ = std::move(replayed.state);
@@ -85,6 +88,11 @@ void Engine::applied(const Event& event, const Departures& departures) {
       afterSync([this, run = Dispatcher::Run{job->id, stopping->task, attempt}] {
         dispatcher_.stop(run);
       });
+    } else if (isA<GroupUpdated>(event)) {
+      for (const auto& [task, gang] : job->gangs) {
+        afterSync(
+            [this, run = Dispatcher::Run{job->id, task, gang.attempt}] { dispatcher_.start(run); });
+      }
     }
   } else if (!departures.jobs.empty()) {
     job = &*departures.jobs.front();
@@ -195,6 +203,10 @@ void Engine::closeDifference(const NodeReport& report) {
       if (hasEndpoints(state_.job(key.job))) {
         served.emplace(key.job, key.task);
       }
+      // Its group may have been updated since.
+      if (node == kUnbound) {
+        starts.insert(run);
+      }
     } else if (state_.livePod(key)->state == PodState::starting) {
       starts.insert(run);
     } else {
@@ -220,10 +232,14 @@ void Engine::closeDifference(const NodeReport& report) {
   });
 }
 
-void Engine::nodeUnreachable(const std::string& node) {
+void Engine::disconnect(const std::string& node) {
   dispatcher_.disconnect(node);
   strays_.erase(node);
   silences_.forget(state_, node);
+}
+
+void Engine::nodeUnreachable(const std::string& node) {
+  disconnect(node);
   run([&](Transaction& txn) { decideNodeUnreachable(txn, node); });
 }
 

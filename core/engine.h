@@ -9,6 +9,7 @@
 #include "core/credentials.h"
 #include "core/dispatcher.h"
 #include "core/framework.h"
+#include "core/leave.h"
 #include "core/scheduler/scheduler.h"
 #include "core/schema/commands.h"
 #include "core/silences.h"
@@ -39,6 +40,7 @@ class Engine final : public ReportSink {
 
     /// Draws new keys, for each job with an endpoint.
     std::function<JobKeys()> makeKeys = [] { return JobKeys(); };
+    LeaveFinder findLeave = [](const JobSpec& /*spec*/) { return std::vector<std::string>(); };
   };
 
   /// Told of each event as it is applied, with its job as it then is, or null. It may call
@@ -95,6 +97,19 @@ class Engine final : public ReportSink {
                         const std::vector<EndpointReport>& endpoints) override;
   void attemptEnded(Launcher& launcher, const AttemptKey& key, const Exit& exit) override;
 
+  /// The launcher of every Kubernetes node, which has their output also while they are away.
+  void useKubernetes(Launcher& launcher) { kubernetes_ = &launcher; }
+  /// Its API does not answer. Report each ready node with nodeFound() once it does, kUnbound last.
+  void kubernetesAway(const std::string& problem);
+  /// In place of nodeFound(), for a Kubernetes node that is ready already.
+  void nodeChanged(const NodeInfo& node);
+  /// Before any other report of an attempt that began on kUnbound. The node must have been found
+  /// at some time. Safe to repeat.
+  void attemptBound(const AttemptKey& key, const std::string& node);
+  /// What holds up an attempt's start, or without a reason that nothing does. Each change is
+  /// logged.
+  void attemptWaits(const AttemptKey& key, const PodWait& wait);
+
   /// For the Log and the Clock.
   void synced(Position position);
   void wake();
@@ -110,6 +125,8 @@ class Engine final : public ReportSink {
   const History& history() const { return log_; }
   FoundJob find(JobId id) const { return {state_, archive_, id}; }
   Launcher* launcherOf(const std::string& node) const { return dispatcher_.launcherOf(node); }
+  /// Who has the output of the node's attempts, if anyone can be reached who does.
+  Launcher* outputOf(const std::string& node) const;
   Position syncedPosition() const { return synced_; }
   Micros wallClock() const { return clock_.wall(); }
   Micros logClock() const { return clock_.steady() + clockOffset_; }
@@ -131,6 +148,7 @@ class Engine final : public ReportSink {
   void snapshotIfDue();
   void setAlarm();
   void closeDifference(const NodeReport& report);
+  void disconnect(const std::string& node);
 
   Log& log_;
   Clock& clock_;
@@ -138,6 +156,8 @@ class Engine final : public ReportSink {
   Archive archive_{log_};
   Frameworks frameworks_;
   std::function<JobKeys()> makeKeys_;
+  LeaveFinder findLeave_;
+  Launcher* kubernetes_ = nullptr;
   Position synced_ = 0;
   Dispatcher dispatcher_{state_, log_, frameworks_, synced_};
   std::vector<Observer> observers_;

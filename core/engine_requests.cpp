@@ -8,7 +8,8 @@ namespace rota {
 std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
                                       const std::string& client) {
   return ask([&](Transaction& txn) {
-    return Intake(txn, log_, archive_, caller).submit(std::move(request), client, frameworks_);
+    return Intake(txn, log_, archive_, caller)
+        .submit(std::move(request), client, frameworks_, findLeave_);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/endpoints.h"
+#include "core/explain_kubernetes.h"
 #include "core/explain_wait.h"
 #include "core/job.h"
 #include "core/pod_status.h"
@@ -208,6 +209,9 @@ class Explainer {
   }
 
   Explanation ofPlaced(const Gang& gang) const {
+    if (auto why = explainKubernetesAway(state_.cluster, specOf(job_))) {
+      return *why;
+    }
     for (const Pod& pod : gang.pods) {
       if (isLive(pod) && state_.node(pod.booking.node).state == NodeState::unreachable) {
         return {.reason = "NodeUnreachable",
@@ -223,6 +227,9 @@ class Explainer {
       return verdict(Reason::peersFinished,
                      concat("the pods that decide it have finished; the others have ",
                             formatDuration(kPeersWait), " to end"));
+    }
+    if (auto why = gang.unstartedPods > 0 ? explainPendingPods(state_, job_, gang) : std::nullopt) {
+      return *why;
     }
     const Pod* awaited =
         gang.unstartedPods > 0 && std::ranges::any_of(specOf(job_).roles, &Role::waitForSsh)

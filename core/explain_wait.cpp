@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "core/explain_kubernetes.h"
 #include "core/feasibility.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/scheduler/forecast.h"
 #include "core/scheduler/vacancy.h"
 #include "core/shortage.h"
@@ -33,6 +35,9 @@ class Wait {
     }
     if (!vacancy_.hasQuota()) {
       return ofQuota();
+    }
+    if (isDelegated(state_.cluster, spec_)) {
+      return {.reason = "Turn", .message = "it has quota, but a job before it waits"};
     }
     const auto booked = [this](const Node& node) {
       return static_cast<const Space&>(state_.index.capacity.room(node.name));
@@ -120,17 +125,17 @@ class Wait {
       Resources free = atLeastZero(room.free);
       add(total, free, 1);
       for (const Role& role : spec_.roles) {
-        free.gpu = gpusFor(role, node, room);
+        free.gpu = std::min(gpusFor(role, node, room), std::max<std::int64_t>(room.free.gpu, 0));
         raiseTo(most[&role], free);
       }
     }
-    kind_ = shortage(total, need_);
+    kind_ = shortage(state_.cluster, spec_, total, need_);
     if (kind_) {
       return concat(kind_->lackOf(need_), ", with ", kind_->amountIn(total), " free");
     }
     for (const Role& role : spec_.roles) {
       const Resources& need = resourcesOf(role);
-      kind_ = shortage(most[&role], need);
+      kind_ = shortage(state_.cluster, spec_, most[&role], need);
       if (kind_) {
         const bool ofGpus = kind_->name == "gpu";
         const std::string_view type = ofGpus ? ask_.gpuTypeOf(role) : "";
@@ -145,6 +150,13 @@ class Wait {
     };
     if (fit(ask_, state_.cluster, state_.index.capacity.fullestFirst(), withoutPorts)) {
       return "the ports that it needs are booked on each node that has room";
+    }
+    const auto withoutCount = [this](const Node& node) {
+      const Room& room = state_.index.capacity.room(node.name);
+      return Space{room.free, room.bookedGpus};
+    };
+    if (fit(ask_, state_.cluster, state_.index.capacity.fullestFirst(), withoutCount)) {
+      return "each node that has room runs as many pods as it may";
     }
     return concat("it needs ", formatResources(need_), ", and what is free is on the wrong nodes",
                   spec_.within.empty() ? "" : ", or not within one ", spec_.within);
@@ -205,10 +217,14 @@ class Wait {
 }  // namespace
 
 Explanation explainNoRoom(const State& state, const Job& job, std::optional<Micros> now) {
-  if (auto why = explainInfeasible(state, job)) {
+  const JobSpec& spec = askedOf(job);
+  const bool delegated = isDelegated(state.cluster, spec);
+  if (auto why = explainKubernetesAway(state.cluster, spec)) {
     return *why;
   }
-  const JobSpec& spec = askedOf(job);
+  if (auto why = delegated ? std::nullopt : explainInfeasible(state, job)) {
+    return *why;
+  }
   const Resources need = gangResources(spec);
   const Resources quota = withinQuota(need, state.queue(spec.queue).rules.quota, {});
   if (const auto kind = spec.preemptible ? std::nullopt : shortage(quota, need)) {
@@ -219,7 +235,7 @@ Explanation explainNoRoom(const State& state, const Job& job, std::optional<Micr
         .hint = concat("`rota update ", job.id,
                        " queue=NAME` moves it, and a job that is --preemptible needs no quota.")};
   }
-  if (auto why = explainClosedNodes(state, job)) {
+  if (auto why = delegated ? std::nullopt : explainClosedNodes(state, job)) {
     return *why;
   }
   Wait wait(state, job);

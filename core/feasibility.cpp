@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/node.h"
 #include "core/scheduler/vacancy.h"
 #include "core/shortage.h"
@@ -21,8 +22,10 @@ std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes, std::string& hi
     return std::ranges::none_of(nodes, [&](const Node* node) { return test(*node); });
   };
   for (const Variable& label : ask.spec.nodeSelector) {
-    const JobSpec alone{.nodeSelector = {label}};
-    if (none([&](const Node& node) { return mayUse({alone, node.info.onlyFor}, node); })) {
+    if (none([&](const Node& node) {
+          const std::string* value = labelOf(node, label.name);
+          return value != nullptr && *value == label.value;
+        })) {
       return concat("no node has the label ", label.name, "=", label.value);
     }
   }
@@ -36,26 +39,46 @@ std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes, std::string& hi
       return "no node can " + deedFor(need);
     }
   }
-  const JobSpec any;
-  if (none([&](const Node& node) { return mayUse({any, ask.owner}, node); })) {
+  const bool inImage = hasImage(ask.spec);
+  if (!inImage && none([](const Node& node) { return !node.info.kubernetes; })) {
+    hint = "Name one with --image.";
+    return "it has no image, and every node is of Kubernetes";
+  }
+  if (inImage && none([&](const Node& node) {
+        return node.info.kubernetes && firstUntolerated(node.info, ask.tolerations) == nullptr;
+      })) {
+    hint = "`kubernetes.tolerations`, of the job or its queue, lets it onto such nodes.";
+    return "every Kubernetes node has a taint that it does not tolerate";
+  }
+  if (!inImage && none([&](const Node& node) {
+        return !node.info.kubernetes &&
+               (node.info.onlyFor.empty() || node.info.onlyFor == ask.owner);
+      })) {
     return concat("no node runs jobs of ", ask.owner,
                   ": each runs without root, for another account");
   }
   return concat("every node is excluded, lacks one of its labels, ",
                 ask.needs.empty() ? "" : "cannot provide what it needs, ",
-                "or runs only another account's jobs");
+                inImage ? "or has a taint" : "or runs only another account's jobs");
+}
+
+/// With what pods of others hold, which they will give back.
+Resources wholeSizeOf(const Node& node) {
+  return node.info.kubernetes ? sumOf(node.info.capacity, node.info.kubernetes->heldByOthers, 1)
+                              : node.info.capacity;
 }
 
 /// What the node has for a pod of this role: its GPUs of another type do not count.
 Resources sizeFor(const Ask& ask, const Role& role, const Node& node) {
-  Resources size = node.info.capacity;
+  Resources size = wholeSizeOf(node);
   size.gpu = kWhole * std::ranges::count_if(node.info.gpus, [&](const Gpu& gpu) {
                return isGpuOfType(gpu.type, ask.gpuTypeOf(role));
              });
   return size;
 }
 
-bool explainPod(const Ask& ask, const Role& role, const Nodes& nodes, Explanation& why) {
+bool explainPod(const Cluster& cluster, const Ask& ask, const Role& role, const Nodes& nodes,
+                Explanation& why) {
   const Resources& need = resourcesOf(role);
   Resources most;
   for (const Node* node : nodes) {
@@ -65,7 +88,7 @@ bool explainPod(const Ask& ask, const Role& role, const Nodes& nodes, Explanatio
     raiseTo(most, sizeFor(ask, role, *node));
   }
   const std::string forRole = ask.spec.roles.size() > 1 ? concat(" for a ", role.name, " pod") : "";
-  const auto kind = shortage(most, need);
+  const auto kind = shortage(cluster, ask.spec, most, need);
   if (!kind) {
     why.message = concat("no one node has all of ", formatResources(need), forRole);
     return true;
@@ -83,12 +106,12 @@ bool explainPod(const Ask& ask, const Role& role, const Nodes& nodes, Explanatio
   return true;
 }
 
-void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
+void explainGang(const Cluster& cluster, const Ask& ask, const Nodes& nodes, Explanation& why) {
   const JobSpec& spec = ask.spec;
   std::map<std::string_view, Resources> domains;
   for (const Node* node : nodes) {
     add(domains[spec.within.empty() ? spec.within : *labelOf(*node, spec.within)],
-        node->info.capacity, 1);
+        wholeSizeOf(*node), 1);
   }
   Resources most;
   for (const auto& [value, total] : domains) {
@@ -99,7 +122,7 @@ void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
       std::ranges::any_of(spec.roles, [](const Role& role) { return !role.ports.empty(); });
   const std::string pods = "its " + counted(podCount(spec), "pod");
   const std::string within = spec.within.empty() ? "" : " within one " + spec.within;
-  if (const auto kind = shortage(most, need)) {
+  if (const auto kind = shortage(cluster, ask.spec, most, need)) {
     why.message = concat(kind->lackOf(need), " for ", pods, within,
                          within.empty() ? ", all nodes together have " : ", the largest has ",
                          kind->amountIn(most));
@@ -108,6 +131,25 @@ void explainGang(const Ask& ask, const Nodes& nodes, Explanation& why) {
                          formatResources(need), " in all", booksPorts ? ", and its ports" : "");
   }
   why.hint = "Ask for fewer pods or smaller ones, or use an array if they need not run at once.";
+}
+
+Explanation explainHeldByOthers(const State& state, const Ask& ask, const Nodes& nodes) {
+  Resources most;
+  Resources total;
+  for (const Node* node : nodes) {
+    raiseTo(most, node->info.capacity);
+    add(total, node->info.capacity, 1);
+  }
+  Resources need = gangResources(ask.spec);
+  auto kind = shortage(state.cluster, ask.spec, total, need);
+  for (auto role = ask.spec.roles.begin(); !kind && role != ask.spec.roles.end(); ++role) {
+    need = resourcesOf(*role);
+    kind = shortage(state.cluster, ask.spec, most, need);
+  }
+  return {.reason = "Resources",
+          .message = concat(kind ? kind->lackOf(need) + ", and " : "",
+                            "pods that are not Rota's hold the room for it"),
+          .hint = "`kubectl describe nodes` lists them."};
 }
 
 void listClosedNodes(const State& state, const Ask& ask, Explanation& why) {
@@ -126,18 +168,25 @@ void listClosedNodes(const State& state, const Ask& ask, Explanation& why) {
 }  // namespace
 
 void listUnfitNodes(const State& state, const Ask& ask, Explanation& why) {
-  std::map<std::string, std::vector<std::string>> nodesByNeed;
+  std::map<std::string, std::vector<std::string>> nodesByObstacle;
   for (const auto& [name, node] : state.cluster.nodes) {
+    if (name == kUnbound || (node.info.kubernetes && !hasImage(ask.spec))) {
+      continue;
+    }
     if (const std::string* need = firstUnmet(ask.needs, node.info)) {
-      nodesByNeed[*need].push_back(name);
+      nodesByObstacle["cannot " + deedFor(*need)].push_back(name);
+    } else if (const Taint* taint = firstUntolerated(node.info, ask.tolerations)) {
+      nodesByObstacle[concat("cannot be used for the taint ", taint->key,
+                             taint->value.empty() ? "" : "=", taint->value)]
+          .push_back(name);
     }
   }
-  for (const auto& [need, nodes] : nodesByNeed) {
+  for (const auto& [obstacle, nodes] : nodesByObstacle) {
     why.details.push_back(
         concat(nodes.size() > kMostNodesListed
                    ? counted(nodes.size(), "node")
                    : concat(nodes.size() == 1 ? "node " : "nodes ", joined(nodes)),
-               " cannot ", deedFor(need)));
+               " ", obstacle));
   }
 }
 
@@ -150,7 +199,7 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
   Nodes usable;
   std::vector<std::string> names;
   for (const auto& [name, node] : state.cluster.nodes) {
-    if (node.state != NodeState::lost) {
+    if (node.state != NodeState::lost && name != kUnbound) {
       nodes.push_back(&node);
       if (mayUse(ask, node)) {
         usable.push_back(&node);
@@ -159,13 +208,18 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
     }
   }
   if (nodes.empty()) {
-    return Explanation{
-        .reason = "NoNodes",
-        .message = state.cluster.nodes.empty() ? "no node has joined" : "every node is lost",
-        .hint = "Start a rota-agent, or rotad without --no-local-node."};
+    return Explanation{.reason = "NoNodes",
+                       .message = state.cluster.nodes.size() == state.cluster.nodes.count(kUnbound)
+                                      ? "no node has joined"
+                                      : "every node is lost",
+                       .hint = "Start a rota-agent, or rotad without --no-local-node."};
   }
   if (fit(ask, state.cluster, inOrderOf(names), idleSpace)) {
     return std::nullopt;
+  }
+  if (fit(ask, state.cluster, inOrderOf(names),
+          [](const Node& node) { return Space{wholeSizeOf(node)}; })) {
+    return explainHeldByOthers(state, ask, usable);
   }
   Explanation why{.reason = "Infeasible",
                   .details = {"checked: " + counted(nodes.size(), "node")},
@@ -173,9 +227,9 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
   if (usable.empty()) {
     why.message = whyNoneMayBeUsed(ask, nodes, why.hint);
   } else if (std::ranges::none_of(ask.spec.roles, [&](const Role& role) {
-               return explainPod(ask, role, usable, why);
+               return explainPod(state.cluster, ask, role, usable, why);
              })) {
-    explainGang(ask, usable, why);
+    explainGang(state.cluster, ask, usable, why);
   }
   if (!usable.empty() && usable.size() < nodes.size()) {
     why.details.front() += concat(", of which it may use ", usable.size());

@@ -4,20 +4,33 @@
 
 #include "core/endpoint_spec.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/mounts.h"
 #include "core/references.h"
+#include "core/scheduler/ask.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
 namespace rota {
 namespace {
 
-std::string hostfileOf(const State& state, const Gang& gang) {
+std::string hostfileOf(const State& state, const Job& job, const Gang& gang) {
   std::string text;
   for (const Pod& pod : gang.pods) {
-    text += state.node(pod.booking.node).info.address + "\n";
+    text += addressOf(state, job, gang, pod) + "\n";
   }
   return text;
+}
+
+std::vector<std::string> gpuProductsOf(const Cluster& cluster, const std::string& type) {
+  std::set<std::string> products;
+  for (const auto& [name, node] : cluster.nodes) {
+    const std::vector<Gpu>& gpus = node.info.gpus;
+    if (node.info.kubernetes && !gpus.empty() && isGpuOfType(gpus.front().type, type)) {
+      products.insert(gpus.front().type);
+    }
+  }
+  return {products.begin(), products.end()};
 }
 
 /// A variable that is merely inherited would not be there on Kubernetes.
@@ -49,15 +62,49 @@ GangLaunch::GangLaunch(const State& state, const Job& job, const Gang& gang, Sec
       storage_(state.queue(specOf(job).queue).rules.storage),
       secrets_(std::move(secrets)),
       framework_(framework),
-      placed_{job.id,          specOf(job), job.submission->owner, job.submission->directory,
-              job.submittedAt, gang.task,   gang.attempt,          {}},
-      hostfile_(hostfileOf(state, gang)) {
+      placed_{job.id,
+              specOf(job),
+              job.submission->owner,
+              hasImage(specOf(job)) ? specOf(job).directory : job.submission->directory,
+              job.submittedAt,
+              gang.task,
+              gang.attempt,
+              {}},
+      hostfile_(hostfileOf(state, job, gang)) {
   for (std::size_t rank = 0; framework != nullptr && rank < gang.pods.size(); ++rank) {
     const Pod& pod = gang.pods[rank];
     placed_.pods.push_back({roleNamed(specOf(job), pod.role), pod.index,
-                            podName(pod.role, pod.index), state.node(pod.booking.node).info.address,
+                            podName(pod.role, pod.index), addressOf(state, job, gang, pod),
                             pod.booking});
   }
+  if (hasImage(specOf(job))) {
+    const Shared<JobSpec> spec(specOf(job));
+    for (const Role& role : spec->roles) {
+      containers_.emplace(role.name, containerOf(state.cluster, spec, role));
+    }
+  }
+}
+
+ContainerLaunch GangLaunch::containerOf(const Cluster& cluster, const Shared<JobSpec>& spec,
+                                        const Role& role) const {
+  const QueueRules& rules = cluster.queues.at(spec->queue).rules;
+  ContainerLaunch container{.home = cluster.home,
+                            .spec = spec,
+                            .gpuType = rules.gpuType.empty() ? role.gpuType : rules.gpuType,
+                            .tolerations = tolerationsOf(cluster, *spec),
+                            .rules = rules.kubernetes,
+                            .config = cluster.kubernetes};
+  const auto given = std::ranges::find(secrets_.given.roles, role.name, &RoleEnvironment::role);
+  if (given != secrets_.given.roles.end()) {
+    container.podTemplate = given->podTemplate;
+  }
+  if (gang_.delegated) {
+    container.group = groupOf(*spec, role);
+    if (resourcesOf(role).gpu > 0 && !container.gpuType.empty()) {
+      container.gpuProducts = gpuProductsOf(cluster, container.gpuType);
+    }
+  }
+  return container;
 }
 
 Launch GangLaunch::ofPod(std::uint32_t rank) const {
@@ -76,7 +123,7 @@ Launch GangLaunch::ofPod(std::uint32_t rank) const {
     framework_->prepare(placed_, rank, setup);
     std::ranges::stable_sort(setup.mounts, {}, &PodMount::path);
   }
-  if (role.expand) {
+  if (role.expand && !hasImage(spec)) {
     expandCommand(setup, secrets_.inherited);
   }
 
@@ -100,6 +147,9 @@ Launch GangLaunch::ofPod(std::uint32_t rank) const {
   launch.env.reserve(setup.env.size());
   for (auto& [name, value] : setup.env) {
     launch.env.push_back({name, std::move(value)});
+  }
+  if (hasImage(spec)) {
+    launch.container = containers_.at(role.name);
   }
   addSecrets(launch);
   if (!missingVolume.empty()) {
@@ -189,6 +239,9 @@ void GangLaunch::addOwnVariables(std::uint32_t rank, PodSetup& setup) const {
   env["ROTA_RANK"] = concat(rank);
   env["ROTA_WORLD_SIZE"] = concat(gang_.pods.size());
   env["CUDA_VISIBLE_DEVICES"] = joined(pod.booking.gpus, ",");
+  if (hasImage(specOf(job_)) && pod.booking.resources.gpu > 0) {
+    env.erase("CUDA_VISIBLE_DEVICES");  // The device plugin chooses.
+  }
   // CUDA's default order is fastest first, and the node numbers its devices by bus.
   env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
   for (const BookedPort& port : pod.booking.ports) {

@@ -25,6 +25,8 @@ class GangLaunch {
   void addGivenVariables(const Pod& pod, PodSetup& setup) const;
   void addOwnVariables(std::uint32_t rank, PodSetup& setup) const;
   void addSecrets(Launch& launch) const;
+  ContainerLaunch containerOf(const Cluster& cluster, const Shared<JobSpec>& spec,
+                              const Role& role) const;
 
   const Job& job_;
   const Gang& gang_;
@@ -33,6 +35,7 @@ class GangLaunch {
   const Framework* framework_;
   PlacedJob placed_;
   Shared<std::string> hostfile_;
+  std::map<std::string, Shared<ContainerLaunch>> containers_;  // By role.
 };
 
 }  // namespace rota

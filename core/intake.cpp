@@ -5,6 +5,7 @@
 #include "core/data_spec.h"
 #include "core/decide_endpoints.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/mounts.h"
 #include "core/spec.h"
 #include "core/wording.h"
@@ -38,6 +39,16 @@ std::optional<Refusal> refuseRequest(const SubmitRequest& request) {
   return problem ? std::optional(invalid(*problem)) : std::nullopt;
 }
 
+/// In place of whatever the client has put there.
+std::optional<SpecProblem> noteLeave(JobSpec& spec, const LeaveFinder& findLeave) {
+  return checking::firstProblem([&] {
+    std::vector<std::string> words = hasImage(spec) ? findLeave(spec) : std::vector<std::string>();
+    if (words != kubernetesOf(spec).leave) {
+      spec.kubernetes.edit().leave = std::move(words);
+    }
+  });
+}
+
 /// Moves all that is never logged out of the spec.
 GivenEnvironment takeEnvironment(JobSpec& spec) {
   GivenEnvironment given{std::exchange(spec.env, {}), {}, std::exchange(spec.secrets, {})};
@@ -62,7 +73,7 @@ std::string directoryOf(const JobSpec& spec, const std::string& submitters) {
 }  // namespace
 
 std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client,
-                                      const Frameworks& frameworks) {
+                                      const Frameworks& frameworks, const LeaveFinder& findLeave) {
   if (const auto refusal = refuseRequest(request)) {
     return {request.jobs.size(), JobResult{0, refusal}};
   }
@@ -71,12 +82,13 @@ std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& 
   std::vector<JobResult> results;
   results.reserve(request.jobs.size());
   for (JobToSubmit& job : request.jobs) {
-    if (const auto problem = resolve(job.spec, frameworks)) {
+    auto problem = resolve(job.spec, frameworks);
+    problem = problem ? problem : noteLeave(job.spec, findLeave);
+    if (problem) {
       results.push_back({0, invalid(*problem)});
       continue;
     }
-    const bool onHost =
-        std::ranges::any_of(job.spec.roles, [](const Role& role) { return role.image.empty(); });
+    const bool onHost = !hasImage(job.spec);
     results.push_back(
         submitOne(std::move(job), request.directory, onHost ? inherited : nothing, client));
   }

@@ -3,6 +3,7 @@
 #include "core/archive.h"
 #include "core/decide.h"
 #include "core/framework.h"
+#include "core/leave.h"
 
 namespace rota {
 
@@ -23,7 +24,7 @@ class Intake {
 
   /// `client` is empty unless the jobs are attached.
   std::vector<JobResult> submit(SubmitRequest request, const std::string& client,
-                                const Frameworks& frameworks);
+                                const Frameworks& frameworks, const LeaveFinder& findLeave);
   std::vector<JobResult> control(const ControlRequest& request);
   std::optional<Refusal> update(const UpdateRequest& request);
   std::optional<Refusal> storeInsight(JobId id, std::string document);

@@ -79,6 +79,10 @@ bool decides(const JobSpec& spec, const Pod& pod) {
                                            : !roleNamed(spec, pod.role).daemon;
 }
 
+Micros endOfRun(const Job& job, const Gang& gang) {
+  return gang.delegated ? kNever : endOfRun(specOf(job), gang.placedClock);
+}
+
 AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
   return {gang.epoch, job, gang.task, pod.role, pod.index, gang.attempt};
 }

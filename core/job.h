@@ -69,6 +69,9 @@ std::int64_t claimOf(const JobSpec& spec, std::uint64_t tasksLeft = 1);
 std::uint32_t podsToFinish(const JobSpec& spec);
 bool decides(const JobSpec& spec, const Pod& pod);
 
+/// By when its time limit ends it. Nobody knows when another scheduler starts one.
+Micros endOfRun(const Job& job, const Gang& gang);
+
 /// Why the pod ended, or else why it is being stopped.
 inline Reason reasonOf(const Gang& gang, const Pod& pod) {
   return isLive(pod) ? gang.stopReason : pod.reason;

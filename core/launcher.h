@@ -63,6 +63,7 @@ class Launcher {
 
   /// Starts the attempt unless it was ever started or stopped. Safe to repeat, also across a crash
   /// and after forget(). An attempt booked in another boot is not started, and is reported lost.
+  /// Of a container's `group`, the last call counts.
   virtual void start(const Launch& launch) = 0;
 
   /// Lets the attempt read `reason`, sends its stop signal, and kills it after its grace. Safe to

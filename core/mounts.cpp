@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
 namespace rota {
 namespace {
+
+const std::string& volumeNamedBy(const Mount& mount) {
+  return mount.volume.empty() ? mount.claim : mount.volume;
+}
 
 std::string sharedStore(const std::string& store) {
   return store.empty() ? "" : concat(kSharedPrefix, store);
@@ -53,9 +58,10 @@ Mounts mountsOf(const JobSpec& spec, const Storage& storage, const std::string& 
         (!role.empty() && !mount.roles.empty() && std::ranges::count(mount.roles, role) == 0)) {
       return;
     }
-    PodMount made{mount.path, mount.hostPath, mount.nfs,      store,
-                  "",         mount.subPath,  mount.readOnly, mount.create};
-    if (const Volume* volume = findVolume(storage, mount.volume)) {
+    PodMount made{mount.path,    mount.hostPath, mount.nfs,    store,      "",
+                  mount.subPath, mount.readOnly, mount.create, mount.claim};
+    if (const Volume* volume = findVolume(storage, volumeNamedBy(mount))) {
+      made.claim = volume->claim;
       made.hostPath = volume->hostPath;
       made.nfs = volume->nfs;
       made.store = sharedStore(volume->store);
@@ -85,9 +91,10 @@ std::optional<Refusal> refuseMounts(const JobSpec& spec, const Queue& queue, boo
   const Storage& storage = queue.rules.storage;
   const AllowedMounts& allowed = storage.allowMounts;
   for (const Mount& mount : spec.mounts) {
-    if (!mount.volume.empty() && !mount.optional && findVolume(storage, mount.volume) == nullptr) {
+    const std::string& volume = hasImage(spec) ? mount.volume : volumeNamedBy(mount);
+    if (!volume.empty() && !mount.optional && findVolume(storage, volume) == nullptr) {
       return Refusal{RefusalKind::notFound,
-                     concat("queue \"", queue.name, "\" has no volume \"", mount.volume, "\""),
+                     concat("queue \"", queue.name, "\" has no volume \"", volume, "\""),
                      whatIsAllowed(queue)};
     }
     if (!admin && !(isAllowed(mount.hostPath, allowed.hostPaths) &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/mounts.h"
 #include "core/wording.h"
 
@@ -24,7 +25,9 @@ void addNeedsOfMounts(const JobSpec& spec, const Storage& storage, Needs& needs)
   addHostPaths(storage, surveyed);
   for (const PodMount& mount : mountsOf(spec, storage, "").mounts) {
     needs.emplace_back(feature::kMounts);
-    if (mount.hostPath.empty()) {
+    if (!mount.claim.empty()) {
+      needs.emplace_back(feature::kClaims);
+    } else if (mount.hostPath.empty()) {
       needs.emplace_back(mount.nfs.empty() ? feature::kStores : feature::kNfs);
     }
     std::ranges::copy_if(surveyed, std::back_inserter(needs),
@@ -49,7 +52,7 @@ Needs needsOf(const JobSpec& spec, const Storage& storage) {
   if (std::ranges::count(spec.endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0) {
     needs.emplace_back(feature::kSsh);
   }
-  if (std::ranges::any_of(spec.roles, [](const Role& role) { return !role.image.empty(); })) {
+  if (hasImage(spec)) {
     needs.emplace_back(feature::kImages);
   }
   if (spec.input != InputKind::none) {
@@ -62,13 +65,16 @@ Needs needsOf(const JobSpec& spec, const Storage& storage) {
 
 const std::string* firstUnmet(const Needs& needs, const NodeInfo& node) {
   const auto unmet = std::ranges::find_if(needs, [&node](const std::string& need) {
-    return std::ranges::count(need.starts_with('/') ? node.hostPaths : node.features, need) == 0;
+    // Kubernetes does not tell which paths a node has.
+    return need.starts_with('/') ? !node.kubernetes && std::ranges::count(node.hostPaths, need) == 0
+                                 : std::ranges::count(node.features, need) == 0;
   });
   return unmet == needs.end() ? nullptr : &*unmet;
 }
 
 std::string deedFor(const std::string& need) {
   static const std::map<std::string_view, std::string> kDeeds{
+      {feature::kClaims, "mount a claim of Kubernetes"},
       {feature::kCopies, "copy data"},
       {feature::kImages, "run images"},
       {feature::kInput, "give a pod input"},
@@ -85,13 +91,20 @@ std::string hintFor(const std::string& need) {
       {feature::kInput, "a newer rota-agent"},
       {feature::kMounts, "bubblewrap, with user namespaces"},
       {feature::kNfs, "root and mount.nfs"},
-      {feature::kSsh, "OpenSSH's sshd"},
-      {feature::kStores, "rclone, bubblewrap and FUSE"}};
+      {feature::kSsh, "OpenSSH's sshd"}};
+  if (need == feature::kClaims) {
+    return "Only a job with an image runs on Kubernetes.";
+  }
+  if (need == feature::kStores) {
+    return "A host needs rclone, bubblewrap and FUSE for that, and Kubernetes the config's "
+           "`kubernetes.storeDriver`.";
+  }
   if (kPrograms.contains(need)) {
     return concat("A node needs ", kPrograms.at(need), " for that, and looks when it starts.");
   }
   return need == feature::kImages
-             ? "Submit it with --on-host to run its command without the image."
+             ? "Start rotad with --kubeconfig, or submit it with --on-host to run its command "
+               "without the image."
              : "A node looks for it when it joins, and when the config is reloaded.";
 }
 

@@ -8,6 +8,7 @@ namespace rota {
 
 /// The names in NodeInfo::features.
 namespace feature {
+inline constexpr std::string_view kClaims = "claims";
 inline constexpr std::string_view kCopies = "copies";  // To and from object stores.
 inline constexpr std::string_view kImages = "images";
 inline constexpr std::string_view kInput = "input";    // An older agent would drop it.

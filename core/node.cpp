@@ -18,6 +18,9 @@ std::string stateNameOf(const Node& node) {
   if (node.state != NodeState::ready || isOpen(node)) {
     return std::string(nameOf(node.state));
   }
+  if (node.mode == NodeMode::enabled && isCordoned(node)) {
+    return std::string(nameOf(NodeMode::draining));
+  }
   return std::string(nameOf(node.mode == NodeMode::enabled ? NodeMode::quarantined : node.mode));
 }
 
@@ -32,6 +35,9 @@ std::string whyClosed(const Node& node) {
   } else if (node.mode != NodeMode::enabled) {
     causes.push_back(concat(node.mode == NodeMode::draining ? "drained" : "disabled", " by ",
                             node.actor, node.note.empty() ? "" : ": ", node.note));
+  }
+  if (isCordoned(node)) {
+    causes.emplace_back("cordoned in Kubernetes");
   }
   if (!node.info.healthProblem.empty()) {
     causes.push_back(node.info.healthProblem);

@@ -9,10 +9,18 @@ namespace rota {
 /// The label that every node has. Its value is the node's name.
 inline constexpr std::string_view kNameLabel = "node";
 
+/// The node of attempts that another scheduler has yet to bind. It offers nothing, is listed
+/// nowhere, and stands for the API server: it is ready while that answers.
+inline const std::string kUnbound = "*";
+
+inline bool isCordoned(const Node& node) {
+  return node.info.kubernetes && node.info.kubernetes->cordoned;
+}
+
 /// It takes new work, or will once it can be reached again.
 inline bool isInService(const Node& node) {
   return node.state != NodeState::lost && node.mode == NodeMode::enabled &&
-         node.info.healthProblem.empty();
+         node.info.healthProblem.empty() && !isCordoned(node) && node.name != kUnbound;
 }
 
 inline bool isOpen(const Node& node) { return node.state == NodeState::ready && isInService(node); }

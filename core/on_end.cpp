@@ -1,5 +1,8 @@
 #include "core/on_end.h"
 
+#include <algorithm>
+
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -7,6 +10,12 @@ namespace rota {
 namespace {
 
 constexpr Micros kOnEndLimit = 600 * kSecond;
+
+bool hasHost(const Cluster& cluster) {
+  return std::ranges::any_of(cluster.nodes, [](const auto& entry) {
+    return !entry.second.info.kubernetes && entry.second.state != NodeState::lost;
+  });
+}
 
 }  // namespace
 
@@ -33,6 +42,12 @@ void submitOnEnd(Transaction& txn, JobId id, const Submission& job, const JobEnd
         .inheritedSecret = job.inheritedSecret,
         .givenSecret = job.givenSecret,
         .onEndOf = Shared(EndedJob{id, job.spec.name, ended.state, ended.reason, ended.exitCode})};
+    if (hasImage(job.spec) && (command == &job.spec.onEnd || !hasHost(txn.state().cluster))) {
+      Role& role = next.spec.roles.front();
+      role.image = leadRole(job.spec).image;
+      role.command = *command;
+      next.spec.kubernetes.edit().pullSecrets = kubernetesOf(job.spec).pullSecrets;
+    }
     txn.emit(txn.state().cluster.lastJob + 1, JobSubmitted{Shared(std::move(next))});
   }
 }

@@ -5,6 +5,7 @@
 #include "core/endpoint_spec.h"
 #include "core/endpoints.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -22,7 +23,7 @@ AccessBuilder::AccessBuilder(const State& state, const Job& job, JobKeys keys, P
 
 std::optional<PodAccess> AccessBuilder::of(const Gang& gang, const Pod& pod) {
   PodAccess access{.key = keyOf(job_.id, gang, pod),
-                   .address = state_.node(pod.booking.node).info.address,
+                   .address = addressOf(state_, job_, gang, pod),
                    .keys = keys_,
                    .sshKeys = specOf(job_).sshKeys,
                    .peers = peersOf(gang)};
@@ -56,7 +57,7 @@ void AccessBuilder::addPeers(const Gang& gang, PeerList& list) const {
     }
     if (const auto port = ssh->port ? ssh->port : bookedPort(pod, kSshPort)) {
       list.peers.push_back(
-          {podName(pod.role, pod.index), state_.node(pod.booking.node).info.address, *port});
+          {podName(pod.role, pod.index), addressOf(state_, job_, gang, pod), *port});
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "core/pod_status.h"
 
 #include "core/job.h"
+#include "core/node.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -11,6 +12,8 @@ std::string lossAtStop(Reason reason, const Exit& exit) {
   const bool isTold = reason == Reason::startDeadline || exit.message.empty();
   return exit.cause == ExitCause::stopped && !isTold ? ": " + exit.message : "";
 }
+
+std::string shownNode(const std::string& node) { return node == kUnbound ? "" : node; }
 
 PodStatus endedStatus(const AttemptKey& key, PodState state, Reason reason, const Exit& exit) {
   return {.name = podName(key.role, key.index),
@@ -71,6 +74,10 @@ std::string whatHappened(Reason reason, const Exit& exit) {
       return "was preempted";
     case Reason::evicted:
       return "was evicted from a disabled node";
+    case Reason::disrupted:
+      return "was deleted or evicted in Kubernetes" + detail;
+    case Reason::outraced:
+      return "lost its node to another pod" + detail;
     case Reason::stalled:
       return "wrote nothing for its stall limit";
     case Reason::startDeadline:
@@ -100,22 +107,26 @@ std::string whatHappened(Reason reason, const Exit& exit) {
 PodStatus statusOf(JobId job, const Gang& gang, const Pod& pod) {
   PodStatus status =
       endedStatus(keyOf(job, gang, pod), pod.state, pod.reason, pod.exit.value_or(Exit()));
-  status.node = pod.booking.node;
+  status.node = shownNode(pod.booking.node);
   status.gpus = pod.booking.gpus;
   status.startedAt = pod.startedAt;
   if (isLive(pod) && gang.phase == GangPhase::stopping) {
     status.state = "stopping";
     status.reason = reasonName(gang.stopReason);
+  } else if (pod.wait) {
+    status.reason = pod.wait->reason;
+    status.message = pod.wait->message;
   }
   return status;
 }
 
 PodStatus statusOf(const Failure& failure) {
   const ExitCause cause = failure.exit.cause;
-  const PodState state =
-      cause == ExitCause::lost || cause == ExitCause::unhealthy ? PodState::lost : PodState::failed;
+  const bool lost = cause == ExitCause::lost || cause == ExitCause::unhealthy ||
+                    cause == ExitCause::disrupted || cause == ExitCause::outraced;
+  const PodState state = lost ? PodState::lost : PodState::failed;
   PodStatus status = endedStatus(failure.key, state, failure.reason, failure.exit);
-  status.node = failure.node;
+  status.node = shownNode(failure.node);
   return status;
 }
 

@@ -28,6 +28,8 @@ class Projection {
   void operator()(const CredentialRevoked& revoked);
   void operator()(const SecretStored& stored);
   void operator()(const SecretDeleted& deleted);
+  void operator()(const KubernetesAway& away);
+  void operator()(const NodeResized& resized);
 
   // apply_job.cpp
   void operator()(const JobSubmitted& submitted);
@@ -41,6 +43,7 @@ class Projection {
   void operator()(const JobRetried& retried);
   void operator()(const JobApproved& approved);
   void operator()(const JobUpdated& updated);
+  void operator()(const GroupUpdated& updated);
   void operator()(const InsightStored& stored);
   void operator()(const JobScaled& scaled);
   void operator()(const EndpointAdded& added);
@@ -49,6 +52,9 @@ class Projection {
   // apply_gang.cpp
   void operator()(const GangPlaced& placed);
   void operator()(const AttemptStarted& started);
+  void operator()(const AttemptBound& bound);
+  void operator()(const AttemptWaiting& waiting);
+  void operator()(const StartDeferred& deferred);
   void operator()(const AttemptEnded& ended);
   void operator()(const GangStopping& stopping);
   void operator()(const GangRequeued& requeued);
@@ -63,6 +69,10 @@ class Projection {
   void endReservation(Job& job, ReservationId id);
   void setWanted(Job& job, TaskId task, bool wanted);
   void setNodeState(const std::string& name, NodeState state);
+  /// For a change of what decides when unreachable nodes are lost.
+  void editTimeouts(const std::function<void()>& change);
+  /// The timeouts of its nodes stop, or begin anew.
+  void setKubernetesProblem(const std::string& problem);
   JobId jobId() const { return event_.job.value_or(0); }
 
   /// Changes the event's job, then all that follows: its state, conditions and turn. `cause` is the

@@ -150,8 +150,11 @@ Event::Body fateOf(const Job& job, const Gang& gang, Micros now) {
   if (culprit.state == PodState::lost) {
     const bool nothingRan =
         culprit.reason == Reason::nodeUnhealthy && gang.unstartedPods == gang.pods.size();
-    return spec.retryLost || nothingRan ? Event::Body(freeRetry(spec, gang, again, true, now))
-                                        : failed;
+    // These pods are known to be gone, so nothing can run twice at once.
+    const bool isGone = culprit.reason == Reason::disrupted || culprit.reason == Reason::outraced;
+    return spec.retryLost || nothingRan || isGone
+               ? Event::Body(freeRetry(spec, gang, again, true, now))
+               : failed;
   }
   if (late) {
     return culprit.state == PodState::failed ? Event::Body(failed)
@@ -187,7 +190,7 @@ std::optional<std::string> suspectOf(const Gang& gang, const GangRequeued& reque
   const bool mayBeTheNode =
       requeued.charged ? reason != Reason::timeLimit && reason != Reason::stalled
                        : reason == Reason::supervisorLost || reason == Reason::startDeadline;
-  if (!mayBeTheNode || !requeued.failedRank) {
+  if (!mayBeTheNode || !requeued.failedRank || gang.delegated) {
     return std::nullopt;
   }
   return gang.pods.at(*requeued.failedRank).booking.node;

@@ -1,5 +1,6 @@
 #include "core/shortage.h"
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -19,6 +20,15 @@ std::optional<Kind> shortage(const Resources& have, const Resources& need) {
     }
   }
   return std::nullopt;
+}
+
+std::optional<Kind> shortage(const Cluster& cluster, const JobSpec& spec, const Resources& have,
+                             const Resources& need) {
+  std::optional<Kind> kind = shortage(have, need);
+  if (kind && kind->name == "gpu" && hasImage(spec)) {
+    kind->alias = cluster.kubernetes.gpuResource;
+  }
+  return kind;
 }
 
 }  // namespace rota

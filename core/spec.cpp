@@ -8,6 +8,7 @@
 #include "core/data_spec.h"
 #include "core/endpoint_spec.h"
 #include "core/invariant.h"
+#include "core/kubernetes_spec.h"
 #include "core/resources.h"
 #include "core/service.h"
 #include "core/task_ranges.h"
@@ -280,6 +281,7 @@ void resolveJob(JobSpec& spec) {
   resolveOutcome(spec);
   resolveEndpoints(spec);
   resolveData(spec);
+  resolveKubernetes(spec);
 }
 
 }  // namespace

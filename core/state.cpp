@@ -160,10 +160,10 @@ void State::indexDeadlines(const Job& job, const Gang& gang, int sign) {
     mark(index.backoffs, {gang.readyClock, job.id, gang.task}, sign);
   } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {
     mark(index.lingering, {gang.readyClock + kPeersWait, job.id, gang.task}, sign);
-  } else if (gang.phase == GangPhase::placed &&
+  } else if (gang.phase == GangPhase::placed && (!gang.delegated || gang.startClock) &&
              gang.unstartedPods > podsWithoutDeadline(specOf(job))) {
-    mark(index.startDeadlines, {gang.placedClock + specOf(job).startDeadline, job.id, gang.task},
-         sign);
+    const Micros since = gang.startClock.value_or(gang.placedClock);
+    mark(index.startDeadlines, {since + specOf(job).startDeadline, job.id, gang.task}, sign);
   }
 }
 
@@ -171,7 +171,7 @@ void State::indexBooking(const Job& job, const Gang& gang, const Pod& pod, int s
   const JobSpec& spec = specOf(job);
   const Resources& amount = pod.booking.resources;
   index.capacity.book(keyOf(job.id, gang, pod), pod.booking,
-                      {endOfRun(spec, gang.placedClock), spec.preemptible}, sign);
+                      {endOfRun(job, gang), spec.preemptible}, sign);
   QueueTally& tally = index.queues[spec.queue];
   add(spec.preemptible ? tally.borrowed : tally.used, amount, sign);
   editEntry(index.bookedByUser, job.submission->owner,
@@ -196,7 +196,9 @@ void State::indexReservation(const Reservation& reservation, int sign) {
 
 void State::indexNode(const Node& node, int sign) {
   if (node.state == NodeState::unreachable) {
-    mark(index.unreachable, {node.sinceClock, node.name}, sign);
+    const bool excused = node.info.kubernetes && !cluster.kubernetesProblem.empty();
+    mark(index.unreachable, {excused ? kNever : node.sinceClock + cluster.nodeTimeout, node.name},
+         sign);
   }
   if (sign > 0) {
     index.capacity.setNode(node.name, node.info.capacity, isOpen(node));

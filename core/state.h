@@ -39,7 +39,7 @@ struct Indexes {
   Deadlines startDeadlines;
   Deadlines lingering;     // Gangs that have succeeded, and still have pods.
   Deadlines jobDeadlines;  // Under task 0.
-  std::set<std::pair<Micros, std::string>> unreachable;  // Nodes, by the log clock since when.
+  std::set<std::pair<Micros, std::string>> unreachable;  // Nodes, by when they are lost.
   std::set<std::pair<JobId, JobId>> dependents;          // A job, and one that waits for it.
   std::map<ClientId, std::set<JobId>> attached;
   JobCounts jobsByState{};

@@ -3,6 +3,7 @@
 #include "core/endpoint_spec.h"
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/needs.h"
 #include "core/resources.h"
 #include "core/spec.h"
@@ -39,6 +40,12 @@ Lane::Shape Lane::shapeOf(const JobSpec& spec) {
         shape.particulars.push_back(concat(shape.roles.size(), " at ", endpoint.port.value_or(0)));
       }
     }
+  }
+  if (const KubernetesOptions& options = kubernetesOf(spec);
+      options.hostNetwork || !options.tolerations.empty()) {
+    shape.particulars.push_back(
+        KubernetesOptions{.hostNetwork = options.hostNetwork, .tolerations = options.tolerations}
+            .pack());
   }
   // What a mount needs depends on the queue's config, which can change while the job waits.
   for (const Mount& mount : spec.mounts) {

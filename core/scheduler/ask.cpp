@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/node.h"
 
 namespace rota {
@@ -25,7 +26,8 @@ std::string wordsOf(std::string_view text) {
 
 Ask askOf(const Cluster& cluster, const Job& job) {
   const QueueRules& rules = cluster.queues.at(specOf(job).queue).rules;
-  return {askedOf(job), job.submission->owner, rules.gpuType, needsOf(askedOf(job), rules.storage)};
+  return {askedOf(job), job.submission->owner, rules.gpuType, needsOf(askedOf(job), rules.storage),
+          tolerationsOf(cluster, specOf(job))};
 }
 
 bool isGpuOfType(std::string_view name, std::string_view wanted) {
@@ -35,6 +37,8 @@ bool isGpuOfType(std::string_view name, std::string_view wanted) {
 bool mayUse(const Ask& ask, const Node& node) {
   const JobSpec& spec = ask.spec;
   return (node.info.onlyFor.empty() || node.info.onlyFor == ask.owner) &&
+         (!node.info.kubernetes || (hasImage(spec) && node.name != kUnbound &&
+                                    firstUntolerated(node.info, ask.tolerations) == nullptr)) &&
          firstUnmet(ask.needs, node.info) == nullptr &&
          !std::ranges::binary_search(spec.excludeNodes, node.name) &&
          (spec.within.empty() || labelOf(node, spec.within) != nullptr) &&

@@ -12,6 +12,7 @@ struct Ask {
   std::string_view owner{};
   std::string_view gpuType{};  // The queue's, which overrides each role's.
   Needs needs{};
+  std::vector<Taint> tolerations{};
 
   std::string_view gpuTypeOf(const Role& role) const {
     return gpuType.empty() ? role.gpuType : gpuType;
@@ -23,7 +24,7 @@ Ask askOf(const Cluster& cluster, const Job& job);
 /// Whether `wanted` is whole words of a GPU's name, in any case. Empty matches every GPU.
 bool isGpuOfType(std::string_view name, std::string_view wanted);
 
-/// By its labels, its name, what it can provide, and whose jobs it runs.
+/// By its labels, its taints, its name, what it can provide, and whose jobs it runs.
 bool mayUse(const Ask& ask, const Node& node);
 
 }  // namespace rota

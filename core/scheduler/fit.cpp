@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/endpoint_spec.h"
+#include "core/kubernetes.h"
 #include "core/node.h"
 #include "core/spec.h"
 
@@ -26,6 +27,7 @@ struct Share {
 /// A role's pods. One with fixed ports has a plan of its own.
 struct Plan {
   const Role* role;
+  bool ownPorts;
   std::int64_t unplaced;
   std::uint32_t firstIndex = 0;
   std::vector<BookedPort> fixedPorts{};
@@ -40,6 +42,9 @@ void book(Space& space, const Plan& plan, const Share& share, int sign) {
   for (const std::uint32_t device : share.gpus) {
     space.takeGpu(device, ofEachDevice(need) * sign);
   }
+  if (plan.ownPorts) {
+    return;
+  }
   if (!role.ports.empty()) {
     space.takePort(0, share.pods * std::ssize(role.ports) * sign);
   }
@@ -48,14 +53,38 @@ void book(Space& space, const Plan& plan, const Share& share, int sign) {
   }
 }
 
-std::vector<BookedPort> fixedPortsOf(const JobSpec& spec, const Role& role) {
+std::vector<BookedPort> fixedPortsOf(const JobSpec& spec, const Role& role, bool own) {
   std::vector<BookedPort> ports;
   for (const EndpointSpec& endpoint : spec.endpoints) {
     if (fixesPortOf(endpoint, role)) {
-      ports.push_back({endpoint.name, endpoint.port.value_or(0), true});
+      ports.push_back({endpoint.name, endpoint.port.value_or(0), true, own});
     }
   }
   return ports;
+}
+
+std::vector<Plan> plansOf(const JobSpec& spec, bool ownPorts) {
+  std::vector<Plan> plans;
+  plans.reserve(spec.roles.size());
+  for (const Role& role : spec.roles) {
+    std::vector<BookedPort> fixedPorts = fixedPortsOf(spec, role, ownPorts);
+    const std::uint32_t apart = fixedPorts.empty() ? 0 : 1;
+    if (apart > 0) {
+      plans.push_back({&role, ownPorts, apart, 0, std::move(fixedPorts)});
+    }
+    plans.push_back({&role, ownPorts, role.replicas - apart, apart});
+  }
+  return plans;
+}
+
+std::int64_t podsLeft(const Node& node, const Space& space) {
+  const std::int64_t most = node.info.kubernetes ? node.info.kubernetes->pods : kMaxPodsPerNode;
+  return std::max<std::int64_t>(std::min(most, kMaxPodsPerNode) - space.pods, 0);
+}
+
+/// On Kubernetes a node's GPUs are alike, and its device plugin chooses among them.
+bool hasGpusToCount(const Ask& ask, const Role& role, const Node& node) {
+  return !node.info.gpus.empty() && isGpuOfType(node.info.gpus.front().type, ask.gpuTypeOf(role));
 }
 
 /// For the gang to choose from. Any port that is booked, or that the gang names, may lie in the
@@ -71,12 +100,16 @@ std::int64_t portsLeft(const Ask& ask, const Node& node, const Space& space) {
 Share shareOf(const Ask& ask, const Role& role, const Node& node, const Space& space,
               std::int64_t wanted) {
   const Resources& need = resourcesOf(role);
-  if (!role.ports.empty()) {
+  if (!role.ports.empty() && !hasOwnNetwork(ask.spec)) {
     wanted = std::min(wanted, portsLeft(ask, node, space) / std::ssize(role.ports));
   }
   Share share{nullptr, &node,
-              timesFitting(space.free, need, std::min(wanted, kMaxPodsPerNode - space.pods))};
+              timesFitting(space.free, need, std::min(wanted, podsLeft(node, space)))};
   if (share.pods == 0 || need.gpu == 0) {
+    return share;
+  }
+  if (node.info.kubernetes) {
+    share.pods = hasGpusToCount(ask, role, node) ? share.pods : 0;
     return share;
   }
   std::vector<std::pair<std::int64_t, std::uint32_t>> devices;  // By what is free of them.
@@ -100,13 +133,14 @@ void appendPods(const Plan& plan, Pods& pods) {
   std::uint32_t index = plan.firstIndex;
   for (const auto& [entry, node, count, gpus] : plan.shares) {
     for (std::int64_t pod = 0; pod < count; ++pod) {
-      const auto first = gpus.begin() + pod * devicesEach(need);
+      const std::int64_t devices = gpus.empty() ? 0 : devicesEach(need);
+      const auto first = gpus.begin() + pod * devices;
       pods.push_back({plan.role->name,
                       index++,
-                      {node->name, node->info.boot, need, {first, first + devicesEach(need)}}});
+                      {node->name, node->info.boot, need, {first, first + devices}}});
       std::vector<BookedPort>& ports = pods.back().booking.ports;
       for (const std::string& name : plan.role->ports) {
-        ports.push_back({name});
+        ports.push_back({.name = name, .own = plan.ownPorts});
       }
       ports.insert(ports.end(), plan.fixedPorts.begin(), plan.fixedPorts.end());
     }
@@ -140,17 +174,8 @@ class Fitting {
       : ask_(ask), cluster_(cluster), order_(order), spaces_(ask, spaceOf) {}
 
   std::optional<Pods> run() {
-    std::vector<Plan> plans;
+    std::vector<Plan> plans = plansOf(ask_.spec, hasOwnNetwork(ask_.spec));
     std::vector<Plan*> order;
-    plans.reserve(ask_.spec.roles.size());
-    for (const Role& role : ask_.spec.roles) {
-      std::vector<BookedPort> fixedPorts = fixedPortsOf(ask_.spec, role);
-      const std::uint32_t apart = fixedPorts.empty() ? 0 : 1;
-      if (apart > 0) {
-        plans.push_back({&role, apart, 0, std::move(fixedPorts)});
-      }
-      plans.push_back({&role, role.replicas - apart, apart});
-    }
     order.reserve(plans.size());
     for (Plan& plan : plans) {
       order.push_back(&plan);
@@ -223,8 +248,9 @@ class Fitting {
     ++looks_;
     const Node& node = cluster_.nodes.at(*entry);
     Space& space = spaces_.of(node);
-    if (std::ranges::any_of(plan.fixedPorts,
-                            [&](const auto& port) { return space.ports.contains(port.number); })) {
+    if (!plan.ownPorts && std::ranges::any_of(plan.fixedPorts, [&](const auto& port) {
+          return space.ports.contains(port.number);
+        })) {
       return;
     }
     Share share = shareOf(ask_, *plan.role, node, space, wanted);
@@ -304,6 +330,17 @@ std::optional<Pods> fit(const Ask& ask, const Cluster& cluster, const NodeOrder&
                                  : fitWithinLabel(ask, cluster, order, spaceOf);
 }
 
+Pods withoutNodes(const JobSpec& spec) {
+  const Node unbound{kUnbound};
+  Pods pods;
+  pods.reserve(podCount(spec));
+  for (Plan& plan : plansOf(spec, true)) {
+    plan.shares.push_back({nullptr, &unbound, plan.unplaced});
+    appendPods(plan, pods);
+  }
+  return pods;
+}
+
 bool fitsAsPlaced(const Ask& ask, const Cluster& cluster, const Pods& pods,
                   const SpaceOf& spaceOf) {
   Spaces spaces(ask, spaceOf);
@@ -311,13 +348,16 @@ bool fitsAsPlaced(const Ask& ask, const Cluster& cluster, const Pods& pods,
   for (const auto& [role, index, booking] : pods) {
     const Node& node = cluster.nodes.at(booking.node);
     Space& space = spaces.of(node);
-    if (space.pods >= kMaxPodsPerNode || !holds(space.free, booking.resources)) {
+    if (podsLeft(node, space) == 0 || !holds(space.free, booking.resources) ||
+        (node.info.kubernetes && booking.resources.gpu > 0 &&
+         !hasGpusToCount(ask, roleNamed(ask.spec, role), node))) {
       return false;
     }
-    const std::int64_t chosen = std::ranges::count(booking.ports, false, &BookedPort::fixed);
+    const std::int64_t chosen = std::ranges::count_if(
+        booking.ports, [](const auto& port) { return !port.fixed && !port.own; });
     if ((chosen > 0 && chosen > portsLeft(ask, node, space)) ||
         std::ranges::any_of(booking.ports, [&](const auto& port) {
-          return port.fixed && space.ports.contains(port.number);
+          return port.fixed && !port.own && space.ports.contains(port.number);
         })) {
       return false;
     }

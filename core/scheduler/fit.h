@@ -25,6 +25,9 @@ NodeOrder inOrderOf(const std::vector<std::string>& nodes);
 std::optional<Pods> fit(const Ask& ask, const Cluster& cluster, const NodeOrder& order,
                         const SpaceOf& spaceOf);
 
+/// The gang's pods on kUnbound, for another scheduler to place.
+Pods withoutNodes(const JobSpec& spec);
+
 /// Whether these very places are there to take. `pods` may be a part of the gang.
 bool fitsAsPlaced(const Ask& ask, const Cluster& cluster, const Pods& pods, const SpaceOf& spaceOf);
 

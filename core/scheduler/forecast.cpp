@@ -67,7 +67,7 @@ class Future {
         const Job& job = state.job(key.job);
         const JobSpec& spec = specOf(job);
         const Gang& gang = gangOf(job, key.task);
-        Micros end = endOfRun(spec, gang.placedClock);
+        Micros end = endOfRun(job, gang);
         if (gang.phase == GangPhase::stopping || (preempts && spec.preemptible)) {
           end = std::min(end, now + spec.stop.grace);
         }

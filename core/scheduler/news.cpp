@@ -32,7 +32,8 @@ void News::observe(const State& state, const Event& event) {
     nodes_.insert(*node);
   }
   const Job* job = event.job ? state.jobs.find(*event.job) : nullptr;
-  if (job == nullptr || isA<AttemptStarted, GangStopping, EndpointAdded, EndpointChanged>(event)) {
+  if (job == nullptr ||
+      isA<AttemptStarted, AttemptWaiting, GangStopping, EndpointAdded, EndpointChanged>(event)) {
     return;
   }
   const JobSpec& spec = specOf(*job);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/scheduler/candidates.h"
 #include "core/scheduler/ports.h"
 #include "core/service.h"
@@ -47,7 +48,9 @@ std::vector<ReservationId> Pass::reservations() const {
 bool Pass::isFeasible(const Job& job) {
   const auto [known, isNew] = feasible_.try_emplace(job.id);
   if (isNew) {
-    known->second = fitsQuota(state_, job) && fitOnIdleNodes(state_, job);
+    known->second = fitsQuota(state_, job) && (isDelegated(state_.cluster, specOf(job))
+                                                   ? isKubernetesReady(state_.cluster)
+                                                   : fitOnIdleNodes(state_, job).has_value());
   }
   return known->second;
 }
@@ -55,12 +58,14 @@ bool Pass::isFeasible(const Job& job) {
 const Job* Pass::firstBefore(Place place, const std::function<bool(const Job&)>& test,
                              std::string_view queue) {
   const Offers& sizes = state_.index.capacity.sizes();
-  const Opening idle{sizes.total(), sizes.mostGpus()};
+  const Opening ofNodes{sizes.total(), sizes.mostGpus()};
   const Job* first = nullptr;
   for (const auto& [id, lane] : state_.index.waiting.lanes()) {
     if (id.preemptible || (!queue.empty() && id.queue != queue)) {
       continue;
     }
+    const Resources& most = lane.heads().most();
+    const Opening idle = delegates(state_.queue(id.queue)) ? Opening{most, most.gpu} : ofNodes;
     for (auto turn = lane.heads().firstFor(idle, {});
          turn && turn->minusPriority <= place.minusPriority && policies_.placeOf(id, *turn) < place;
          turn = lane.heads().firstFor(idle, turn)) {
@@ -88,6 +93,12 @@ Micros Pass::endOfGap(ReservationId id) const {
 
 Opening Pass::openingFor(const LaneId& lane) const {
   const Capacity& capacity = state_.index.capacity;
+  if (const Queue& queue = state_.queue(lane.queue); delegates(queue)) {
+    // Another scheduler may find room that Rota does not see, or have nodes added.
+    const Resources& most = state_.index.waiting.lanes().at(lane).heads().most();
+    const Resources& used = state_.index.queues.at(lane.queue).used;
+    return {lane.preemptible ? most : withinQuota(most, queue.rules.quota, used), most.gpu};
+  }
   if (lane.preemptible) {
     return {capacity.totalFree(), capacity.free().mostGpus()};
   }
@@ -116,7 +127,7 @@ Vacancy Pass::vacancyFor(const Job& job) const {
 }
 
 std::optional<Eviction> Pass::evictionFor(const Job& job, const Vacancy& vacancy) const {
-  if (specOf(job).preemptible || !vacancy.hasQuota()) {
+  if (specOf(job).preemptible || !vacancy.hasQuota() || isDelegated(state_.cluster, specOf(job))) {
     return std::nullopt;
   }
   for (const Policy* policy : policies_.all()) {
@@ -131,13 +142,15 @@ Pass::Step Pass::serveNext() {
   const News::PodRoom changed = news_.podRoom(state_);
   const LaneId* previous = nullptr;
   Opening ofQueue;
+  bool delegated = false;
   const Candidates::OpeningFor opening = [&](const LaneId& id) {
     if (previous == nullptr || previous->preemptible != id.preemptible ||
-        previous->queue != id.queue) {
+        previous->queue != id.queue || delegated) {
       ofQueue = openingFor(id);
+      delegated = delegates(state_.queue(id.queue));
     }
     previous = &id;
-    const bool confined = news_.confines(state_, id);
+    const bool confined = !delegated && news_.confines(state_, id);
     const Resources& onChangedNode = id.preemptible ? changed.free : changed.unreserved;
     ofQueue.pod = confined ? &onChangedNode : nullptr;
     ofQueue.podInGap = confined ? &changed.free : nullptr;
@@ -183,7 +196,7 @@ void Pass::place(const Job& job, Pods pods, std::optional<ReservationId> reserva
     pods.front().index = indexOfTask(task);
     feasible_.erase(job.id);  // Its next pod may be of another role.
   }
-  choosePorts(state_, pods);
+  choosePorts(state_, specOf(job), pods);
   emit(job.id, GangPlaced{task, state_.cluster.epoch, nextAttempt(job, task), std::move(pods),
                           reservation});
 }

@@ -1,10 +1,45 @@
 #include "core/scheduler/ports.h"
 
+#include <algorithm>
+
 #include "core/invariant.h"
+#include "core/kubernetes.h"
+#include "core/spec.h"
 
 namespace rota {
 
-void choosePorts(const State& state, Pods& pods) {
+namespace {
+
+/// For ports that Rota does not book. Each pod with its own network has the same. On the hosts'
+/// network they go round, and Kubernetes keeps pods apart that would meet on one.
+void chooseUnbookedPorts(const State& state, const JobSpec& spec, Pods& pods) {
+  constexpr std::uint16_t kOwnSsh = 2222;
+  constexpr std::uint64_t kStep = 37;
+  const auto isNamed = [&spec](std::uint16_t number) {
+    return std::ranges::count(spec.endpoints, number, &EndpointSpec::port) > 0;
+  };
+  std::uint64_t next = state.cluster.placements * kStep;
+  for (Placement& pod : pods) {
+    next = hasOwnNetwork(spec) ? 0 : next;
+    for (BookedPort& port : pod.booking.ports) {
+      if (port.fixed) {
+        continue;
+      }
+      port.number = hasOwnNetwork(spec) && port.name == kSshPort ? kOwnSsh : 0;
+      while (port.number == 0 || isNamed(port.number)) {
+        port.number = kFirstHostPort + next++ % kHostPorts;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void choosePorts(const State& state, const JobSpec& spec, Pods& pods) {
+  if (hasOwnNetwork(spec) || pods.front().booking.node == kUnbound) {
+    chooseUnbookedPorts(state, spec, pods);
+    return;
+  }
   struct Chosen {
     std::set<std::uint16_t> taken;
     std::uint32_t tried = 0;

@@ -6,6 +6,6 @@
 namespace rota {
 
 /// Gives a number to each port whose number is Rota's to choose. The pods must fit.
-void choosePorts(const State& state, Pods& pods);
+void choosePorts(const State& state, const JobSpec& spec, Pods& pods);
 
 }  // namespace rota

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/lifecycle.h"
 #include "core/node.h"
 #include "core/retry_policy.h"
@@ -84,8 +85,8 @@ class Restart {
         return space;
       };
       const JobSpec part = specFor(pods, moved, anyKept);
-      const auto places =
-          fit({part, ask.owner, ask.gpuType, ask.needs}, state_.cluster, order_, spaceOf);
+      const auto places = fit({part, ask.owner, ask.gpuType, ask.needs, ask.tolerations},
+                              state_.cluster, order_, spaceOf);
       if (!places) {
         return std::nullopt;
       }
@@ -126,7 +127,8 @@ class Restart {
 void keepRoomForRestart(Transaction& txn, JobId id, const NodeOrder& order) {
   const State& state = txn.state();
   const Job& job = state.job(id);
-  if (onlyGangOf(job) == nullptr || specOf(job).preemptible) {
+  if (onlyGangOf(job) == nullptr || specOf(job).preemptible || onlyGangOf(job)->delegated ||
+      isDelegated(state.cluster, specOf(job))) {
     return;
   }
   const bool active = !isHeld(job.state) && job.state != JobState::unapproved;

@@ -20,7 +20,7 @@ struct Changes {
         submitted.push_back(event.job.value_or(0));
       } else if (!isA<AttemptStarted, InsightStored, GangStalled, CredentialIssued,
                       CredentialRevoked, AuthorityCreated, EndpointAdded, EndpointChanged,
-                      SecretStored, SecretDeleted>(event)) {
+                      SecretStored, SecretDeleted, AttemptWaiting, StartDeferred>(event)) {
         anyOther = true;
         note(event);
       }
@@ -32,7 +32,7 @@ struct Changes {
       nodes.insert(*node);
     }
     config = config || isA<QueueConfigured, ClusterConfigured>(event);
-    restarted = restarted || isA<ControllerStarted>(event);
+    restarted = restarted || isA<ControllerStarted, KubernetesAway>(event);
     const JobId job = event.job.value_or(0);
     if (isA<JobPausing, JobKilling, JobUpdated, JobScaled, JobEnded>(event)) {
       withdrawn.insert(job);

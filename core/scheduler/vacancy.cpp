@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/spec.h"
 
 namespace rota {
@@ -38,6 +39,10 @@ bool Vacancy::hasQuota() const {
 }
 
 std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
+  if (isDelegated(state_.cluster, specOf(job_))) {
+    return isKubernetesReady(state_.cluster) ? std::optional(withoutNodes(askedOf(job_)))
+                                             : std::nullopt;
+  }
   if (!holds(state_.index.capacity.totalFree(), gangResources(askedOf(job_)))) {
     return std::nullopt;
   }

@@ -41,11 +41,14 @@ struct JobResult {
 }
 
 struct UpdateRequest {
-  # For a job that holds no node.
+  # For a job that holds no node. Its group can also change while Kubernetes has yet to start it.
 
   job @0 :UInt64;
   queue @1 :Text;                                  # Empty: as it is.
   timeLimit @2 :Int64 = -1 $R.duration $R.optional;  # Absent: as it is. 0: none.
+  minMember @3 :UInt32 = 0xffffffff $R.optional;   # Absent: as it is. 0: the default.
+  minResources @4 :Spec.Resources $R.optional;     # Absent: as they are.
+  removeMinResources @5 :Bool;
 }
 
 enum NodeAction {

@@ -16,6 +16,35 @@ struct Quota {
   custom @3 :List(Spec.Amount) $R.object $R.flatten;
 }
 
+struct KubernetesRules {
+  # For a queue's jobs that have an image.
+
+  placement @0 :Text = "rota";                     # Or kube-scheduler, volcano, scheduler-plugins, kueue.
+  schedulerName @1 :Text;                          # Empty: the usual one for that placement.
+  schedulerQueue @2 :Text;                         # Volcano's queue, or Kueue's LocalQueue.
+  priorityClass @3 :Text;                          # Unless the job names one.
+  allow @4 :List(Text);                            # core/leave.h has the words.
+  pullSecrets @5 :List(Text);
+  tolerations @6 :List(Spec.Taint);
+}
+
+struct PodAccount {
+  name @0 :Text;
+  uid @1 :UInt32 = 0xffffffff $R.optional;
+  gid @2 :UInt32 = 0xffffffff $R.optional;         # Absent: the uid.
+}
+
+struct KubernetesConfig {
+  toolsImage @0 :Text;                             # Brings what a job's image may lack, such as sshd.
+  accounts @1 :List(PodAccount) $R.object;         # Come before the controller's machine's.
+  defaultUid @2 :UInt32 = 0xffffffff $R.optional;  # For an owner who has neither.
+  nodeSelector @3 :List(Spec.Variable) $R.object;  # Other nodes get no pods.
+  gpuResource @4 :Text = "nvidia.com/gpu";
+  gpuTypeLabel @5 :Text = "nvidia.com/gpu.product";
+  clusterDomain @6 :Text = "cluster.local";
+  storeDriver @7 :Text;                            # The CSI driver that mounts rclone remotes.
+}
+
 struct QueueRules {
   members @0 :List(Text);                          # Empty: everyone.
   admins @1 :List(Text);
@@ -24,6 +53,7 @@ struct QueueRules {
   gpuType @4 :Text;                                # In place of any that a job names.
   onEnd @5 :List(Text);                            # As in a JobSpec, and besides the job's own.
   storage @6 :Storage.Storage;                     # Once resolved, with the cluster's.
+  kubernetes @7 :KubernetesRules;
 }
 
 struct QueueEnvironment {
@@ -55,4 +85,5 @@ struct Config {
   quarantine @1 :QuarantineConfig;
   queues @2 :List(QueueConfig);                    # Empty: one called "default", without rules.
   storage @3 :Storage.Storage;                     # For every queue.
+  kubernetes @4 :KubernetesConfig;
 }

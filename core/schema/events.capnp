@@ -139,6 +139,7 @@ struct GangEnded {
 struct ClusterConfigured {
   scheduler @0 :Config.SchedulerConfig;
   quarantine @1 :Config.QuarantineConfig;
+  kubernetes @2 :Config.KubernetesConfig;
 }
 
 struct NodeModeSet {
@@ -228,6 +229,51 @@ struct SecretDeleted {
   by @2 :Text;
 }
 
+struct KubernetesAway {
+  # Its API does not answer. Its nodes are unreachable, with no timeout until the node "*" joins.
+
+  problem @0 :Text;
+}
+
+struct NodeResized {
+  # Pods of others have come to a Kubernetes node, or left it.
+
+  node @0 :Text;
+  capacity @1 :Spec.Resources;
+  heldByOthers @2 :Spec.Resources;
+  pods @3 :UInt32;
+}
+
+struct AttemptBound {
+  # Another scheduler has chosen its node.
+
+  task @0 :UInt32;
+  role @1 :Text;
+  index @2 :UInt32;
+  attempt @3 :UInt32;
+  node @4 :Text;
+}
+
+struct AttemptWaiting {
+  task @0 :UInt32;
+  role @1 :Text;
+  index @2 :UInt32;
+  attempt @3 :UInt32;
+  wait @4 :L.PodWait $R.flatten;                   # Without a reason: nothing holds it up any more.
+}
+
+struct StartDeferred {
+  # The gang's start deadline came while Kubernetes was away, and counts anew.
+
+  task @0 :UInt32;
+}
+
+struct GroupUpdated {
+  by @0 :Text;
+  minMember @1 :UInt32 $R.optional;
+  minResources @2 :Spec.Resources $R.optional;
+}
+
 struct Event {
   position @0 :UInt64;                             # From 1, without gaps.
   time @1 :Int64 $R.time;                          # For display; it may go back.
@@ -276,5 +322,11 @@ struct Event {
     endpointChanged @40 :EndpointChanged;
     secretStored @41 :SecretStored;
     secretDeleted @42 :SecretDeleted;
+    kubernetesAway @43 :KubernetesAway;
+    nodeResized @44 :NodeResized;
+    attemptBound @45 :AttemptBound;
+    attemptWaiting @46 :AttemptWaiting;
+    startDeferred @47 :StartDeferred;
+    groupUpdated @48 :GroupUpdated;
   }
 }

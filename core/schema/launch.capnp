@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "annotations.capnp";
 using Spec = import "spec.capnp";
+using Config = import "config.capnp";
 using Storage = import "storage.capnp";
 $Cxx.namespace("rota::wire");
 
@@ -22,15 +23,16 @@ struct BookedPort {
   name @0 :Text;
   number @1 :UInt16;
   fixed @2 :Bool;                                  # The job chose the number.
+  own @3 :Bool;                                    # In the pod's own network, so it holds nothing.
 }
 
 struct Booking {
   # What an attempt holds.
 
-  node @0 :Text;
+  node @0 :Text;                                   # "*" until Kubernetes' scheduler has chosen one.
   boot @1 :Text;                                   # The attempt may start in this boot alone.
   resources @2 :Spec.Resources;
-  gpus @3 :List(UInt32);                           # Device numbers.
+  gpus @3 :List(UInt32);                           # Device numbers. None on Kubernetes.
   ports @4 :List(BookedPort);
 }
 
@@ -57,7 +59,7 @@ struct NodeVariable {
 }
 
 struct PodMount {
-  # One of `hostPath`, `nfs`, `store` and `podFile` is the source.
+  # One of `hostPath`, `nfs`, `store`, `podFile` and `claim` is the source.
 
   path @0 :Text;
   hostPath @1 :Text;
@@ -67,6 +69,7 @@ struct PodMount {
   subPath @5 :Text;
   readOnly @6 :Bool;
   create @7 :Bool;
+  claim @8 :Text;
 }
 
 struct JobKeys {
@@ -93,7 +96,7 @@ struct PodAccess {
   # Every way into one pod that should be open. Holds secrets.
 
   key @0 :AttemptKey;
-  address @1 :Text;                                # The node's.
+  address @1 :Text;                                # The node's, or on Kubernetes the pod's DNS name.
   endpoints @2 :List(Spec.EndpointSpec);           # Where `port` is absent, the node chooses.
   keys @3 :JobKeys;
   sshKeys @4 :List(Text);
@@ -105,6 +108,30 @@ struct EndpointReport {
   accepting @1 :Bool;
   port @2 :UInt16;
   problem @3 :Text;                                # Why not, if that is known. Any user can read it.
+  host @4 :Text;                                   # Empty: the pod's address.
+}
+
+struct PodGroup {
+  # What another scheduler is told of a gang.
+
+  size @0 :UInt32;                                 # Its pods that are created at once.
+  minMember @1 :UInt32;
+  minResources @2 :Spec.Resources;
+  late @3 :Bool;                                   # This pod is created once the others take logins.
+}
+
+struct ContainerLaunch {
+  # The part of a Launch that only Kubernetes needs. core/pod_names.h derives the objects' names.
+
+  home @0 :Text;                                   # The controller's identity.
+  spec @1 :Spec.JobSpec $R.shared;                 # As it is logged.
+  podTemplate @2 :Text;                            # Of the pod's role. May hold secrets.
+  gpuType @3 :Text;                                # The queue's, or else the role's.
+  tolerations @4 :List(Spec.Taint);                # All under which its nodes were chosen.
+  rules @5 :Config.KubernetesRules;
+  config @6 :Config.KubernetesConfig;
+  group @7 :PodGroup $R.optional;                  # Absent if Rota has placed the gang.
+  gpuProducts @8 :List(Text);                      # With a group: the nodes' GPU names of `gpuType`.
 }
 
 struct Launch {
@@ -131,6 +158,8 @@ struct Launch {
   stageOut @18 :List(Storage.Copy);
   secrets @19 :List(Storage.StoreSecret) $R.object;  # Those that the mounts and copies name.
   problem @20 :Text;                               # If there is one, the attempt ends as startFailed.
+  container @21 :ContainerLaunch $R.shared;
+  # With an image. `directory` then does not count, and $(NAME) in `command` is not yet expanded.
 }
 
 enum ExitCause $R.capitalized {
@@ -142,6 +171,8 @@ enum ExitCause $R.capitalized {
   stopped @5;        # Launcher::stop reached it first, whatever its code.
   lost @6;           # The node's fault: its supervisor was killed or could not do its part.
   unhealthy @7;      # The node's health command failed, before the start or after a failure.
+  disrupted @8;      # Kubernetes, or someone through it, deleted, evicted or preempted the pod.
+  outraced @9;       # It never ran: another's pod took its node's room first.
 }
 
 struct Exit {
@@ -165,6 +196,20 @@ struct PortRange {
   count @1 :UInt16;
 }
 
+struct KubernetesNode {
+  heldByOthers @0 :Spec.Resources;                 # Allocatable, but not in `capacity`.
+  pods @1 :UInt32;                                 # The most of Rota's, beside those of others.
+  taints @2 :List(Spec.Taint);                     # Those that keep pods away.
+  cordoned @3 :Bool;
+}
+
+struct PodWait {
+  # Why an attempt has not started, as Kubernetes tells it. Any user can read it.
+
+  reason @0 :Text;                                 # Such as "ImagePullBackOff".
+  message @1 :Text;
+}
+
 struct NodeInfo {
   name @0 :Text;
   address @1 :Text;                                # Where other pods reach this node's pods.
@@ -179,6 +224,8 @@ struct NodeInfo {
   ports @10 :PortRange;                            # For bookings. No other node of its host has them.
   features @11 :List(Text);                        # Sorted. core/needs.h has their names.
   hostPaths @12 :List(Text);                       # Sorted. Those of the last survey that exist.
+  kubernetes @13 :KubernetesNode $R.optional;
+  # Such a node's GPUs are booked by count. `gpus` has those of others' pods too, for their type.
 }
 
 struct FoundAttempt {
@@ -222,6 +269,7 @@ struct SessionRequest {
   attach @2 :Bool;                                 # To the pod's own program, which takes `input`.
   terminal @3 :WindowSize $R.optional;             # Absent: pipes.
   term @4 :Text;                                   # TERM, with a terminal.
+  port @5 :UInt16 $R.optional;                     # A TCP connection to it instead. Kubernetes only.
 }
 
 struct SessionInput {

@@ -53,6 +53,8 @@ enum Reason $R.capitalized {
   scaledDown @26;
   deadlineExceeded @27;
   managedElsewhere @28;
+  disrupted @29;         # Deleted, evicted or preempted through Kubernetes.
+  outraced @30;
 }
 
 enum ConditionType $R.capitalized {
@@ -90,6 +92,7 @@ struct Pod {
   reason @4 :Reason;
   startedAt @5 :Int64 $R.time $R.optional;
   exit @6 :L.Exit $R.optional;
+  wait @7 :L.PodWait $R.shared;                    # While it is starting.
 }
 
 enum GangPhase {
@@ -118,6 +121,9 @@ struct Gang {
   outcome @14 :JobState;                           # Once ended.
   stalled @15 :Bool;                               # Silent past its limit, with `onStall: warn`.
   failedOn @16 :List(Text);                        # The nodes of its last failures, the latest last.
+  delegated @17 :Bool;                             # A scheduler of Kubernetes chooses its nodes.
+  startClock @18 :Int64 = -1 $R.optional;
+  # From when its start deadline counts. Absent: from its placement or, if it is delegated, not yet.
 }
 
 struct Failure {
@@ -348,4 +354,6 @@ struct Cluster {
   authoritySecret @15 :Text;                       # Refers to the CA's key and certificate.
   credentials @16 :List(Credential) $R.keyedBy("serial");
   secrets @17 :List(SecretName) $R.keyedBy("reference");
+  kubernetes @18 :Config.KubernetesConfig;
+  kubernetesProblem @19 :Text;                     # While there is one, none of its nodes is lost.
 }

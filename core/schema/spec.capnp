@@ -38,6 +38,8 @@ struct Role {
   ports @10 :List(Text);                           # Booked for each pod, as ROTA_PORT_NAME.
   expand @11 :Bool;                                # $(NAME) in the command, as Kubernetes does.
   podTemplate @12 :Text;                           # A manifest's, as JSON. Never logged.
+  entrypoint @13 :Bool;                            # In an image, `command` is its entrypoint's arguments.
+  ownSshd @14 :Bool;                               # In an image, its template starts an sshd itself.
 }
 
 struct TaskRange {
@@ -120,6 +122,32 @@ struct EndpointSpec {
   directory @4 :Text;                              # The notebooks or logs. Empty: the job's.
 }
 
+struct Taint $R.ordered {
+  # As a toleration, it matches any key, value or effect where its own is empty.
+
+  key @0 :Text;
+  value @1 :Text;
+  effect @2 :Text;
+}
+
+struct KubernetesOptions {
+  # They have no effect on a job without an image.
+
+  hostNetwork @0 :Bool;
+  account @1 :Bool;                                # Gives the image an account of the owner's name.
+  sudo @2 :Bool;
+  runAsUser @3 :UInt32 = 0xffffffff $R.optional;   # Absent: the template's, or else the owner's.
+  pullSecrets @4 :List(Text);
+  tolerations @5 :List(Taint);
+  sshAuthMountPath @6 :Text;                       # Where a manifest's own ssh finds the job's keys.
+  minMember @7 :UInt32 $R.optional;                # Absent: the pods that are created at once.
+  minResources @8 :Resources $R.optional;          # Absent: what those pods ask for.
+  schedulerQueue @9 :Text;                         # Volcano's or Kueue's, unless the queue names one.
+  priorityClass @10 :Text;
+  scheduleTimeout @11 :Int64 = -1 $R.duration $R.optional;  # For scheduler-plugins.
+  leave @12 :List(Text);                           # What its pod templates need leave for. Set by rotad.
+}
+
 struct JobSpec {
   name @0 :Text;                                   # Empty: the name of the first role's program.
   queue @1 :Text = "default";
@@ -161,6 +189,7 @@ struct JobSpec {
   stageIn @37 :List(Storage.Copy);                 # In each pod, before its command.
   stageOut @38 :List(Storage.Copy);                # After it.
   secrets @39 :List(Storage.StoreSecret) $R.object;  # Come before the owner's. Never logged.
+  kubernetes @40 :KubernetesOptions $R.shared;
 }
 
 struct Inherited {

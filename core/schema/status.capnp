@@ -38,7 +38,7 @@ struct ConditionStatus {
 struct PodStatus {
   name @0 :Text;                                   # ROLE-INDEX
   key @1 :L.AttemptKey $R.flatten;
-  node @2 :Text;
+  node @2 :Text;                                   # Empty until Kubernetes has chosen one.
   state @3 :Text;                                  # A PodState, or "stopping".
   reason @4 :Text;
   message @5 :Text;
@@ -128,6 +128,7 @@ struct NodeStatus {
   labels @10 :List(Spec.Variable) $R.object;
   address @11 :Text;
   features @12 :List(Text);
+  kubernetes @13 :L.KubernetesNode $R.optional;
 }
 
 struct QueueStatus {

@@ -6,7 +6,7 @@ using R = import "annotations.capnp";
 $Cxx.namespace("rota::wire");
 
 struct Mount {
-  # One of `hostPath`, `nfs`, `store` and `volume` is the source.
+  # One of `hostPath`, `nfs`, `store`, `volume` and `claim` is the source.
 
   path @0 :Text;                                   # In the pod; absolute.
   hostPath @1 :Text;
@@ -19,6 +19,7 @@ struct Mount {
   multiPod @8 :Bool;                               # Only for gangs of several pods.
   optional @9 :Bool;                               # Left out if the queue has no such volume.
   roles @10 :List(Text);                           # Empty: all.
+  claim @11 :Text;                                 # The Volume of that name, or else Kubernetes' claim.
 }
 
 struct Volume {
@@ -29,6 +30,7 @@ struct Volume {
   nfs @2 :Text;
   store @3 :Text;
   readOnly @4 :Bool;
+  claim @5 :Text;                                  # A PersistentVolumeClaim.
 }
 
 struct AllowedMounts {

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/codec.h"
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/remote/remote_launcher.h"
 #include "plugins/remote/watchdog.h"
@@ -128,6 +129,9 @@ class ControllerServer final : public wire::Controller::Server {
 
   kj::Promise<JoinReply> admit(wire::Agent::Client agent) {
     KJ_REQUIRE(visit_->socket != nullptr, "the connection has closed");
+    if (isKubernetesNode(visit_->engine.state().cluster, visit_->name)) {
+      return nameTaken("a Kubernetes node");
+    }
     const Launcher* holder = visit_->engine.launcherOf(visit_->name);
     if (holder != nullptr && holder != &launcher_) {
       return nameTaken("the controller's own node");

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
@@ -16,11 +17,14 @@ constexpr std::int64_t kTailBytes = 4096;
 constexpr std::size_t kTailLines = 10;
 
 kj::Promise<OutputChunk> read(const Engine& engine, const OutputCursor& cursor, std::size_t limit) {
-  Launcher* launcher = engine.launcherOf(cursor.node);
+  Launcher* launcher = engine.outputOf(cursor.node);
   if (launcher == nullptr) {
-    return OutputChunk{.outOffset = cursor.outOffset,
-                       .errOffset = cursor.errOffset,
-                       .problem = concat("node ", cursor.node, " cannot be reached")};
+    return OutputChunk{
+        .outOffset = cursor.outOffset,
+        .errOffset = cursor.errOffset,
+        .problem = cursor.node.empty() || isKubernetesNode(engine.state().cluster, cursor.node)
+                       ? "rotad was started without its Kubernetes cluster"
+                       : concat("node ", cursor.node, " cannot be reached")};
   }
   auto [promise, fulfil] = promiseAndCallback<OutputChunk>();
   launcher->readOutput(cursor, limit, std::move(fulfil));
@@ -47,7 +51,7 @@ bool isOver(const Job& job, const AttemptKey& key) {
 /// Whether the node is away, but not yet lost.
 bool mayReturn(const Engine& engine, const std::string& name) {
   const auto& nodes = engine.state().cluster.nodes;
-  return engine.launcherOf(name) == nullptr && nodes.contains(name) &&
+  return engine.outputOf(name) == nullptr && nodes.contains(name) &&
          nodes.at(name).state != NodeState::lost;
 }
 
@@ -56,7 +60,7 @@ kj::Promise<void> news(const Engine& engine, EventWaiters& waiters, const Output
   auto [grown, fulfil] = promiseAndCallback<void>();
   std::vector<Subscription> subscriptions;
   for (const OutputCursor& cursor : request.cursors) {
-    if (Launcher* launcher = engine.launcherOf(cursor.node)) {
+    if (Launcher* launcher = engine.outputOf(cursor.node)) {
       subscriptions.push_back(launcher->watchOutput(cursor.key, fulfil));
     }
   }

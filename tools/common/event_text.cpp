@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/node.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
@@ -52,6 +53,7 @@ std::string detail(const JobKilling& event) { return concat(nameOf(event.reason)
 std::string detail(const JobRetried& event) { return by(event.by) + afterJobs(event.waitingFor); }
 std::string detail(const AttemptStarted& event) { return attemptOf(event); }
 std::string detail(const BackoffEnded& /*event*/) { return "may be placed"; }
+std::string detail(const StartDeferred& /*event*/) { return "its start deadline counts anew"; }
 std::string detail(const GangEnded& event) { return concat(nameOf(event.outcome)); }
 
 std::string detail(const NodeSuspected& event) { return event.node; }
@@ -88,7 +90,7 @@ std::string detail(const ControllerStarted& event) {
 }
 
 std::string detail(const ClusterConfigured& event) {
-  const auto& [scheduler, quarantine] = event;
+  const auto& [scheduler, quarantine, kubernetes] = event;
   return concat(scheduler.policies.empty() ? "default policies"
                                            : "policies " + joined(scheduler.policies, ", "),
                 "; half-life ", formatDuration(scheduler.fairShareHalfLife), "; ",
@@ -162,7 +164,8 @@ std::string placementsText(const std::vector<Placement>& pods) {
   const std::size_t shown = std::min(pods.size(), kPlacementsShown);
   for (std::size_t i = 0; i < shown; ++i) {
     const Placement& pod = pods[i];
-    text += concat(", ", podName(pod.role, pod.index), " on ", pod.booking.node,
+    text += concat(", ", podName(pod.role, pod.index),
+                   pod.booking.node == kUnbound ? "" : " on " + pod.booking.node,
                    pod.booking.gpus.empty() ? "" : " gpu " + numbersText(pod.booking.gpus));
   }
   return shown < pods.size() ? concat(text, " and ", pods.size() - shown, " more") : text;
@@ -194,6 +197,28 @@ std::string detail(const AttemptEnded& event) {
                    exit.message.empty() ? "" : ": " + exit.message);
   }
   return text;
+}
+
+std::string detail(const AttemptBound& event) {
+  return concat(attemptOf(event), " on ", event.node);
+}
+
+std::string detail(const AttemptWaiting& event) {
+  const auto& [reason, message] = event.wait;
+  return concat(attemptOf(event), " ", reason.empty() ? "goes on" : reason,
+                message.empty() ? "" : ": ", message);
+}
+
+std::string detail(const KubernetesAway& event) { return event.problem; }
+
+std::string detail(const NodeResized& event) {
+  return concat(event.node, ", ", formatResources(event.capacity));
+}
+
+std::string detail(const GroupUpdated& event) {
+  return concat("minMember ", event.minMember ? concat(*event.minMember) : "all", ", minResources ",
+                event.minResources ? formatResources(*event.minResources) : "as its pods ask",
+                by(event.by));
 }
 
 std::string detail(const GangRequeued& event) {

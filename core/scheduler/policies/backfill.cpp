@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/scheduler/pass.h"
 #include "core/spec.h"
 
@@ -7,6 +8,10 @@ namespace rota {
 namespace {
 
 bool hasQuota(const State& state, const Job& job) { return Vacancy(state, job).hasQuota(); }
+
+bool needsNodes(const State& state, const Job& job) {
+  return !isDelegated(state.cluster, specOf(job));
+}
 
 bool mayReserveQuota(const State& state, const std::string& queue) {
   const auto& ofNodes = state.index.nodeReservation;
@@ -65,8 +70,8 @@ bool promoteQuotaHolder(Pass& pass) {
   const State& state = pass.state();
   for (const auto& [id, held] : state.cluster.reservations) {
     const Job& job = state.job(held.job);
-    if (held.kind == ReservationKind::quota && Vacancy(state, job, {id}).hasQuota() &&
-        pass.isFeasible(job)) {
+    if (held.kind == ReservationKind::quota && needsNodes(state, job) &&
+        Vacancy(state, job, {id}).hasQuota() && pass.isFeasible(job)) {
       const Reservation old = held;
       pass.emit(old.job, ReservationDropped{old.id});
       reserveNodes(pass, old.job, old.overdue);
@@ -93,7 +98,8 @@ bool reserveForOverdue(Pass& pass, const Job& next) {
         break;
       }
       const Job& job = state.job(turn.job);
-      if ((hasQuota(state, job) || mayReserveQuota(state, id.queue)) && pass.isFeasible(job)) {
+      if ((hasQuota(state, job) ? needsNodes(state, job) : mayReserveQuota(state, id.queue)) &&
+          pass.isFeasible(job)) {
         longest = &job;
         before = since;
       }
@@ -112,7 +118,7 @@ bool reserveForOverdue(Pass& pass, const Job& next) {
 
 bool reserveNodesBefore(Pass& pass, const Job& job) {
   const Job* first = pass.firstBefore(pass.policies().placeOf(job), [&pass](const Job& other) {
-    return hasQuota(pass.state(), other);
+    return needsNodes(pass.state(), other) && hasQuota(pass.state(), other);
   });
   if (first != nullptr && !reserveQuotaBefore(pass, *first)) {
     reserveNodes(pass, first->id, false);
@@ -130,7 +136,8 @@ bool isOutranked(Pass& pass, const Reservation& held) {
   const Place higher{.minusPriority = -std::int64_t{holder.priority}, .standing = -1};
   const auto wouldGetIt = [&](const Job& other) {
     return gangResources(askedOf(other)) != Resources() &&
-           ((keepsQuota && specOf(other).queue == queue) || (ofNodes && hasQuota(state, other)));
+           ((keepsQuota && specOf(other).queue == queue) ||
+            (ofNodes && needsNodes(state, other) && hasQuota(state, other)));
   };
   return pass.firstBefore(higher, wouldGetIt) != nullptr;
 }
