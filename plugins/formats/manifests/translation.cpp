@@ -1,24 +1,12 @@
 #include "plugins/formats/manifests/translation.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "plugins/formats/kubernetes_quantity.h"
 #include "plugins/formats/text.h"
 
 namespace rota::manifests {
-namespace {
-
-std::optional<double> factorOf(std::string_view suffix) {
-  static const std::map<std::string_view, double> kFactors{
-      {"", 1},        {"n", 1e-9},    {"u", 1e-6},    {"m", 1e-3},   {"k", 1e3},     {"M", 1e6},
-      {"G", 1e9},     {"T", 1e12},    {"P", 1e15},    {"E", 1e18},   {"Ki", 0x1p10}, {"Mi", 0x1p20},
-      {"Gi", 0x1p30}, {"Ti", 0x1p40}, {"Pi", 0x1p50}, {"Ei", 0x1p60}};
-  const auto factor = kFactors.find(suffix);
-  return factor == kFactors.end() ? std::nullopt : std::optional(factor->second);
-}
-
-}  // namespace
 
 Draft& Draft::set(const FieldPath& field, const ItemPtr& value) {
   item_ = withValue(item_, field, value);
@@ -57,20 +45,14 @@ const SourceField* Translation::companion(const std::string& kind, const std::st
 
 std::int64_t quantityOf(const SourceField& field, std::int64_t scale) {
   const std::string text = field.text();
-  const std::string_view digits = std::string_view(text).substr(text.starts_with('+') ? 1 : 0);
-  double number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  const auto factor = factorOf(digits.substr(end - digits.data()));
-  if (error != std::errc() || !factor || !std::isfinite(number) || std::signbit(number)) {
+  const auto amount = parseKubernetesQuantity(text, static_cast<double>(scale));
+  if (!amount) {
     field.refuse(inQuotes(text) + " is not a quantity, such as 2, 500m or 16Gi");
   }
-  const double exact = number * *factor * static_cast<double>(scale);
-  if (exact >= 0x1p53) {
+  if (*amount >= 0x1p53) {
     field.refuse(inQuotes(text) + " is too large");
   }
-  // 1.1 times 1000 is a hair above 1100.
-  const double nearest = std::round(exact);
-  return std::llround(std::abs(exact - nearest) <= exact * 1e-12 ? nearest : std::ceil(exact));
+  return std::llround(*amount);
 }
 
 void translateCpu(const SourceField& request, const SourceField& limit, Draft& role) {
