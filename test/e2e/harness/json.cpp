@@ -46,6 +46,19 @@ Json Json::ofLines(const std::string& text) {
 
 Json Json::operator[](const std::string& path) const { return of(valueAt(*value_, path)); }
 
+Json Json::member(const std::string& name) const { return of(value_->at(name)); }
+
+bool Json::has(const std::string& paths) const {
+  try {
+    fields(paths);
+    return true;
+  } catch (const nlohmann::json::exception&) {
+    return false;
+  }
+}
+
+std::string Json::text() const { return fields("."); }
+
 std::vector<Json> Json::items() const {
   std::vector<Json> all;
   for (const nlohmann::json& item : value_->get_ref<const nlohmann::json::array_t&>()) {

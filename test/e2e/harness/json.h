@@ -18,6 +18,15 @@ class Json {
   /// `path` is names and indexes between dots, as in "pods.0.state".
   Json operator[](const std::string& path) const;
 
+  /// A member whose name may have dots, as a label's does.
+  Json member(const std::string& name) const;
+
+  /// Whether fields() would find them all.
+  bool has(const std::string& paths) const;
+
+  /// As fields() gives a value.
+  std::string text() const;
+
   std::vector<Json> items() const;
   std::int64_t number() const;
 

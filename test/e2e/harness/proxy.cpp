@@ -58,7 +58,7 @@ void Proxy::carry() {
     return;
   }
   kj::AutoCloseFd near(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (near.get() >= 0) {
+  if (near.get() >= 0 && !refusing_) {
     try {
       for (const Side& side :
            pairs_.emplace_back(Pair{{{std::move(near)}, {connectTo(target_, 5s)}}})) {

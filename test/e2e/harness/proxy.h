@@ -22,7 +22,16 @@ class Proxy {
 
   /// Carries nothing, not even a close, until mend().
   void cut() { setCut(true); }
-  void mend() { setCut(false); }
+  void mend() {
+    refusing_ = false;
+    setCut(false);
+  }
+
+  /// Closes the connections that it carries, and each new one, until mend().
+  void refuse() {
+    refusing_ = true;
+    reset();
+  }
 
   /// Closes the connections that it carries.
   void reset();
@@ -44,6 +53,7 @@ class Proxy {
   std::mutex mutex_;
   std::list<Pair> pairs_;
   bool cut_ = false;
+  std::atomic<bool> refusing_ = false;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };
