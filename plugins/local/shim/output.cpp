@@ -1,25 +1,12 @@
 #include "plugins/local/shim/output.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/wording.h"
+#include "plugins/local/common/disk_room.h"
 
 namespace rota::local {
-namespace {
-
-/// Left to the controller's log.
-constexpr std::uint64_t kDiskReserve = std::uint64_t{64} << 20;
-
-bool hasRoom(const Fd& file, std::size_t bytes) {
-  struct statvfs disk{};
-  // A file system without a size gives zeros.
-  return fstatvfs(file.get(), &disk) != 0 || disk.f_blocks == 0 ||
-         disk.f_bavail * disk.f_frsize >= kDiskReserve + bytes;
-}
-
-}  // namespace
 
 Output::Output(const Layout& layout, const AttemptKey& key, uid_t owner, std::int64_t limit)
     : logs_{Log{layout.out(key)}, Log{layout.err(key)}}, owner_(owner), limit_(limit) {}
@@ -31,7 +18,7 @@ void Output::keep(Streams::Name stream, std::string_view bytes) {
   Log& log = logs_.at(stream);
   const std::string_view allowed = bytes.substr(0, limit_ - kept_);
   kept_ += std::ssize(allowed);
-  if (open(log) && !hasRoom(log.file, allowed.size())) {
+  if (open(log) && !hasRoomForOutput(log.file, allowed.size())) {
     cut("the node's disk is nearly full");
   } else if (!log.file || !writeAll(log.file, allowed)) {
     cut("it cannot be written: " + describeErrno(errno));
