@@ -7,4 +7,4 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_library(rota_kubernetes STATIC ${sources})
 target_link_libraries(rota_kubernetes
   PUBLIC rota_server nlohmann_json::nlohmann_json
-  PRIVATE rota_formats rota_local_common CURL::libcurl OpenSSL::SSL PkgConfig::Uv spdlog::spdlog)
+  PRIVATE rota_formats rota_local rota_local_common CURL::libcurl OpenSSL::SSL PkgConfig::Uv spdlog::spdlog)
