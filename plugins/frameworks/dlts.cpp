@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/frameworks/dlts_mounts.h"
 #include "plugins/frameworks/frameworks.h"
@@ -87,6 +88,9 @@ void shapeDlts(JobSpec& spec) {
     addSsh(spec);
   }
   shapeDltsMounts(spec);
+  if (hasImage(spec) && settingsIn(spec.dlts).hostNetwork) {
+    spec.kubernetes.edit().hostNetwork = true;
+  }
 }
 
 /// The command as a line of shell.
@@ -166,7 +170,7 @@ void prepareDlts(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
     setBoth(pod, "ROLE_IDX", concat(self.index));
     setBoth(pod, "NUM_PS", concat(servers));
     setBoth(pod, "NUM_WORKER", concat(servers != 0 ? workers : 1));
-    if (settingsIn(job.spec.dlts).hostNetwork) {
+    if (settingsIn(job.spec.dlts).hostNetwork || kubernetesOf(job.spec).hostNetwork) {
       setBoth(pod, "HOST_NETWORK", "enable");
     }
   }
@@ -174,7 +178,7 @@ void prepareDlts(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
   pod.env["POD_NAME"] = self.role.name == "master" ? concat(job.id)
                         : isReplica                ? concat(job.id, "-deployment-", self.index)
                                     : concat(job.id, "-", self.role.name, self.index);
-  if (self.booking.gpus.empty()) {
+  if (gpusOf(self.role) == 0) {
     pod.env["NVIDIA_VISIBLE_DEVICES"] = "";
   }
 

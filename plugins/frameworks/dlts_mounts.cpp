@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/frameworks/shaping.h"
 
@@ -106,7 +107,9 @@ void shapeDltsMounts(JobSpec& spec) {
 
 void prepareDltsMounts(const PlacedJob& job, const std::string& hostfile, PodSetup& pod) {
   for (const Mount& folder : sharedFolders(settingsIn(job.spec.dlts), job.owner, concat(job.id))) {
-    if (mountAt(pod, folder.path) == nullptr) {
+    if (mountAt(pod, folder.path) == nullptr && hasImage(job.spec)) {
+      pod.mounts.push_back({.path = folder.path});  // Without a source, it is empty.
+    } else if (mountAt(pod, folder.path) == nullptr) {
       // Accounts may share the directory, and cannot write in each other's folders.
       const std::string volume = concat("dlts-", job.owner, "/", folder.volume);
       pod.mounts.push_back({.path = folder.path,
@@ -118,8 +121,9 @@ void prepareDltsMounts(const PlacedJob& job, const std::string& hostfile, PodSet
   completeMounts(job, pod);
   // The job never asked for these mounts, so they may not hide where it runs.
   for (const std::string& path : Names{"/data", "/job", "/work", "/home/" + job.owner}) {
-    if (job.directory.starts_with(path + "/") && mountAt(pod, path) != nullptr &&
-        mountAt(pod, job.directory) == nullptr && !job.spec.directory.starts_with('/')) {
+    if (!hasImage(job.spec) && job.directory.starts_with(path + "/") &&
+        mountAt(pod, path) != nullptr && mountAt(pod, job.directory) == nullptr &&
+        !job.spec.directory.starts_with('/')) {
       pod.mounts.push_back({.path = job.directory, .hostPath = job.directory});
     }
   }

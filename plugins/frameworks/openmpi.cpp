@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/frameworks/frameworks.h"
 #include "plugins/frameworks/shaping.h"
@@ -48,7 +49,7 @@ void prepareOpenMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod) {
                                "OMPI_MCA_btl_vader_backing_directory"}) {
     dropInherited(pod, ofWorker);
   }
-  if (replicasOf(job.spec, kWorker) > 0) {
+  if (replicasOf(job.spec, kWorker) > 0 && !bringsSsh(job)) {
     addOrteSsh(job, pod);
   }
   if (!prepareMpi(job, rank, pod,
@@ -78,7 +79,8 @@ esac
 exec "$program" "$@"
 )sh");
   }
-  if (job.owner == "root") {
+  // A pod on Kubernetes may be root, whoever owns it.
+  if (job.owner == "root" || hasImage(job.spec)) {
     pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT", "1");
     pod.setUnlessGiven("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
   }

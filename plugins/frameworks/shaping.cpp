@@ -80,7 +80,8 @@ void addLead(JobSpec& spec, const std::string& name) {
             .resources = Resources{},
             .env = only.env,
             .image = only.image,
-            .expand = only.expand};
+            .expand = only.expand,
+            .entrypoint = only.entrypoint};
   spec.roles.insert(spec.roles.begin(), std::move(lead));
 }
 
@@ -91,9 +92,14 @@ Names idleCommand() { return {"sleep", "infinity"}; }
 void makeIdle(Role& role) {
   makeVitalDaemon(role);
   // Manifests start an sshd for their image, whose work the ssh endpoint does on a host.
-  if (role.image.empty() &&
-      (role.command.empty() || concat("/", role.command.front()).ends_with("/sshd"))) {
+  const bool isIdle = role.command.empty() ||
+                      (role.image.empty() && concat("/", role.command.front()).ends_with("/sshd"));
+  if (isIdle && role.ownSshd && !role.image.empty()) {
+    role.command = {"/usr/sbin/sshd", "-De"};
+    role.entrypoint = false;
+  } else if (isIdle) {
     role.command = idleCommand();
+    role.entrypoint = false;
   }
 }
 

@@ -2,10 +2,35 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/frameworks/shaping.h"
 
 namespace rota::frameworks {
+namespace {
+
+void addHostfile(const PlacedJob& job, std::string_view separator, PodSetup& pod) {
+  std::string hostfile;
+  for (const Host& host : hostsOf(job)) {
+    hostfile += concat(host.name, separator, host.slots, "\n");
+  }
+  pod.files.push_back({"mpi/hostfile", std::move(hostfile)});
+}
+
+void addDiscovery(const PlacedJob& job, PodSetup& pod) {
+  std::string script;
+  for (const Host& host : hostsOf(job)) {
+    script += concat("echo ", host.name, "\n");
+  }
+  if (!bringsSsh(job)) {
+    addScript(pod, "discover_hosts.sh", script);
+  }
+  if (hasImage(job.spec)) {
+    pod.files.push_back({"mpi/discover_hosts.sh", "#!/bin/sh\n" + script, true});
+  }
+}
+
+}  // namespace
 
 void shapeSshLaunch(JobSpec& spec) {
   constexpr std::uint32_t kMaxSlots = 65'535;
@@ -40,6 +65,10 @@ void shapeSshLaunch(JobSpec& spec) {
   }
 }
 
+bool bringsSsh(const PlacedJob& job) {
+  return hasImage(job.spec) && std::ranges::any_of(job.spec.roles, &Role::ownSshd);
+}
+
 std::vector<Host> hostsOf(const PlacedJob& job) {
   const MpiOptions settings = settingsIn(job.spec.mpi);
   const auto slotsOf = [&settings](const PlacedPod& pod) {
@@ -51,7 +80,7 @@ std::vector<Host> hostsOf(const PlacedJob& job) {
   std::vector<Host> hosts;
   for (const PlacedPod* pod : podsOf(job, {kLauncher, kWorker})) {
     if (pod->role.name == kWorker || settings.launcherAsWorker) {
-      hosts.push_back({*pod, pod->name, slotsOf(*pod)});
+      hosts.push_back({*pod, bringsSsh(job) ? pod->address : pod->name, slotsOf(*pod)});
     }
   }
   return hosts;
@@ -61,6 +90,10 @@ bool prepareMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod,
                 const std::vector<std::string>& variables, std::string_view separator) {
   const Role& role = job.pods.at(rank).role;
   pod.env["K_MPI_JOB_ROLE"] = role.name;
+  // In an image, every pod has /etc/mpi/hostfile.
+  if (role.name == kLauncher || hasImage(job.spec)) {
+    addHostfile(job, separator, pod);
+  }
   if (role.name != kLauncher) {
     shieldIfIdle(job, pod);
     return false;
@@ -69,14 +102,7 @@ bool prepareMpi(const PlacedJob& job, std::uint32_t rank, PodSetup& pod,
     pod.env["NVIDIA_VISIBLE_DEVICES"] = "";
     pod.env["NVIDIA_DRIVER_CAPABILITIES"] = "";
   }
-  std::string hostfile;
-  std::string discovery;
-  for (const Host& host : hostsOf(job)) {
-    hostfile += concat(host.name, separator, host.slots, "\n");
-    discovery += concat("echo ", host.name, "\n");
-  }
-  pod.files.push_back({"mpi/hostfile", std::move(hostfile)});
-  addScript(pod, "discover_hosts.sh", discovery);
+  addDiscovery(job, pod);
   for (const std::string& variable : variables) {
     pointAt(pod, variable, "mpi/hostfile");
   }

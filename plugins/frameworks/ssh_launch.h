@@ -13,6 +13,10 @@ inline const std::string kPatientSsh = "-o ConnectionAttempts=10";
 
 void shapeSshLaunch(JobSpec& spec);
 
+/// Whether the job's image brings the ssh server and client. Its pods then get no script, and so
+/// need none of Rota's tools.
+bool bringsSsh(const PlacedJob& job);
+
 struct Host {
   const PlacedPod& pod;
   std::string name;

@@ -8,3 +8,5 @@ add_library(rota_kubernetes STATIC ${sources})
 target_link_libraries(rota_kubernetes
   PUBLIC rota_server nlohmann_json::nlohmann_json
   PRIVATE rota_formats rota_local rota_local_common CURL::libcurl OpenSSL::SSL PkgConfig::Uv spdlog::spdlog)
+
+add_subdirectory(pod_programs)

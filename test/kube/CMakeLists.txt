@@ -9,7 +9,7 @@ target_compile_definitions(kube_harness
 target_link_libraries(kube_harness PUBLIC e2e_harness GTest::gtest PRIVATE CURL::libcurl)
 
 rota_suite(kube-test LABEL kube FIXTURE labs LIBRARIES kube_harness rota_kubernetes
-  PROGRAMS rota rotad rota-agent rota-replay)
+  PROGRAMS rota rotad rota-agent rota-replay rota-pod)
 
 foreach(tier api node)
   foreach(action up down)

@@ -5,11 +5,9 @@
 #include <map>
 
 #include "plugins/kubernetes/objects/objects.h"
+#include "plugins/kubernetes/tools/layout.h"
 
 namespace rota::kube {
-
-/// The pod's own folder, as NodeFact::podFolder gives it.
-inline constexpr const char* kPodFolder = "/.rota/pod";
 
 /// A pod whose every other part is made.
 struct PodDraft {

@@ -22,7 +22,8 @@ std::string authorizedKeys(const PodAccess& access) {
 
 /// One config cannot serve both cases: ssh reads every file that it includes, whatever the host.
 /// The folder reaches the config as a variable, since a config cannot spell every path.
-std::string sshScript(const std::vector<SshHost>& hosts, const Path& folder) {
+std::string sshScript(const std::vector<SshHost>& hosts, const Path& folder,
+                      const std::string& client) {
   std::vector<std::string> patterns;
   for (const SshHost& host : hosts) {
     std::ranges::transform(host.names, std::back_inserter(patterns), asShellWord);
@@ -41,20 +42,23 @@ case ${rota_host##*@} in
 )",
                      joined(patterns, "|"), ")\n  export ROTA_SSH=", asShellWord(folder / "ssh"),
                      "\n  unset LD_LIBRARY_PATH # It may lead to another OpenSSL than ssh's.",
-                     "\n  exec ", kSshClient, " -F \"$ROTA_SSH/config\" \"$@\"\nesac\n");
+                     "\n  exec ", client, " -F \"$ROTA_SSH/config\" \"$@\"\nesac\n");
   }
-  return concat(script, "exec ", kSshClient, " \"$@\"\n");
+  if (client != kSshClient) {
+    script += concat("[ ! -x ", kSshClient, " ] || exec ", kSshClient, " \"$@\"\n");
+  }
+  return concat(script, "exec ", client, " \"$@\"\n");
 }
 
-std::string copierScript(const char* program, const Path& folder) {
-  return concat("#!/bin/sh\nexec ", Path(kSshClient).replace_filename(program).string(), " -S ",
-                asShellWord(folder / "bin/ssh"), " \"$@\"\n");
+std::string copierScript(const Path& program, const Path& folder) {
+  return concat("#!/bin/sh\nexec ", program.string(), " -S ", asShellWord(folder / "bin/ssh"),
+                " \"$@\"\n");
 }
 
 }  // namespace
 
 std::vector<PodFile> accessFiles(const PodAccess& access, const Path& folder,
-                                 const std::string& owner) {
+                                 const std::string& owner, const Path& client) {
   if (std::ranges::count(access.endpoints, EndpointKind::ssh, &EndpointSpec::kind) == 0) {
     return {};
   }
@@ -67,9 +71,9 @@ std::vector<PodFile> accessFiles(const PodAccess& access, const Path& folder,
           {"ssh/id", access.keys.userKey},
           {"ssh/known_hosts", knownHosts(access.keys.hostPublicKey)},
           {"ssh/config", config},
-          {"bin/ssh", sshScript(hosts, folder), true},
-          {"bin/scp", copierScript("scp", folder), true},
-          {"bin/sftp", copierScript("sftp", folder), true}};
+          {"bin/ssh", sshScript(hosts, folder, client), true},
+          {"bin/scp", copierScript(client.parent_path() / "scp", folder), true},
+          {"bin/sftp", copierScript(client.parent_path() / "sftp", folder), true}};
 }
 
 }  // namespace rota::local

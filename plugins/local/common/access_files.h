@@ -17,6 +17,6 @@ inline constexpr const char* kAuthorizedKeysFile = "ssh/authorized_keys";
 /// Keys, a config with the pod's peers, and bin/ssh, bin/scp and bin/sftp. None without an ssh
 /// endpoint. `folder` is absolute. Replace each file by a rename: a login may be reading it.
 std::vector<PodFile> accessFiles(const PodAccess& access, const Path& folder,
-                                 const std::string& owner);
+                                 const std::string& owner, const Path& client = kSshClient);
 
 }  // namespace rota::local

@@ -39,7 +39,7 @@ class Jupyter final : public Opening {
 }  // namespace
 
 std::unique_ptr<Opening> openJupyter(const OpeningRequest& request) {
-  return std::make_unique<Jupyter>(request, listeningAddress(request.access.address));
+  return std::make_unique<Jupyter>(request, listeningAddress(request.host()));
 }
 
 }  // namespace rota::local

@@ -3,82 +3,25 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 
 #include "plugins/local/common/frames.h"
+#include "plugins/local/endpoints/kept_endpoints.h"
 #include "plugins/local/endpoints/login.h"
-#include "plugins/local/endpoints/opening.h"
 
 namespace rota::local {
 namespace {
 
-constexpr Micros kFirstRetry = kSecond / 2;
-constexpr Micros kSlowestRetry = 30 * kSecond;
-
-std::unique_ptr<Opening> openEndpoint(const OpeningRequest& request) {
-  switch (request.spec.kind) {
-    case EndpointKind::ssh:
-      return openSsh(request);
-    case EndpointKind::jupyter:
-      return openJupyter(request);
-    case EndpointKind::tensorboard:
-      return openTensorBoard(request);
-    case EndpointKind::port:
-      return openNamedPort(request);
-  }
-  throw std::runtime_error("this node's Rota is too old for this kind of endpoint");
-}
-
-/// One endpoint, through all its failures.
-class KeptEndpoint {
- public:
-  EndpointReport advance(const OpeningRequest& request) {
-    EndpointReport report;
-    try {
-      if (!opening_ && isDue(retryAt_)) {
-        opening_ = openEndpoint(request);
-      }
-      report = opening_ ? opening_->advance() : report;
-    } catch (const std::exception& error) {
-      opening_.reset();
-      problem_ = error.what();
-      retryAt_ = instantIn(pause_);
-      pause_ = std::min(pause_ * 2, kSlowestRetry);
-    }
-    // A problem stands while the next try is under way, since each change is an event.
-    if (report.accepting) {
-      problem_.clear();
-      pause_ = kFirstRetry;
-    } else if (report.problem.empty()) {
-      report = {.problem = problem_};
-    }
-    report.name = request.spec.name;
-    return report;
-  }
-
-  int source() const { return opening_ ? opening_->source() : -1; }
-  Instant due() const { return opening_ ? opening_->due() : retryAt_; }
-
- private:
-  std::unique_ptr<Opening> opening_;
-  std::string problem_;
-  Instant retryAt_;
-  Micros pause_ = kFirstRetry;
-};
-
 class Keeper {
  public:
-  explicit Keeper(Path folder) : folder_(std::move(folder)) {}
+  explicit Keeper(Path folder) : endpoints_({std::move(folder)}) {}
 
   /// Returns once the shim has gone.
   void run() {
     while (await()) {
-      FoundAttempt found;
-      for (const EndpointSpec& spec : access_.endpoints) {
-        found.endpoints.push_back(endpoints_[spec.name].advance({folder_, access_, spec}));
-      }
+      const FoundAttempt found{.endpoints = endpoints_.advance()};
       if (found.endpoints != reported_) {
         reported_ = found.endpoints;
         writeAll(reports_, framed(found.pack()));
@@ -88,15 +31,8 @@ class Keeper {
 
  private:
   bool await() {
-    std::vector<pollfd> sources{{STDIN_FILENO, POLLIN, 0}, {children_.get(), POLLIN, 0}};
-    Instant due = kNever;
-    for (const auto& [name, endpoint] : endpoints_) {
-      sources.push_back({endpoint.source(), POLLIN, 0});
-      due = std::min(due, endpoint.due());
-    }
-    pollUntil(sources, due);
-    signalfd_siginfo ended{};
-    std::ignore = read(children_.get(), &ended, sizeof ended);
+    std::vector<pollfd> sources{{STDIN_FILENO, POLLIN, 0}};
+    endpoints_.await(sources);
     return sources[0].revents == 0 || readAccess();
   }
 
@@ -108,20 +44,14 @@ class Keeper {
     }
     frames_.add({buffer.data(), static_cast<std::size_t>(count)});
     while (const auto record = frames_.next()) {
-      access_ = PodAccess::unpack(*record);
+      endpoints_.serve(PodAccess::unpack(*record));
     }
-    std::erase_if(endpoints_, [this](const auto& entry) {
-      return std::ranges::count(access_.endpoints, entry.first, &EndpointSpec::name) == 0;
-    });
     return true;
   }
 
-  Path folder_;
   Fd reports_{STDOUT_FILENO};
-  Fd children_ = watchSignals({SIGCHLD});
   FrameReader frames_;
-  PodAccess access_;
-  std::map<std::string, KeptEndpoint> endpoints_;
+  KeptEndpoints endpoints_;
   std::vector<EndpointReport> reported_;
 };
 

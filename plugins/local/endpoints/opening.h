@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/schema/launch.h"
+#include "plugins/local/common/access_files.h"
 #include "plugins/local/shim/waiting.h"
 
 namespace rota::local {
@@ -21,8 +22,16 @@ class Opening {
   virtual Instant due() const = 0;
 };
 
+struct Surroundings {
+  Path folder;  // The pod's.
+  std::string sshServer = kSshServer;
+  std::string host{};  // Where Rota's own servers listen. Empty: at the access's address.
+};
+
 struct OpeningRequest {
-  const Path& folder;  // The pod's.
+  const std::string& host() const { return pod.host.empty() ? access.address : pod.host; }
+
+  const Surroundings& pod;
   const PodAccess& access;
   const EndpointSpec& spec;
 };

@@ -33,9 +33,10 @@ std::string sftpCommand() {
 class SshOpening final : public Opening {
  public:
   explicit SshOpening(const OpeningRequest& request)
-      : folder_(openFile(request.folder, O_PATH | O_DIRECTORY)) {
+      : server_(request.pod.sshServer),
+        folder_(openFile(request.pod.folder, O_PATH | O_DIRECTORY)) {
     checkServer();
-    listener_ = listenAt(listeningAddress(request.access.address), request.spec.port.value_or(0));
+    listener_ = listenAt(listeningAddress(request.host()), request.spec.port.value_or(0));
   }
 
   EndpointReport advance() override {
@@ -77,7 +78,7 @@ class SshOpening final : public Opening {
     const std::string self = concat("/proc/", getpid());
     const std::string folder = concat(self, "/fd/", folder_.get(), "/");
     Child::Setup setup{
-        .command = {kSshServer, mode, "-f", "/dev/null", "-h", folder + kHostKeyFile},
+        .command = {server_, mode, "-f", "/dev/null", "-h", folder + kHostKeyFile},
         .env = {{"LD_PRELOAD", concat(self, "/fd/", preload_.get())}, {kLoginVariable, self}}};
     for (const std::string& setting : std::initializer_list<std::string>{
              concat("AuthorizedKeysFile ", folder, kAuthorizedKeysFile),
@@ -116,6 +117,7 @@ class SshOpening final : public Opening {
     }
   }
 
+  std::string server_;
   Fd folder_;
   Fd preload_ = openPreloadImage();
   std::string sftp_ = sftpCommand();

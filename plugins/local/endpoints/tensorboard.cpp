@@ -12,7 +12,7 @@ class TensorBoard final : public Opening {
  public:
   explicit TensorBoard(const OpeningRequest& request)
       : program_(request, TokenGate::kBackendAddress, 0),
-        gate_(listenAt(listeningAddress(request.access.address), request.spec.port.value_or(0)),
+        gate_(listenAt(listeningAddress(request.host()), request.spec.port.value_or(0)),
               request.access.keys.token, program_.port()) {
     const Path flags = program_.write("flags", concat("--path_prefix=", gate_.backendPath(), "\n"));
     const std::string& logs = request.spec.directory;

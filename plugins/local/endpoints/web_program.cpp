@@ -9,7 +9,7 @@ namespace rota::local {
 
 WebProgram::WebProgram(const OpeningRequest& request, const std::string& address,
                        std::uint16_t port)
-    : folder_(request.folder / "tmp" / nameOf(request.spec.kind)),
+    : folder_(request.pod.folder / "tmp" / nameOf(request.spec.kind)),
       address_(address),
       probe_({address}, freePort(address, port)) {
   // To Jupyter, an empty token means no login.

@@ -1,15 +1,13 @@
 #include "plugins/local/shim/endpoint_keeper.h"
 
-#include <capnp/serialize-packed.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "core/codec.h"
-#include "core/schema/launch.codec.h"
 #include "core/wording.h"
 #include "plugins/local/common/access_files.h"
+#include "plugins/local/common/endpoint_reports.h"
 #include "plugins/local/common/protocol.h"
 #include "plugins/local/shim/session.h"
 
@@ -18,40 +16,6 @@ namespace {
 
 constexpr Micros kFirstPause = kSecond / 20;
 constexpr Micros kLongestPause = 10 * kSecond;
-constexpr std::size_t kLongestReports = std::size_t{256} << 10;
-constexpr std::size_t kLongestReport = 512;
-
-/// With a limit, since the owner can make a process of theirs say anything.
-std::vector<EndpointReport> reportsIn(std::string_view record) {
-  kj::ArrayInputStream input(codec::asData(record));
-  capnp::PackedMessageReader message(input, {.traversalLimitInWords = kLongestReports / 8});
-  return decode(message.getRoot<wire::FoundAttempt>()).endpoints;
-}
-
-/// Never within a character.
-void clipProblem(std::string& problem) {
-  if (problem.size() > kLongestReport) {
-    std::size_t size = kLongestReport;
-    while (size > 0 && (static_cast<unsigned char>(problem[size]) & 0xC0) == 0x80) {
-      --size;
-    }
-    problem.resize(size);
-    problem += "...";
-  }
-}
-
-/// At most one short report for each endpoint, since all of a node's pods share one message.
-std::vector<EndpointReport> reportsFor(const PodAccess& access,
-                                       const std::vector<EndpointReport>& told) {
-  std::vector<EndpointReport> kept;
-  for (const EndpointSpec& spec : access.endpoints) {
-    const auto report = std::ranges::find(told, spec.name, &EndpointReport::name);
-    if (report != told.end()) {
-      clipProblem(kept.emplace_back(*report).problem);
-    }
-  }
-  return kept;
-}
 
 }  // namespace
 

@@ -1,0 +1,200 @@
+#include "plugins/kubernetes/pod_programs/command.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "core/schema/records.h"
+#include "core/spec.h"
+#include "core/wording.h"
+#include "plugins/kubernetes/pod_programs/pod.h"
+#include "plugins/kubernetes/pod_programs/server.h"
+#include "plugins/local/common/process.h"
+#include "plugins/local/endpoints/child.h"
+#include "plugins/local/shim/waiting.h"
+#include "plugins/local/storage/copy.h"
+
+namespace rota::kube {
+namespace {
+
+constexpr int kNotRunnable = 126;
+constexpr int kNoSuchProgram = 127;
+constexpr int kSignalBase = 128;
+
+/// The container's first process, with its group and descendants: no login, and no `rota exec`.
+std::vector<local::Process> processesOfCommand() {
+  std::vector<local::Process> all = local::allProcesses();
+  std::erase_if(all, [](const local::Process& process) {
+    std::error_code gone;
+    return std::filesystem::read_symlink(concat("/proc/", process.id.pid, "/ns/mnt"), gone) !=
+           std::filesystem::read_symlink("/proc/self/ns/mnt");
+  });
+  const pid_t first = std::ranges::min(all, {}, [](const local::Process& process) {
+                        return std::pair(process.id.startTicks, process.id.pid);
+                      }).id.pid;
+  return local::treesOf(all, [first](const local::Process& process) {
+    return process.id.pid == first || process.group == first;
+  });
+}
+
+void startTimeWarning() {
+  const Launch& launch = launchOfPod();
+  if (!launch.timeWarning || launch.timeLimit <= launch.timeWarning->before) {
+    return;
+  }
+  detach([&launch] {
+    const int signal = local::signalNamed(launch.timeWarning->signal);
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(*launch.timeLimit - launch.timeWarning->before));
+    if (launch.stageIn.empty() || std::filesystem::exists(stagedFile())) {
+      leaveReport(kWarnedMark, concat(kSignalBase + signal));
+      for (const local::Process& process : processesOfCommand()) {
+        kill(process.id.pid, signal);
+      }
+    }
+  });
+}
+
+void startEndpoints() {
+  if (launchOfPod().access && !launchOfPod().access->endpoints.empty()) {
+    startServer();
+  }
+}
+
+void addAccountWithSudo() {
+  if (getuid() == 0 || !std::filesystem::exists(toolNamed("sudo")) ||
+      std::filesystem::exists(runFile("passwd"))) {
+    return;
+  }
+  local::Child sudo({.command = {toolNamed("sudo"), kPodProgram, "account", concat(getuid()),
+                                 concat(getgid()), "/etc"},
+                     .env = {},
+                     .errors = STDERR_FILENO});
+  sudo.wait();
+  if (!sudo.succeeded()) {
+    throw std::runtime_error("cannot add the owner's account: sudo " + sudo.ending());
+  }
+}
+
+/// With the tools' rclone, and their certificates unless the pod names its own.
+void copyEach(const std::vector<Copy>& copies) {
+  Launch launch{.directory = std::filesystem::current_path(), .secrets = launchOfPod().secrets};
+  local::Environment env = local::podEnvironment();
+  env.emplace("SSL_CERT_FILE", concat(kToolsFolder, "/certificates.pem"));
+  for (const auto& [name, value] : env) {
+    launch.env.push_back({name, value});
+  }
+  setenv("PATH", toolNamed("rclone").parent_path().c_str(), 1);
+  const Fd turns = local::openFile(runFile("copies.lock"), O_RDWR | O_CREAT);
+  for (const Copy& copy : copies) {
+    try {
+      local::runCopy(launch, copy, Path(kPodFolder) / "tmp/rclone", turns);
+    } catch (const std::exception& error) {
+      throw std::runtime_error(
+          concat("cannot copy \"", copy.from, "\" to \"", copy.to, "\": ", error.what()));
+    }
+  }
+  setenv("PATH", env.at("PATH").c_str(), 1);
+}
+
+[[noreturn]] void becomeCommand(char** command) {
+  local::unblockSignals();
+  execvp(command[0], command);
+  const int error = errno;
+  leaveReport(kStartFailedMark,
+              concat("cannot run \"", command[0], "\": ", local::describeErrno(error)));
+  _exit(error == ENOENT ? kNoSuchProgram : kNotRunnable);
+}
+
+struct Ending {
+  int code = 0;
+  bool wasStopped = false;
+};
+
+/// Passes on the kubelet's signals. Those of the stop hook and the time warning reach it anyway.
+Ending awaitCommand(pid_t child) {
+  sigset_t all;
+  sigfillset(&all);
+  Ending ending;
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t told{};
+    const int signal = sigwaitinfo(&all, &told);
+    const bool isFromOutside = signal > 0 && told.si_code == SI_USER && told.si_pid == 0;
+    if (isFromOutside) {
+      kill(child, signal);
+    }
+    ending.wasStopped = ending.wasStopped || isFromOutside ||
+                        signal == local::signalNamed(launchOfPod().stop.signal);
+  }
+  ending.code = WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status);
+  return ending;
+}
+
+/// A pod that is stopped because its gang has succeeded copies what it has, and any other nothing.
+std::vector<Copy> copiesAfter(const Ending& ending) {
+  std::string reason;
+  std::ifstream(kStopFile) >> reason;
+  std::vector<Copy> copies = launchOfPod().stageOut;
+  if (ending.wasStopped || !reason.empty()) {
+    std::erase_if(copies, [&reason](const Copy& copy) {
+      return reason != nameOf(Reason::peersFinished) ||
+             (!secretIn(copy.from) && access(copy.from.c_str(), F_OK) != 0);
+    });
+  }
+  return copies;
+}
+
+int runAndCopy(char** command) {
+  blockAllSignals();
+  const pid_t child = fork();
+  if (child < 0) {
+    local::throwErrno("fork");
+  }
+  if (child == 0) {
+    becomeCommand(command);
+  }
+  const Ending ending = awaitCommand(child);
+  try {
+    copyEach(copiesAfter(ending));
+    return ending.code;
+  } catch (const std::exception& error) {
+    leaveReport(kDataLostMark, error.what());
+    return ending.code == 0 ? 1 : ending.code;
+  }
+}
+
+}  // namespace
+
+void startBesideCommand() {
+  completeEnvironment();
+  startTimeWarning();
+  startEndpoints();
+}
+
+int runCommand(char** command) {
+  try {
+    addAccountWithSudo();
+    completeEnvironment();
+    startTimeWarning();
+    if (!launchOfPod().stageIn.empty()) {
+      copyEach(launchOfPod().stageIn);
+      local::publishFile(stagedFile(), "", geteuid());
+    }
+    startEndpoints();
+    if (launchOfPod().stageOut.empty()) {
+      becomeCommand(command);
+    }
+    return runAndCopy(command);
+  } catch (const std::exception& error) {
+    leaveReport(kStartFailedMark, error.what());
+    return kNotRunnable;
+  }
+}
+
+}  // namespace rota::kube
