@@ -33,6 +33,7 @@ struct Request {
   std::string path{};  // With its query, escaped.
   std::string body{};
   std::string contentType = "application/json";
+  bool urgent = false;  // It takes no turn.
 };
 
 struct Response {
@@ -69,11 +70,14 @@ class Api {
   virtual const std::string& server() const = 0;
 
   /// Waits its turn among a bounded number, in order. It is sent again after a 429 or a 5xx with
-  /// Retry-After, and after a 401 with fresh credentials; any other outcome goes to `done`.
+  /// Retry-After, up to 10 times, and once after a 401 with fresh credentials; any other outcome
+  /// goes to `done`. There is no answer after 70 s.
   [[nodiscard]] virtual Subscription send(Request request,
                                           std::function<void(const Response&)> done) = 0;
 
-  /// A GET whose body comes in pieces. It takes no turn. A failure's body goes to `done` alone.
+  /// A GET whose body comes in pieces, with no time limit. It takes no turn of send()'s. The first
+  /// piece comes with the head of a success, and may be empty. A failure's body goes to `done`
+  /// alone, and a stream that breaks ends with code 0.
   [[nodiscard]] virtual Subscription stream(const std::string& path,
                                             std::function<void(std::string_view)> piece,
                                             std::function<void(const Response&)> done) = 0;

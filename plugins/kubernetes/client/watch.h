@@ -15,10 +15,13 @@ struct WatchCallbacks {
   std::function<void(const Response&)> failed;
   /// After failed(), the watch has gone on from where it was. A new list ends in listed() instead.
   std::function<void()> resumed;
+
+  /// The list's resourceVersion before listed(), then each bookmark's, and each event's after it.
+  std::function<void(const std::string& version)> reached{};
 };
 
-/// Lists a collection in pages, and then follows it, until the result is destroyed. `path` may have
-/// a query, such as a labelSelector.
+/// Lists a collection in pages, and then follows it, until the result is destroyed, which is safe
+/// inside a callback. `path` may have a query, such as a labelSelector.
 [[nodiscard]] Subscription watch(EventLoop& loop, Api& api, std::string path,
                                  WatchCallbacks callbacks);
 
