@@ -5,6 +5,7 @@
 #include "core/endpoint_spec.h"
 #include "core/job.h"
 #include "core/kubernetes.h"
+#include "core/leave.h"
 #include "core/mounts.h"
 #include "core/references.h"
 #include "core/scheduler/ask.h"
@@ -94,6 +95,10 @@ ContainerLaunch GangLaunch::containerOf(const Cluster& cluster, const Shared<Job
                             .tolerations = tolerationsOf(cluster, *spec),
                             .rules = rules.kubernetes,
                             .config = cluster.kubernetes};
+  // A pod reaches what lies below an allowed host path through that path.
+  for (const std::string& root : rules.storage.allowMounts.hostPaths) {
+    container.rules.allow.push_back(concat(leave::kHostPath, root));
+  }
   const auto given = std::ranges::find(secrets_.given.roles, role.name, &RoleEnvironment::role);
   if (given != secrets_.given.roles.end()) {
     container.podTemplate = given->podTemplate;

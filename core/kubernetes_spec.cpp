@@ -50,6 +50,9 @@ void checkId(std::optional<std::uint32_t> id, const Path& field) {
 }
 
 void checkImages(const JobSpec& spec) {
+  if (hasImage(spec) && !spec.directory.empty() && !spec.directory.starts_with('/')) {
+    reject({"directory"}, "must be an absolute path in a job with an image: it is the image's");
+  }
   std::set<std::string> names;
   for (const Role& role : spec.roles) {
     const Path field{"roles", role.name};

@@ -9,6 +9,12 @@ inline constexpr const char* kManagedBy = "rota";
 inline constexpr const char* kHomeLabel = "rota/home";  // The controller's identity, whole.
 inline constexpr const char* kJobLabel = "jobId";
 
+/// On a pod, for people and their queries.
+inline constexpr const char* kRoleLabel = "jobRole";
+inline constexpr const char* kGpuTypeLabel = "gpuType";
+inline constexpr const char* kKubeflowPrefix = "training.kubeflow.org/";
+inline constexpr const char* kOwnerAnnotation = "rota/owner";
+
 /// On all but a job's own objects: gangNameOf().
 inline constexpr const char* kGangLabel = "rota/gang";
 

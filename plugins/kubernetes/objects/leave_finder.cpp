@@ -1,0 +1,382 @@
+// Which leave a job's pod templates need. Only the fields that are named here are known to stay
+// within the pod, so any other, also one that a later Kubernetes adds, needs `privileged`.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/checking.h"
+#include "core/kubernetes.h"
+#include "core/leave.h"
+#include "core/wording.h"
+#include "plugins/formats/text.h"
+#include "plugins/kubernetes/objects/labels.h"
+#include "plugins/kubernetes/objects/template.h"
+
+namespace rota::kube {
+namespace {
+
+using checking::operator/;
+using FieldNames = std::vector<std::string>;
+
+/// A place in a template, which may be absent. It refuses a value of the wrong type.
+class TemplateField {
+ public:
+  TemplateField(const Json& value, checking::Path path) : value_(&value), path_(std::move(path)) {}
+
+  explicit operator bool() const { return !value_->is_null(); }
+
+  TemplateField operator[](const std::string& key) const {
+    expect(value_->is_object(), "a mapping");
+    return {fieldOf(*value_, key), path_ / shortened(key)};
+  }
+
+  FieldNames keys() const {
+    expect(value_->is_object(), "a mapping");
+    FieldNames keys;
+    for (const auto& entry : value_->items()) {
+      keys.push_back(entry.key());
+    }
+    return keys;
+  }
+
+  std::vector<TemplateField> items() const {
+    constexpr std::size_t kMost = 1000;
+    expect(value_->is_array() && value_->size() <= kMost, "a list of up to 1000 items");
+    std::vector<TemplateField> items;
+    for (const Json& item : *value_) {
+      items.emplace_back(item, path_ / concat(items.size()));
+    }
+    return items;
+  }
+
+  std::string text() const {
+    constexpr std::size_t kLongest = 4095;
+    expect(value_->is_string(), "text");
+    std::string text = *this ? value_->get<std::string>() : "";
+    checking::checkText(text, kLongest, path_);
+    return text;
+  }
+
+  bool isTrue() const {
+    expect(value_->is_boolean(), "true or false");
+    return *value_ == true;
+  }
+
+  bool isAboveZero() const {
+    expect(value_->is_number_unsigned() && *value_ <= INT32_MAX, "a whole number below 2^31");
+    return *this && *value_ != 0;
+  }
+
+  [[noreturn]] void refuse(const std::string& why) const { checking::reject(path_, why); }
+
+ private:
+  void expect(bool isRight, const char* what) const {
+    if (*this && !isRight) {
+      refuse(concat("must be ", what));
+    }
+  }
+
+  const Json* value_;
+  checking::Path path_;
+};
+
+// Others' controllers and the runtime act on keys with a domain or dots: they add a pod to a group,
+// give it a cloud identity, another network or devices.
+bool isInertMark(const std::string& key, const TemplateField& value) {
+  static const FieldNames kInert{kContainerAnnotation,
+                                 kManagedByLabel,
+                                 "cluster-autoscaler.kubernetes.io/safe-to-evict",
+                                 "karpenter.sh/do-not-disrupt",
+                                 "kueue.x-k8s.io/podset-preferred-topology",
+                                 "kueue.x-k8s.io/podset-required-topology"};
+  if (key == "sidecar.istio.io/inject") {
+    return value.text() == "false";
+  }
+  // The controller's own Service and workload select by it.
+  if (key == "app.kubernetes.io/name") {
+    return !value.text().starts_with("rota");
+  }
+  return isAmong(key, kInert) || key.starts_with(kKubeflowPrefix) ||
+         key.starts_with("app.kubernetes.io/") || key.starts_with("prometheus.io/") ||
+         (key.find_first_of("./") == std::string::npos &&
+          !isAmong(key, {"controller-uid", "controller-revision-hash", "pod-template-hash"}));
+}
+
+class TemplateGuard {
+ public:
+  TemplateGuard(const JobSpec& job, std::set<std::string>& words) : job_(job), words_(words) {}
+
+  void check(const TemplateField& podTemplate) {
+    refuseOthers(podTemplate, {"metadata", "spec"});
+    checkMetadata(podTemplate["metadata"]);
+    const TemplateField spec = podTemplate["spec"];
+    checkPod(spec);
+    checkPodContext(spec["securityContext"]);
+    checkAffinity(spec["affinity"]);
+    for (const TemplateField& volume : spec["volumes"].items()) {
+      checkVolume(volume);
+    }
+    for (const char* list : {"initContainers", "containers"}) {
+      for (const TemplateField& container : spec[list].items()) {
+        checkContainer(container);
+      }
+    }
+  }
+
+ private:
+  void need(bool needed, std::string_view kind, const std::string& name = "") {
+    if (needed) {
+      words_.insert(concat(kind, name));
+    }
+  }
+
+  void needByName(const TemplateField& source, std::string_view kind, const char* field = "name") {
+    need(static_cast<bool>(source), kind, source[field].text());
+  }
+
+  void know(const TemplateField& field, const FieldNames& known) {
+    for (const std::string& key : field.keys()) {
+      need(!isAmong(key, known), leave::kPrivileged);
+    }
+  }
+
+  static void refuseOthers(const TemplateField& field, const FieldNames& known) {
+    for (const std::string& key : field.keys()) {
+      if (!isAmong(key, known)) {
+        field[key].refuse("cannot be set in a pod template");
+      }
+    }
+  }
+
+  static std::string ownName(const TemplateField& holder) {
+    std::string name = holder["name"].text();
+    if (name == "rota" || name.starts_with("rota-")) {
+      holder["name"].refuse("cannot begin with \"rota-\", as Rota's own names do");
+    }
+    return name;
+  }
+
+  void checkMetadata(const TemplateField& metadata) {
+    refuseOthers(metadata, {"labels", "annotations", "name", "generateName", "namespace",
+                            "creationTimestamp"});
+    for (const TemplateField& marks : {metadata["labels"], metadata["annotations"]}) {
+      for (const std::string& key : marks.keys()) {
+        if (lowered(key).starts_with("rota/")) {
+          marks[key].refuse("is Rota's own");
+        }
+        need(!isInertMark(key, marks[key]), leave::kPrivileged);
+      }
+    }
+  }
+
+  void checkPod(const TemplateField& spec) {
+    static const std::map<std::string, std::string> kRefused{
+        {"nodeName", "would pass by the scheduler: use the job's `nodeSelector: {node: NAME}`"},
+        {"resources", "is what Rota books: use the role's `resources`"},
+        {"overhead", "is what Rota books: use the role's `resources`"},
+        {"ephemeralContainers", "cannot be set when a pod is created"}};
+    for (const auto& [field, why] : kRefused) {
+      if (spec[field]) {
+        spec[field].refuse(why);
+      }
+    }
+    static const FieldNames kKnown{
+        // Checked in this class.
+        "containers", "initContainers", "volumes", "securityContext", "affinity", "hostNetwork",
+        "hostPID", "hostIPC", "serviceAccountName", "serviceAccount",
+        "automountServiceAccountToken", "imagePullSecrets", "priorityClassName",
+        // Rota sets these itself.
+        "restartPolicy", "terminationGracePeriodSeconds", "activeDeadlineSeconds", "hostname",
+        "subdomain", "schedulerName",
+        // These concern the pod alone.
+        "nodeSelector", "tolerations", "topologySpreadConstraints", "dnsPolicy", "dnsConfig",
+        "hostAliases", "setHostnameAsFQDN", "enableServiceLinks", "shareProcessNamespace", "os",
+        "readinessGates", "hostUsers"};
+    know(spec, kKnown);
+    if (spec["hostNetwork"].isTrue() && !kubernetesOf(job_).hostNetwork) {
+      spec["hostNetwork"].refuse("needs `kubernetes.hostNetwork`, so that Rota books the ports");
+    }
+    need(spec["hostPID"].isTrue() || spec["hostIPC"].isTrue(), leave::kPrivileged);
+    for (const char* field : {"serviceAccount", "serviceAccountName"}) {
+      if (const std::string name = spec[field].text(); !name.empty()) {
+        account_ = name;
+        need(true, leave::kServiceAccount, name);
+      }
+    }
+    need(spec["automountServiceAccountToken"].isTrue(), leave::kServiceAccount, account_);
+    for (const TemplateField& secret : spec["imagePullSecrets"].items()) {
+      needByName(secret, leave::kSecret);
+    }
+    const std::string priority = spec["priorityClassName"].text();
+    need(!priority.empty(), leave::kPriorityClass, priority);
+  }
+
+  // A pod that must stay away from others also keeps them away, from as much as a whole zone.
+  void checkAffinity(const TemplateField& affinity) {
+    know(affinity, {"nodeAffinity", "podAffinity", "podAntiAffinity"});
+    know(affinity["podAntiAffinity"], {"preferredDuringSchedulingIgnoredDuringExecution"});
+  }
+
+  void checkSharedContext(const TemplateField& context) {
+    for (const char* field : {"runAsUser", "runAsGroup"}) {
+      context[field].isAboveZero();
+      need(static_cast<bool>(context[field]), leave::kAnyUser);
+    }
+    for (const char* field : {"seccompProfile", "appArmorProfile"}) {
+      know(context[field], {"type"});
+      need(context[field] && context[field]["type"].text() != "RuntimeDefault", leave::kPrivileged);
+    }
+  }
+
+  void checkPodContext(const TemplateField& context) {
+    know(context,
+         {"runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile", "appArmorProfile", "fsGroup",
+          "fsGroupChangePolicy", "supplementalGroups", "supplementalGroupsPolicy"});
+    checkSharedContext(context);
+    need(context["fsGroup"] || !context["supplementalGroups"].items().empty(), leave::kAnyUser);
+  }
+
+  void checkContainerContext(const TemplateField& context) {
+    know(context,
+         {"runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile", "appArmorProfile",
+          "privileged", "allowPrivilegeEscalation", "capabilities", "readOnlyRootFilesystem"});
+    checkSharedContext(context);
+    know(context["capabilities"], {"drop"});
+    need(context["privileged"].isTrue(), leave::kPrivileged);
+    need(context["allowPrivilegeEscalation"].isTrue(), leave::kSudo);
+  }
+
+  void checkVolume(const TemplateField& volume) {
+    know(volume, {"name", "emptyDir", "downwardAPI", "image", "configMap", "secret", "projected",
+                  "persistentVolumeClaim", "hostPath", "nfs"});
+    volumes_.insert(ownName(volume));
+    needByName(volume["configMap"], leave::kConfigMap);
+    needByName(volume["secret"], leave::kSecret, "secretName");
+    needByName(volume["persistentVolumeClaim"], leave::kClaim, "claimName");
+    needByName(volume["hostPath"], leave::kHostPath, "path");
+    if (const TemplateField nfs = volume["nfs"]) {
+      if (!checking::isWord(nfs["server"].text(), "-_.:") || !nfs["path"].text().starts_with('/')) {
+        nfs.refuse("needs a server's name or address, and an absolute path");
+      }
+      need(true, leave::kNfs, concat(nfs["server"].text(), ":", nfs["path"].text()));
+    }
+    know(volume["projected"], {"sources", "defaultMode"});
+    for (const TemplateField& source : volume["projected"]["sources"].items()) {
+      know(source, {"downwardAPI", "configMap", "secret", "serviceAccountToken"});
+      needByName(source["configMap"], leave::kConfigMap);
+      needByName(source["secret"], leave::kSecret);
+      need(static_cast<bool>(source["serviceAccountToken"]), leave::kServiceAccount, account_);
+    }
+  }
+
+  void checkContainer(const TemplateField& container) {
+    static const FieldNames kKnown{
+        // Checked in this class.
+        "name", "securityContext", "env", "envFrom", "volumeMounts", "volumeDevices", "ports",
+        "resources", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle",
+        // These concern the container alone.
+        "image", "imagePullPolicy", "command", "args", "workingDir", "stdin", "stdinOnce", "tty",
+        "terminationMessagePath", "terminationMessagePolicy", "restartPolicy", "resizePolicy"};
+    know(container, kKnown);
+    ownName(container);
+    checkContainerContext(container["securityContext"]);
+    checkVariables(container);
+    checkMounts(container);
+    know(container["resources"], {"requests", "limits"});
+    for (const TemplateField& port : container["ports"].items()) {
+      know(port, {"name", "containerPort", "protocol", "hostPort", "hostIP"});
+      need(port["hostPort"].isAboveZero() || port["hostIP"], leave::kHostNetwork);
+    }
+    const TemplateField lifecycle = container["lifecycle"];
+    know(lifecycle, {"postStart", "preStop", "stopSignal"});
+    for (const TemplateField& action :
+         {container["livenessProbe"], container["readinessProbe"], container["startupProbe"],
+          lifecycle["postStart"], lifecycle["preStop"]}) {
+      checkAction(action);
+    }
+  }
+
+  // The kubelet itself calls a `host`, from the node's network.
+  void checkAction(const TemplateField& action) {
+    know(action, {"exec", "httpGet", "tcpSocket", "grpc", "sleep", "initialDelaySeconds",
+                  "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold",
+                  "terminationGracePeriodSeconds"});
+    know(action["grpc"], {"port", "service"});
+    for (const TemplateField& call : {action["httpGet"], action["tcpSocket"]}) {
+      know(call, {"host", "port", "path", "scheme", "httpHeaders"});
+      need(!call["host"].text().empty(), leave::kHostNetwork);
+    }
+  }
+
+  void checkVariables(const TemplateField& container) {
+    for (const TemplateField& variable : container["env"].items()) {
+      know(variable, {"name", "value", "valueFrom"});
+      const TemplateField source = variable["valueFrom"];
+      know(source, {"fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"});
+      needByName(source["configMapKeyRef"], leave::kConfigMap);
+      needByName(source["secretKeyRef"], leave::kSecret);
+    }
+    for (const TemplateField& source : container["envFrom"].items()) {
+      know(source, {"prefix", "configMapRef", "secretRef"});
+      needByName(source["configMapRef"], leave::kConfigMap);
+      needByName(source["secretRef"], leave::kSecret);
+    }
+  }
+
+  void checkMounts(const TemplateField& container) {
+    // Rota's volumes would come without their subPath and readOnly.
+    for (const char* list : {"volumeMounts", "volumeDevices"}) {
+      for (const TemplateField& use : container[list].items()) {
+        if (!volumes_.contains(use["name"].text())) {
+          use["name"].refuse("names no volume of this template");
+        }
+      }
+    }
+    for (const TemplateField& use : container["volumeDevices"].items()) {
+      know(use, {"name", "devicePath"});
+    }
+    for (const TemplateField& use : container["volumeMounts"].items()) {
+      know(use, {"name", "mountPath", "subPath", "subPathExpr", "readOnly", "recursiveReadOnly",
+                 "mountPropagation"});
+      need(!isAmong(use["mountPropagation"].text(), {"", "None", "HostToContainer"}),
+           leave::kPrivileged);
+      if (use["mountPath"].text().find(".rota") != std::string::npos) {
+        use["mountPath"].refuse("cannot lie in /.rota, which is Rota's own");
+      }
+    }
+  }
+
+  const JobSpec& job_;
+  std::set<std::string>& words_;
+  std::string account_ = "default";
+  std::set<std::string> volumes_;
+};
+
+}  // namespace
+
+std::vector<std::string> leaveNeededBy(const JobSpec& spec) {
+  constexpr std::size_t kMostWords = 100;
+  std::set<std::string> words;
+  for (const Role& role : spec.roles) {
+    if (role.podTemplate.empty()) {
+      continue;
+    }
+    const checking::Path field{"roles", role.name, "podTemplate"};
+    try {
+      const Json podTemplate = readTemplate(role.podTemplate);
+      TemplateGuard(spec, words).check({podTemplate, field});
+      shareOfMain(podTemplate, resourcesOf(role));
+    } catch (const Json::exception&) {
+      checking::reject(field, "has a value of the wrong type");
+    } catch (const std::invalid_argument& error) {
+      checking::reject(field, error.what());
+    }
+    if (words.size() > kMostWords) {
+      checking::reject(field, concat("takes the job past ", kMostWords, " things that need leave"));
+    }
+  }
+  return {words.begin(), words.end()};
+}
+
+}  // namespace rota::kube

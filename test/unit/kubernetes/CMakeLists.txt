@@ -1,0 +1,1 @@
+rota_suite(kubernetes-test LABEL unit LIBRARIES rota_kubernetes rota_formats)
