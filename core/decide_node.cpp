@@ -103,7 +103,8 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
   if (known) {
     loseAttempts(txn, name, Reason::nodeRebooted, report.node.boot);
   }
-  if (!strays.empty()) {
+  // A pod without a node holds nothing that could be offered twice.
+  if (!strays.empty() && name != kUnbound) {
     decideNodeUnreachable(txn, name);
   } else if (!known || txn.state().node(name).state != NodeState::ready) {
     txn.emit({}, NodeJoined{name, report.node});

@@ -63,7 +63,7 @@ std::string Story::play(const std::string& line) {
 }
 
 void Story::act(const std::string& verb, Words& words) {
-  if (actAsMachine(verb, words) || actOnController(verb, words)) {
+  if (actAsMachine(verb, words) || actAsKubernetes(verb, words) || actOnController(verb, words)) {
     return;
   }
   if (!world_.isUp()) {
@@ -96,6 +96,7 @@ bool Story::actAsUser(const std::string& verb, Words& words) {
     if (const auto limit = words.option("time-limit")) {
       request.update->timeLimit = numberOf(*limit);
     }
+    request.update->removeMinResources = words.option("min-resources") == "none";
     world_.ask(request);
   } else if (verb == "scale") {
     request.scale = {static_cast<JobId>(numberOf(words.word()))};
@@ -170,9 +171,9 @@ bool Story::actAsMachine(const std::string& verb, Words& words) {
     node.reboot(/*keepsExits=*/true);
     node.heal();
   } else if (verb == "cut") {
-    world_.nodes.at(words.word()).cut();
+    world_.cut(world_.nodes.at(words.word()));
   } else if (verb == "heal") {
-    world_.nodes.at(words.word()).heal();
+    world_.heal(world_.nodes.at(words.word()));
   } else if (verb == "wait") {
     world_.wait(numberOf(words.word()));
   } else if (verb == "step-wall-clock") {
@@ -180,6 +181,24 @@ bool Story::actAsMachine(const std::string& verb, Words& words) {
     if (world_.isUp()) {
       world_.engine().wake();  // An early alarm is allowed, and would show a deadline that moved.
     }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Story::actAsKubernetes(const std::string& verb, Words& words) {
+  if (verb == "bind") {
+    const auto [pending, key] = process(words.word());
+    pending.bind(key, world_.nodes.at(words.word()));
+  } else if (verb == "delete-pod") {
+    const auto [node, key] = process(words.word());
+    node.disrupt(key);
+  } else if (verb == "others") {
+    SimNode& node = world_.nodes.at(words.word());
+    node.setHeldByOthers(numberOf(words.option("cpus").value()) * kWhole);
+  } else if (verb == "cordon" || verb == "uncordon") {
+    world_.nodes.at(words.word()).setCordoned(verb == "cordon");
   } else {
     return false;
   }
@@ -241,6 +260,8 @@ void Story::addNode(Words& words) {
   const auto rack = words.option("rack");
   const auto onlyFor = words.option("only-for");
   const auto folder = words.option("folder");
+  const bool ofKubernetes = words.option("kubernetes") == "true";
+  const auto taint = words.option("taint");
   Resources size;
   for (const Variable& option : words.rest()) {
     setAmount(size, option);
@@ -249,6 +270,12 @@ void Story::addNode(Words& words) {
   info.onlyFor = onlyFor.value_or("");
   if (rack) {
     info.labels = {{"rack", *rack}};
+  }
+  if (ofKubernetes) {
+    info = asKubernetesNode(info);
+    if (taint) {
+      info.kubernetes->taints = {{*taint, "", "NoSchedule"}};
+    }
   }
   world_.addNode(info).hostPaths = {folder.value_or("/")};
 }

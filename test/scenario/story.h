@@ -19,6 +19,7 @@ class Story {
   bool actAsUser(const std::string& verb, Words& words);
   bool actAsAdmin(const std::string& verb, Words& words);
   bool actAsMachine(const std::string& verb, Words& words);
+  bool actAsKubernetes(const std::string& verb, Words& words);
   bool actOnController(const std::string& verb, Words& words);
   void answer(const std::string& verb, Words& words);
   void addNode(Words& words);

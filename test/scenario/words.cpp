@@ -49,6 +49,12 @@ bool setDistributedField(JobSpec& spec, const std::string& name, const std::stri
     spec.endpoints.push_back(endpointOf(value));
   } else if (name == "mount") {
     spec.mounts.push_back(mountOf(value));
+  } else if (name == "tolerate") {
+    spec.kubernetes.edit().tolerations = {{value}};
+  } else if (name == "host-network") {
+    spec.kubernetes.edit().hostNetwork = value == "true";
+  } else if (name == "min-cpus") {
+    spec.kubernetes.edit().minResources = Resources{.cpu = numberOf(value) * kWhole};
   } else if (name == "max-failed") {
     spec.array.value().maxFailed = numberOf(value);
   } else if (name == "shared-retries") {
@@ -234,6 +240,8 @@ QueueRules rulesFrom(Words& words) {
     rules.storage.mounts.back().multiPod = true;
   }
   rules.storage.allowMounts.hostPaths = split(words.option("allow").value_or(""), ',');
+  rules.kubernetes.placement = words.option("placement").value_or("rota");
+  rules.kubernetes.allow = split(words.option("leave").value_or(""), ',');
   return rules;
 }
 

@@ -37,7 +37,9 @@ void repair(World& world);
 inline const std::string kSharedFolder = "/sets";
 
 NodeInfo drawMachine(const std::string& name, Random& random);
+NodeInfo drawKubernetesNode(const NodeInfo& machine, Random& random);
 JobSpec drawSpec(Random& random, JobId lastJob);
+void drawImage(JobSpec& spec, Random& random);
 EndpointSpec drawEndpoint(Random& random);
 Config drawConfig(Random& random);
 

@@ -21,7 +21,7 @@ class Faults {
     }
     SimNode& node = drawNode(world_, random_);
     node.reboot(random_.oneIn(2));
-    node.heal();
+    world_.heal(node);
     return true;
   }
 
@@ -37,15 +37,17 @@ class Faults {
 
   bool cutLink() {
     SimNode& node = drawNode(world_, random_);
-    const bool wasWhole = !node.isCut();
-    node.cut();
-    return wasWhole;
+    if (node.isCut()) {
+      return false;
+    }
+    world_.cut(node);
+    return true;
   }
 
   bool partition() {
     for (auto& [name, node] : world_.nodes) {
       if (random_.oneIn(2)) {
-        node.cut();
+        world_.cut(node);
       }
     }
     return true;
@@ -61,7 +63,7 @@ class Faults {
 
   bool killAgent() {
     SimNode& node = drawNode(world_, random_);
-    if (node.isCut()) {
+    if (node.isCut() || node.isOfKubernetes()) {
       return false;
     }
     node.killAgent();
@@ -82,6 +84,28 @@ class Faults {
       return false;
     }
     node.killSupervisor(random_.pick(node.processes()).first);
+    return true;
+  }
+
+  bool deletePod() {
+    SimNode& node = drawNode(world_, random_);
+    if (!node.isOfKubernetes() || node.processes().empty()) {
+      return false;
+    }
+    node.disrupt(random_.pick(node.processes()).first);
+    return true;
+  }
+
+  bool changeKubernetesNode() {
+    SimNode& node = drawNode(world_, random_);
+    if (!node.isOfKubernetes() || node.isUnbound()) {
+      return false;
+    }
+    if (random_.oneIn(3)) {
+      node.setCordoned(random_.oneIn(3));
+    } else {
+      node.setHeldByOthers(random_.below(3) * kWhole);
+    }
     return true;
   }
 
@@ -120,7 +144,7 @@ class Faults {
     }
     SimNode& node = drawNode(world_, random_);
     if (node.isCut() && random_.oneIn(3)) {
-      node.heal();
+      world_.heal(node);
       return true;
     }
     if ((node.isSick() || node.isSlow()) && random_.oneIn(3)) {
@@ -163,6 +187,8 @@ Actions faultActions(World& world, Random& random) {
           {"node falls sick", 1, act(&Faults::afflict, &SimNode::setSick)},
           {"node slows down", 1, act(&Faults::afflict, &SimNode::setSlow)},
           {"supervisor killed", 3, act(&Faults::killSupervisor)},
+          {"pod deleted", 8, act(&Faults::deletePod)},
+          {"Kubernetes node changes", 12, act(&Faults::changeKubernetesNode)},
           {"report overtakes", 40, act(&Faults::reorderReports)},
           {"report repeated", 15, act(&Faults::spoilReport, &SimNode::repeatReport)},
           {"report lost", 10, act(&Faults::spoilReport, &SimNode::loseReport)},
@@ -182,8 +208,11 @@ void repair(World& world) {
   for (auto& [name, node] : world.nodes) {
     node.setSick(false);
     node.setSlow(false);
+    if (node.isOfKubernetes()) {
+      node.setCordoned(false);
+    }
     if (node.isCut()) {
-      node.heal();
+      world.heal(node);
     }
   }
 }

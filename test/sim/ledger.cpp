@@ -35,6 +35,10 @@ bool Ledger::hasSucceeded(const Entry& job, const Task& task) const {
              : count >= (job.spec().success == SuccessRule::any ? 1 : std::ssize(finished));
 }
 
+bool Ledger::isDelegated(const JobSpec& spec) const {
+  return !spec.roles.front().image.empty() && queues.at(spec.queue).kubernetes.placement != "rota";
+}
+
 bool Ledger::hasPolicy(const std::string& name) const {
   return policies_.empty() ? name != "fifo" && name != "spread"
                            : std::ranges::count(policies_, name) > 0;
@@ -142,6 +146,12 @@ void Ledger::storeOfCluster(const Event& event) {
     for (auto& [name, node] : nodes) {
       node.ready = false;
     }
+  } else if (as<KubernetesAway>(event)) {
+    for (auto& [name, node] : nodes) {
+      node.ready = node.ready && !node.info.kubernetes;
+    }
+  } else if (const auto* resized = as<NodeResized>(event)) {
+    nodes.at(resized->node).info.capacity = resized->capacity;
   } else if (const auto* joined = as<NodeJoined>(event)) {
     nodes[joined->node].info = joined->info;
     nodes[joined->node].ready = true;
@@ -230,7 +240,10 @@ void Ledger::storeOfJob(const Event& event, Entry& job) {
 void Ledger::storeOfGang(const Event& event, Entry& job) {
   if (const auto* placed = as<GangPlaced>(event)) {
     Task& task = job.tasks[placed->task];
-    task = {.pods = {}, .charged = task.charged, .placedClock = event.clock};
+    task = {.pods = {}, .charged = task.charged};
+    if (placed->pods.front().booking.node != kUnbound) {
+      task.startClock = event.clock;
+    }
     reservations.erase(placed->reservation.value_or(0));
     for (const auto& [role, index, booking] : placed->pods) {
       const AttemptKey key{placed->epoch, *event.job, placed->task, role, index, placed->attempt};
@@ -241,6 +254,12 @@ void Ledger::storeOfGang(const Event& event, Entry& job) {
     job.waiting.erase(placed->task);
     job.activeClock = job.activeClock.value_or(event.clock);
     job.placed.insert(placed->task);
+  } else if (const auto* bound = as<AttemptBound>(event)) {
+    attempts.at(keyIn(event, *bound)).booking.node = bound->node;
+    std::optional<Micros>& since = job.tasks.at(bound->task).startClock;
+    since = since.value_or(event.clock);
+  } else if (const auto* deferred = as<StartDeferred>(event)) {
+    job.tasks.at(deferred->task).startClock = event.clock;
   } else if (const auto* started = as<AttemptStarted>(event)) {
     attempts.at(keyIn(event, *started)).started = true;
   } else if (const auto* ended = as<AttemptEnded>(event)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/node.h"
 #include "test/sim/world/witness.h"
 
 namespace rota::sim {
@@ -19,7 +20,7 @@ class Ledger final : public Witness {
     Reason stopReason = Reason::none;
     std::uint32_t charged = 0;
     Micros readyClock = 0;
-    Micros placedClock = 0;
+    std::optional<Micros> startClock{};  // From when its start deadline counts.
   };
 
   struct Entry {
@@ -52,7 +53,10 @@ class Ledger final : public Witness {
   };
 
   struct Machine {
-    bool isOpen() const { return ready && mode == NodeMode::enabled && info.healthProblem.empty(); }
+    bool isOpen() const {
+      return ready && mode == NodeMode::enabled && info.healthProblem.empty() &&
+             info.name != kUnbound && !(info.kubernetes && info.kubernetes->cordoned);
+    }
 
     NodeInfo info;
     bool ready = false;
@@ -66,6 +70,10 @@ class Ledger final : public Witness {
 
   /// Whether the pods that must finish have.
   bool hasSucceeded(const Entry& job, const Task& task) const;
+
+  /// Whether another scheduler is to choose its nodes.
+  bool isDelegated(const JobSpec& spec) const;
+  bool isApiReady() const { return nodes.contains(kUnbound) && nodes.at(kUnbound).ready; }
 
   bool hasPolicy(const std::string& name) const;
   bool holdsReservation(JobId job) const;

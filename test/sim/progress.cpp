@@ -73,6 +73,24 @@ bool changeEndpoints(World& world, Random& random) {
          node.setAccepting(random.pick(node.processes()).first, !random.oneIn(4));
 }
 
+/// An idle node takes any pod, as a new one of an autoscaler would, so that none waits for ever.
+bool bindPod(World& world, Random& random) {
+  SimNode& node = drawNode(world, random);
+  if (!node.isOfKubernetes() || node.isUnbound() || node.isCut()) {
+    return false;
+  }
+  SimNode& pending = world.nodes.at(kUnbound);
+  if (pending.processes().empty()) {
+    return false;
+  }
+  const auto& [key, process] = random.pick(pending.processes());
+  if (process.ending || !(node.processes().empty() || node.hasRoomFor(process.launch))) {
+    return false;
+  }
+  pending.bind(key, node);
+  return true;
+}
+
 bool passTime(World& world, Random& random) {
   const auto due = world.untilDeadline();
   world.advance(due && random.oneIn(4) ? *due : random.below(2 * kSecond));
@@ -89,6 +107,7 @@ Actions progressActions(World& world, Random& random) {
           {"process ends", 40, act(endProcess)},
           {"output stops or resumes", 40, act(changeOutput)},
           {"endpoints close or open", 30, act(changeEndpoints)},
+          {"another scheduler binds a pod", 60, act(bindPod)},
           {"time passes", 15, act(passTime)},
           {"alarm rings", 60, [&world] { return world.wakeIfDue(); }}};
 }

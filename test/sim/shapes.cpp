@@ -1,5 +1,6 @@
 // The machines, jobs and configs that a seed draws.
 
+#include "core/kubernetes.h"
 #include "test/sim/action.h"
 
 namespace rota::sim {
@@ -128,6 +129,10 @@ QueueConfig drawQueue(const std::string& name, Random& random) {
   if (!random.oneIn(4)) {
     rules.storage.allowMounts = {{kSharedFolder}, {}, true};
   }
+  rules.kubernetes.placement = random.among({"rota", "rota", "kube-scheduler", "volcano"});
+  if (!random.oneIn(4)) {
+    rules.kubernetes.allow = {"hostNetwork"};
+  }
   return queue;
 }
 
@@ -180,6 +185,28 @@ NodeInfo drawMachine(const std::string& name, Random& random) {
     info.features.clear();
   }
   return info;
+}
+
+NodeInfo drawKubernetesNode(const NodeInfo& machine, Random& random) {
+  NodeInfo info = asKubernetesNode(machine);
+  if (random.oneIn(6)) {
+    info.kubernetes->taints = {{"dedicated", "team", "NoSchedule"}};
+  }
+  if (random.oneIn(6)) {
+    info.kubernetes->pods = 2;
+  }
+  return info;
+}
+
+void drawImage(JobSpec& spec, Random& random) {
+  for (Role& role : spec.roles) {
+    role.image = "image";
+  }
+  KubernetesOptions& options = spec.kubernetes.edit();
+  options.hostNetwork = random.oneIn(4);
+  if (random.oneIn(2)) {
+    options.tolerations = {{"dedicated"}};
+  }
 }
 
 JobSpec drawSpec(Random& random, JobId lastJob) {

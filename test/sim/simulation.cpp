@@ -26,8 +26,11 @@ class Simulation {
     world_.options.nodeTimeout = random_.among<Micros>({5, 60}) * kSecond;
     world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
     world_.configure(drawConfig(random_));
+    const bool withKubernetes = random_.oneIn(3);
     for (std::uint32_t node = random_.between(1, 4); node > 0; --node) {
-      SimNode& added = world_.addNode(drawMachine(concat("n", node), random_));
+      const NodeInfo info = drawMachine(concat("n", node), random_);
+      SimNode& added = world_.addNode(
+          withKubernetes && !random_.oneIn(4) ? drawKubernetesNode(info, random_) : info);
       added.hostPaths = {random_.oneIn(3) ? "/other" : kSharedFolder};
     }
   }
@@ -120,7 +123,9 @@ class Simulation {
     endStep("every job is resumed");
     Request enable{.caller = resume.caller, .nodes = NodeRequest{NodeAction::enable}};
     for (const auto& [name, node] : world_.state().cluster.nodes) {
-      enable.nodes->nodes.push_back(name);
+      if (name != kUnbound) {
+        enable.nodes->nodes.push_back(name);
+      }
     }
     world_.ask(enable);
     endStep("every node is enabled");

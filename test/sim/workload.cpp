@@ -18,6 +18,9 @@ class Users {
     Request request{drawCaller(random_), SubmitRequest{.directory = "/work"}};
     do {
       JobSpec spec = drawSpec(random_, world_.state().cluster.lastJob);
+      if (world_.hasKubernetes() ? !random_.oneIn(4) : random_.oneIn(60)) {
+        drawImage(spec, random_);
+      }
       spec.name = concat("job-", ++names_);
       spec.env = {{"NAME", spec.name}};
       const std::string key = random_.oneIn(4) ? "" : "key-of-" + spec.name;
@@ -61,6 +64,9 @@ class Users {
     Request request{drawCaller(random_)};
     request.update = {drawJob(), random_.among({"", "default", "team"}),
                       random_.among<std::optional<Micros>>({{}, 0, 30 * kSecond})};
+    if (world_.hasKubernetes() && random_.oneIn(2)) {
+      request.update = {.job = request.update->job, .minResources = Resources{.cpu = kWhole}};
+    }
     world_.ask(request);
     return true;
   }

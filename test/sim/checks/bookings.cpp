@@ -16,9 +16,16 @@ class Bookings final : public Check {
     const std::string name = nameOf(launch.key);
     const Role& role = roleNamed(ledger_.jobs.at(launch.key.job).spec(), launch.key.role);
     const Booking& booking = launch.booking;
-    require(booking.resources == role.resources &&
-                std::ssize(booking.gpus) == (booking.resources.gpu + kWhole - 1) / kWhole,
+    const std::int64_t numbered =
+        node.isOfKubernetes() ? 0 : (booking.resources.gpu + kWhole - 1) / kWhole;
+    require(booking.resources == role.resources && std::ssize(booking.gpus) == numbered,
             "promise 5: ", name, " does not get what it asked for");
+    require(node.isOfKubernetes() == static_cast<bool>(launch.container) &&
+                node.isOfKubernetes() != role.image.empty(),
+            name, " goes to the wrong kind of node");
+    if (node.isOfKubernetes()) {
+      return;  // Its kubelet admits it, and chooses its GPUs.
+    }
 
     Resources free = node.info().capacity;
     std::map<std::uint32_t, std::int64_t> busy;
@@ -45,7 +52,8 @@ class Bookings final : public Check {
     }
     for (const auto& [name, logged] : world_.state().cluster.nodes) {
       for (const auto& [key, process] : world_.nodes.at(name).processes()) {
-        if (logged.state == NodeState::ready && world_.state().livePod(key) == nullptr) {
+        if (logged.state == NodeState::ready && name != kUnbound &&
+            world_.state().livePod(key) == nullptr) {
           throw Violation(concat("promise 5: ", name, " offers what ", nameOf(key), " still uses"));
         }
       }
@@ -54,14 +62,17 @@ class Bookings final : public Check {
 
   void settled() override {
     require(ledger_.booked.empty(), "promise 5: a booking outlasts all processes");
+    for (const auto& [name, node] : world_.nodes) {
+      require(node.exits().empty(), "promise 5: ", name, " keeps an exit for ever");
+    }
     const std::vector<NodeStatus> nodes = nodesOf(world_.state());
-    require(nodes.size() == world_.nodes.size(), "a node never joined");
+    require(nodes.size() == world_.nodes.size() - world_.nodes.count(kUnbound),
+            "a node never joined");
     for (const NodeStatus& status : nodes) {
       const SimNode& node = world_.nodes.at(status.name);
       require((status.state == "ready" || status.mode == "quarantined") &&
                   status.free == node.info().capacity,
               "promise 5: ", status.name, " is idle, and does not offer all it has");
-      require(node.exits().empty(), "promise 5: ", status.name, " keeps an exit for ever");
     }
   }
 };

@@ -27,12 +27,19 @@ class Durability final : public Check {
     }
     const std::string name = nameOf(call.key);
     const auto found = ledger_.attempts.find(call.key);
-    require(found != ledger_.attempts.end() && found->second.booking.node == node.info().name,
+    // The nodes of Kubernetes share a launcher, which knows better than the log where a pod is.
+    const auto isOn = [&](const std::string& booked) {
+      return booked == node.info().name ||
+             (node.isOfKubernetes() && (node.isUnbound() || booked == kUnbound));
+    };
+    require(found != ledger_.attempts.end() && isOn(found->second.booking.node),
             "promise 1: ", node.info().name, " hears of ", name,
             " before its placement is on disk");
     const Ledger::Attempt& attempt = found->second;
     if (call.kind == Call::Kind::start) {
-      require(call.launch.booking == attempt.booking, "promise 1: ", name,
+      Booking booking = call.launch.booking;
+      booking.node = attempt.booking.node;
+      require(booking == attempt.booking, "promise 1: ", name,
               " is started with a booking that is not on disk");
     } else if (call.kind == Call::Kind::stop) {
       require(attempt.toStop || attempt.end, "promise 1: ", name,

@@ -32,12 +32,14 @@ class Endpoints final : public Check {
     std::multiset<std::uint16_t> ports;
     for (const auto& [key, process] : node.processes()) {
       for (const BookedPort& port : process.launch.booking.ports) {
-        ports.insert(port.number);
+        if (!port.own) {
+          ports.insert(port.number);
+        }
       }
     }
     for (const BookedPort& port : launch.booking.ports) {
-      require(ports.count(*ports.insert(port.number)) == 1, "promise 5: ", nameOf(launch.key),
-              " gets port ", port.number, ", which is in use");
+      require(port.own || ports.count(*ports.insert(port.number)) == 1,
+              "promise 5: ", nameOf(launch.key), " gets port ", port.number, ", which is in use");
     }
     for (const StoreSecret& secret : launch.secrets) {
       require(secret.settings.at(0).value == kCanary + launch.owner, nameOf(launch.key),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
+
 namespace rota::sim {
 
 std::string rackOf(const NodeInfo& node) { return node.labels.empty() ? "" : node.labels[0].value; }
@@ -13,8 +15,13 @@ bool isAllowedOn(const Ledger& ledger, const Submission& job, const NodeInfo& no
       !spec.mounts.empty() || std::ranges::count(spec.endpoints, "ssh", &EndpointSpec::name) > 0;
   const bool needsFolder = !spec.mounts.empty() && !spec.mounts[0].hostPath.empty() &&
                            !ledger.queues.at(spec.queue).storage.allowMounts.hostPaths.empty();
-  return !(needsFeature && node.features.empty()) && !(needsFolder && node.hostPaths.empty()) &&
-         (node.onlyFor.empty() || node.onlyFor == job.owner) &&
+  const bool suits =
+      node.kubernetes
+          ? hasImage(spec) && (spec.mounts.empty() || spec.mounts[0].store.empty()) &&
+                (node.kubernetes->taints.empty() || !kubernetesOf(spec).tolerations.empty())
+          : !hasImage(spec) && !(needsFeature && node.features.empty()) &&
+                !(needsFolder && node.hostPaths.empty());
+  return suits && (node.onlyFor.empty() || node.onlyFor == job.owner) &&
          std::ranges::count(spec.excludeNodes, node.name) == 0 &&
          (spec.within.empty() || !node.labels.empty()) &&
          (spec.nodeSelector.empty() || spec.nodeSelector == node.labels);
@@ -54,11 +61,14 @@ void ExhaustiveFit::subtract(const Booking& booking) {
   for (Left& left : left_) {
     if (left.node->name == booking.node) {
       add(left.free, booking.resources, -1);
+      ++left.pods;
       for (const std::uint32_t gpu : booking.gpus) {
         left.bookedGpus[gpu] += std::min(booking.resources.gpu, kWhole);
       }
       for (const BookedPort& port : booking.ports) {
-        left.ports.insert(port.number);
+        if (!port.own) {
+          left.ports.insert(port.number);
+        }
       }
     }
   }
@@ -66,6 +76,9 @@ void ExhaustiveFit::subtract(const Booking& booking) {
 
 /// Errs towards too few ports, as the order in which pods are placed decides the last of them.
 bool ExhaustiveFit::takePorts(Left& left, const Role& role, bool isFirst) const {
+  if (hasOwnNetwork(job_->spec)) {
+    return true;
+  }
   std::size_t named = 0;
   for (const EndpointSpec& endpoint : job_->spec.endpoints) {
     named += endpoint.port ? 1 : 0;
@@ -83,6 +96,9 @@ bool ExhaustiveFit::takePorts(Left& left, const Role& role, bool isFirst) const 
 }
 
 bool ExhaustiveFit::fits(const Submission& job) {
+  if (ledger_.isDelegated(job.spec)) {
+    return ledger_.isApiReady();
+  }
   // Pods that name a GPU type go first, so that which GPUs a pod takes does not matter.
   job_ = &job;
   pods_.clear();
@@ -104,7 +120,7 @@ bool ExhaustiveFit::take(Left& left, const Role& role) const {
       wanted -= each;
     }
   }
-  return wanted == 0;
+  return wanted == 0 && (!left.node->kubernetes || ++left.pods <= left.node->kubernetes->pods);
 }
 
 bool ExhaustiveFit::fitsFrom(std::size_t pod, std::size_t firstNode, const std::string& rack) {

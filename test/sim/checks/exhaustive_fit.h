@@ -18,6 +18,7 @@ class ExhaustiveFit {
     Resources free;
     std::map<std::uint32_t, std::int64_t> bookedGpus{};
     std::multiset<std::uint16_t> ports{};
+    std::uint32_t pods = 0;
   };
 
   void subtract(const Booking& booking);

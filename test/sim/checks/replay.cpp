@@ -23,6 +23,7 @@ class Replay final : public Check {
   }
 
   void restarted() override { remember(); }
+  void betweenCommands() override { remember(); }
 
   void stepped() override {
     if (world_.isUp()) {

@@ -51,7 +51,7 @@ class Requests final : public Check {
       requireAsked(event, JobAction::setPriority);
     } else if (const auto* approved = as<JobApproved>(event); approved && !approved->by.empty()) {
       requireAsked(event, JobAction::approve);
-    } else if (as<JobUpdated>(event)) {
+    } else if (as<JobUpdated>(event) || as<GroupUpdated>(event)) {
       require(request_.update && mayChange(*event.job), "job ", *event.job, " is updated unasked");
     } else if (as<JobScaled>(event)) {
       require(request_.scale && mayChange(*event.job), "job ", *event.job, " is scaled unasked");

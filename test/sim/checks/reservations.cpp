@@ -24,7 +24,7 @@ class Reservations final : public Check {
       requireGoodNodesKept(*event.job, *reserved);
     }
     const auto* placed = as<GangPlaced>(event);
-    if (placed == nullptr || placed->reservation ||
+    if (placed == nullptr || placed->reservation || placed->pods.front().booking.node == kUnbound ||
         ledger_.jobs.at(*event.job).spec().preemptible) {
       return;
     }

@@ -125,7 +125,12 @@ class Retries final : public Check {
       return fate == "requeued free";
     }
     if (!run.losses.empty()) {
-      const bool harmless = !run.started && run.losses.contains(Reason::nodeUnhealthy);
+      const bool harmless = (!run.started && run.losses.contains(Reason::nodeUnhealthy)) ||
+                            run.losses.contains(Reason::disrupted) ||
+                            run.losses.contains(Reason::outraced);
+      if (std::ranges::includes(std::set{Reason::disrupted, Reason::outraced}, run.losses)) {
+        return fate == "requeued free";
+      }
       return fate == (job.spec().retryLost ? "requeued free" : "failed") ||
              (harmless && fate == "requeued free");
     }

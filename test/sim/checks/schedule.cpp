@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "test/sim/checks/check.h"
 #include "test/sim/checks/exhaustive_fit.h"
@@ -50,7 +51,8 @@ class Schedule final : public Check {
     }
     const Micros toSteady = world_.clock.steady() - world_.engine().logClock();
     for (const auto& [name, node] : world_.state().cluster.nodes) {
-      if (node.state == NodeState::unreachable) {
+      if (node.state == NodeState::unreachable &&
+          (!node.info.kubernetes || isKubernetesReady(world_.state().cluster))) {
         requireAlarmBy(node.sinceClock + world_.options.nodeTimeout + toSteady);
       }
     }
@@ -64,8 +66,10 @@ class Schedule final : public Check {
           requireAlarmBy(gang.readyClock + toSteady);
         } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {
           requireAlarmBy(gang.readyClock + kPeersWait + toSteady);
-        } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0) {
-          requireAlarmBy(gang.placedClock + job.submission->spec.startDeadline + toSteady);
+        } else if (gang.phase == GangPhase::placed && gang.unstartedPods > 0 &&
+                   (gang.startClock || !gang.delegated)) {
+          requireAlarmBy(gang.startClock.value_or(gang.placedClock) +
+                         job.submission->spec.startDeadline + toSteady);
         }
       }
       return true;
@@ -91,6 +95,11 @@ class Schedule final : public Check {
     const Submission& job = *ledger_.jobs.at(id).asked;
     std::set<std::string> racks;
     for (const Placement& pod : placed.pods) {
+      require((pod.booking.node == kUnbound) == ledger_.isDelegated(job.spec), "job ", id,
+              " is placed by another than its queue says");
+      if (pod.booking.node == kUnbound) {
+        continue;
+      }
       const Ledger::Machine& node = ledger_.nodes.at(pod.booking.node);
       require(node.isOpen() && isAllowedOn(ledger_, job, node.info), "job ", id, " is placed on ",
               pod.booking.node, ", which it may not use");
@@ -101,7 +110,7 @@ class Schedule final : public Check {
       }
       racks.insert(rackOf(node.info));
     }
-    require(job.spec.within.empty() || racks.size() == 1, "job ", id, " is spread over racks");
+    require(job.spec.within.empty() || racks.size() <= 1, "job ", id, " is spread over racks");
   }
 
   void requireAlarmBy(Micros deadline) const {

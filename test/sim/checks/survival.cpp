@@ -25,6 +25,18 @@ class Survival final : public Check {
       const auto since = world_.nodes.at(lost->node).silentSince();
       require(since && world_.clock.steady() - *since >= world_.options.nodeTimeout,
               "promise 3: node ", lost->node, " is given up before its timeout");
+      require(!world_.nodes.at(lost->node).isOfKubernetes() ||
+                  (!world_.isApiAway() && apiSince_ &&
+                   event.clock >= *apiSince_ + world_.options.nodeTimeout),
+              "promise 3: node ", lost->node, " is given up for the API server's absence");
+    } else if (as<KubernetesAway>(event)) {
+      apiSince_.reset();
+    } else if (const auto* joined = as<NodeJoined>(event); joined && joined->node == kUnbound) {
+      apiSince_ = apiSince_.value_or(event.clock);
+    } else if (const auto* stopping = as<GangStopping>(event)) {
+      require(stopping->reason != Reason::startDeadline || !world_.isApiAway() ||
+                  specOf(world_.state().job(*event.job)).roles.front().image.empty(),
+              "promise 3: job ", *event.job, " is stopped for the API server's absence");
     }
   }
 
@@ -42,11 +54,19 @@ class Survival final : public Check {
         return PodState::stopped;
       case ExitCause::lost:
       case ExitCause::unhealthy:
+      case ExitCause::disrupted:
+      case ExitCause::outraced:
         return PodState::lost;
       default:
         return exit.cause == ExitCause::exited && exit.code == 0 ? PodState::finished
                                                                  : PodState::failed;
     }
+  }
+
+  /// The engine may learn of a pod's node only once it has lost that node.
+  std::string nodeOf(const AttemptKey& key, const Booking& booking) const {
+    return booking.node == kUnbound ? world_.nodes.at(kUnbound).boundTo(key).info().name
+                                    : booking.node;
   }
 
   void requireTrueEnd(const AttemptKey& key, const AttemptEnded& ended) const {
@@ -56,7 +76,7 @@ class Survival final : public Check {
     const SimNode& node = world_.nodes.at(booking.node);
     bool isTrue = ended.state == PodState::lost;
     if (ended.reason == Reason::nodeLost) {
-      isTrue = isTrue && world_.state().node(booking.node).state == NodeState::lost;
+      isTrue = isTrue && world_.state().node(nodeOf(key, booking)).state == NodeState::lost;
     } else if (ended.reason == Reason::nodeRebooted) {
       isTrue = isTrue && node.info().boot != booking.boot && !node.exits().contains(key);
     } else {
@@ -103,7 +123,7 @@ class Survival final : public Check {
                  return !onceSilent_.contains(key);
                });
       case Reason::startDeadline:
-        return clock >= task.placedClock + job.spec().startDeadline &&
+        return task.startClock && clock >= *task.startClock + job.spec().startDeadline &&
                anyLive([](const AttemptKey&, const auto& attempt) { return !attempt.started; });
       case Reason::peerFailed:
         return anyPod([&job](PodState state, const Role& role) {
@@ -121,6 +141,7 @@ class Survival final : public Check {
 
   std::map<AttemptKey, Exit> exits_;
   std::set<AttemptKey> onceSilent_;
+  std::optional<Micros> apiSince_;
 };
 
 }  // namespace

@@ -44,6 +44,16 @@ std::string mountsOf(const Launch& launch) {
   return text;
 }
 
+std::string groupOf(const Launch& launch) {
+  if (!launch.container || !launch.container->group) {
+    return "";
+  }
+  const PodGroup& group = *launch.container->group;
+  return group.late ? " after its group"
+                    : concat(" in a group of ", group.minMember, " with ",
+                             formatResources(group.minResources));
+}
+
 /// What follows an event's type and job.
 struct Details {
   template <typename Body>
@@ -85,6 +95,13 @@ struct Details {
     return taskSuffix(body.task) + (body.stalled ? "" : " no more");
   }
   std::string operator()(const AttemptStarted& body) const { return pod(body); }
+  std::string operator()(const AttemptBound& body) const { return pod(body) + "@" + body.node; }
+  std::string operator()(const AttemptWaiting& body) const {
+    return pod(body) + " " + body.wait.reason;
+  }
+  std::string operator()(const NodeResized& body) const {
+    return concat(" ", body.node, " ", formatResources(body.capacity));
+  }
   std::string operator()(const AttemptEnded& body) const {
     return concat(pod(body), " ", nameOf(body.state), " ", nameOf(body.reason),
                   codeOf(body.exit->code));
@@ -143,7 +160,7 @@ void Narrator::called(const SimNode& node, const Call& call) {
   const std::string to = concat(node.info().name, node.isCut() ? " (cut off)" : "", " <- ");
   switch (call.kind) {
     case Call::Kind::start:
-      say(concat(to, "start ", nameOf(call.key), mountsOf(call.launch)));
+      say(concat(to, "start ", nameOf(call.key), mountsOf(call.launch), groupOf(call.launch)));
       break;
     case Call::Kind::stop:
       say(concat(to, "stop ", nameOf(call.key), " ", nameOf(call.reason)));

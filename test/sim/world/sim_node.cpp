@@ -15,7 +15,7 @@ constexpr const char* kSickness = "the health command failed";
 
 SimNode::SimNode(NodeInfo info, const SimClock& clock, const Witnesses& witnesses)
     : info_(std::move(info)), clock_(clock), witnesses_(witnesses) {
-  info_.boot = concat("boot-", boots_);
+  info_.boot = isOfKubernetes() ? "" : concat("boot-", boots_);
 }
 
 void SimNode::start(const Launch& launch) { send({Call::Kind::start, launch.key, launch}); }
@@ -59,6 +59,8 @@ void SimNode::spawn(const Launch& launch) {
     record(launch.key, {.cause = ExitCause::lost, .message = "it was booked in another boot"});
   } else if (!passesHealthCheck()) {
     record(launch.key, {.cause = ExitCause::unhealthy, .message = kSickness});
+  } else if (isOfKubernetes() && !isUnbound() && !hasRoomFor(launch)) {
+    record(launch.key, {.cause = ExitCause::outraced, .message = "Insufficient cpu"});
   } else if (!launch.problem.empty()) {
     record(launch.key, {.cause = ExitCause::startFailed,
                         .code = 126,
@@ -77,7 +79,11 @@ void SimNode::spawn(const Launch& launch) {
 
 void SimNode::run(Process& process) {
   const Launch& launch = process.launch;
-  if (slow_ || process.startedAt || process.ending || launch.command.front() == kHangingProgram) {
+  if (slow_ || process.startedAt || process.ending) {
+    return;
+  }
+  if (isUnbound() || launch.command.front() == kHangingProgram) {
+    reportWait(process);
     return;
   }
   process.startedAt = clock_.wall();
@@ -134,6 +140,9 @@ void SimNode::setSlow(bool slow) {
 }
 
 bool SimNode::passesHealthCheck() {
+  if (isOfKubernetes()) {
+    return true;
+  }
   const std::string problem = sick_ ? kSickness : "";
   if (std::exchange(info_.healthProblem, problem) != problem) {
     reportNode();
@@ -217,6 +226,12 @@ void SimNode::wipe(const AttemptKey& key) {
 }
 
 void SimNode::reboot(bool keepsExits, std::optional<NodeInfo> hardware) {
+  if (isOfKubernetes()) {
+    for (const auto& [key, process] : processes_) {
+      disrupt(key);
+    }
+    return;
+  }
   cut();
   processes_.clear();
   markers_.clear();
@@ -266,12 +281,18 @@ void SimNode::killAgent() {
   cut();
 }
 
+void SimNode::loseApi() {
+  cut();
+  reports_.clear();
+  silentSince_ = silentSince_.value_or(clock_.steady());
+}
+
 void SimNode::heal() {
   cut_ = false;
   reportNode();
 }
 
-void SimNode::connect(ReportSink* sink) {
+void SimNode::connect(Engine* sink) {
   sink_ = sink;
   linkKnown_ = false;
   silentSince_ = clock_.steady();
@@ -289,6 +310,14 @@ void SimNode::send(Call call) {
 void SimNode::deliverCall() {
   const Call call = std::move(calls_.front());
   calls_.pop_front();
+  if (const auto bound = boundTo_.find(call.key); bound == boundTo_.end()) {
+    obey(call);
+  } else if (!bound->second->isCut()) {
+    bound->second->obey(call);
+  }
+}
+
+void SimNode::obey(const Call& call) {
   switch (call.kind) {
     case Call::Kind::start:
       spawn(call.launch);
@@ -334,7 +363,11 @@ void SimNode::reportNode() {
   for (const auto& [key, exit] : exits_) {
     node.attempts.push_back({key, exit.startedAt, exit});
   }
-  report({.kind = Report::Kind::found, .node = std::move(node)});
+  Report found{.kind = Report::Kind::found, .node = std::move(node)};
+  for (const auto& [key, target] : boundTo_) {
+    found.bound[key] = target->info_.name;
+  }
+  report(std::move(found));
 }
 
 std::size_t SimNode::deliverableReports() const {
@@ -346,7 +379,20 @@ void SimNode::deliverReport(std::size_t index) {
   const Report report = std::move(reports_.at(index));
   reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
   const auto& [key, startedAt, exit, silent, endpoints] = report.attempt;
+  for (const auto& [pod, node] : report.bound) {
+    sink_->attemptBound(pod, node);
+    tell(witnesses_, &Witness::betweenCommands);
+  }
+  if (isOfKubernetes()) {
+    sink_->attemptBound(key, info_.name);
+    tell(witnesses_, &Witness::betweenCommands);
+  }
   switch (report.kind) {
+    case Report::Kind::bound:
+      break;
+    case Report::Kind::waits:
+      sink_->attemptWaits(key, wait());
+      break;
     case Report::Kind::found:
       linkKnown_ = report.link == link_;
       silentSince_.reset();

@@ -2,7 +2,8 @@
 
 #include <deque>
 
-#include "core/launcher.h"
+#include "core/engine.h"
+#include "core/node.h"
 #include "test/sim/world/sim_clock.h"
 #include "test/sim/world/witness.h"
 
@@ -16,6 +17,8 @@ inline const std::string kHangingProgram = "hanging";    // Never gets as far as
 /// A machine, its launcher, and the link to the engine. Nothing crosses the link until it is told
 /// to. Calls keep their order. Reports do not, except that none overtakes one on the node, on
 /// silence or on endpoints.
+///
+/// A node of Kubernetes is one too. kUnbound is one that holds the pending pods, and runs nothing.
 class SimNode final : public Launcher {
  public:
   struct Process {
@@ -88,6 +91,23 @@ class SimNode final : public Launcher {
   std::optional<Micros> nextDeadline() const;
   void enforceDeadlines();
 
+  // Kubernetes.
+
+  bool isOfKubernetes() const { return info_.kubernetes.has_value(); }
+  bool isUnbound() const { return info_.name == kUnbound; }
+  bool hasRoomFor(const Launch& launch) const;
+
+  /// Hands a pending pod over, as another scheduler does.
+  void bind(const AttemptKey& key, SimNode& node);
+  const SimNode& boundTo(const AttemptKey& key) const { return *boundTo_.at(key); }
+
+  /// Someone deletes the pod.
+  void disrupt(const AttemptKey& key);
+
+  /// Pods of others now hold this many thousandths of a CPU.
+  void setHeldByOthers(std::int64_t cpu);
+  void setCordoned(bool cordoned);
+
   // The link.
 
   bool isCut() const { return cut_; }
@@ -97,8 +117,11 @@ class SimNode final : public Launcher {
   /// The link is cut, and the attempt reports that had not left are lost.
   void killAgent();
 
+  /// The link is cut, and no report arrives, not even of that.
+  void loseApi();
+
   /// A controller has started (`sink`) or is gone (null). All that was under way is lost.
-  void connect(ReportSink* sink);
+  void connect(Engine* sink);
 
   /// Since when the running controller has been without this node, if it is.
   std::optional<Micros> silentSince() const { return silentSince_; }
@@ -116,7 +139,7 @@ class SimNode final : public Launcher {
 
  private:
   struct Report {
-    enum class Kind { found, unreachable, silent, endpoints, started, ended };
+    enum class Kind { found, unreachable, silent, endpoints, bound, waits, started, ended };
 
     bool isOrdered() const { return kind != Kind::started && kind != Kind::ended; }
 
@@ -124,13 +147,17 @@ class SimNode final : public Launcher {
     FoundAttempt attempt{};
     NodeReport node{};
     int link = 0;
+    std::map<AttemptKey, std::string> bound{};
   };
 
   void send(Call call);
+  void obey(const Call& call);
   void report(Report report);
   void reportNode();
   void spawn(const Launch& launch);
   void run(Process& process);
+  void reportWait(const Process& process);
+  PodWait wait() const;
   bool reportEndpoints(Process& process);
   void takeSurvey(const std::vector<std::string>& paths);
   bool passesHealthCheck();
@@ -147,8 +174,9 @@ class SimNode final : public Launcher {
   std::map<AttemptKey, Process> processes_;
   std::map<AttemptKey, Exit> exits_;
   std::set<AttemptKey> markers_;  // Started or stopped in this boot.
+  std::map<AttemptKey, SimNode*> boundTo_;
 
-  ReportSink* sink_ = nullptr;
+  Engine* sink_ = nullptr;
   bool cut_ = false;
   int link_ = 0;            // Counts connections.
   bool linkKnown_ = false;  // The engine has heard of this one, so its calls use it.

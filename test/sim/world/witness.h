@@ -68,6 +68,9 @@ class Witness {
   /// Every event of a command has been stored.
   virtual void committed() {}
 
+  /// The engine is done with one command of a step that has several.
+  virtual void betweenCommands() {}
+
   /// The call leaves the engine. It may never arrive.
   virtual void called(const SimNode& /*node*/, const Call& /*call*/) {}
   virtual void spawned(const SimNode& /*node*/, const Launch& /*launch*/) {}

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/config.h"
+#include "core/kubernetes.h"
 #include "core/wording.h"
 
 namespace rota::sim {
@@ -19,6 +20,17 @@ NodeInfo machine(const std::string& name, Resources size,
   return info;
 }
 
+NodeInfo asKubernetesNode(const NodeInfo& machine) {
+  NodeInfo info = kubernetesNode(machine.name, {});
+  info.capacity = machine.capacity;
+  info.labels = machine.labels;
+  info.kubernetes->pods = 110;
+  for (const Gpu& gpu : machine.gpus) {
+    info.gpus.push_back({gpu.number, machine.gpus.front().type});
+  }
+  return info;
+}
+
 void World::start() {
   upSince_ = clock.steady();
   options.makeKeys = [this] { return JobKeys{.userKey = concat(kCanary, ++keysMade_)}; };
@@ -27,6 +39,10 @@ void World::start() {
     tell(witnesses, &Witness::decided, event);
   });
   tell(witnesses, &Witness::restarted);
+  if (hasKubernetes()) {
+    engine_->kubernetesAway("connecting");
+    tell(witnesses, &Witness::betweenCommands);
+  }
   for (auto& [name, node] : nodes) {
     node.connect(engine_.get());
     node.recover();
@@ -52,7 +68,38 @@ SimNode& World::addNode(const NodeInfo& info) {
     node.connect(engine_.get());
     node.recover();
   }
+  if (info.kubernetes && !hasKubernetes()) {
+    addNode(kubernetesNode(kUnbound, {}));
+  }
   return node;
+}
+
+void World::cut(SimNode& node) {
+  if (!node.isUnbound()) {
+    node.cut();
+    return;
+  }
+  for (auto& [name, each] : nodes) {
+    if (each.isOfKubernetes()) {
+      each.loseApi();
+    }
+  }
+  if (isUp()) {
+    engine_->kubernetesAway("connection refused");
+    tell(witnesses, &Witness::betweenCommands);
+  }
+}
+
+void World::heal(SimNode& node) {
+  if (!node.isOfKubernetes() || !isApiAway()) {
+    node.heal();
+    return;
+  }
+  for (auto& [name, each] : nodes) {
+    if (each.isOfKubernetes()) {
+      each.heal();
+    }
+  }
 }
 
 void World::ask(const Request& request) {

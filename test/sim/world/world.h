@@ -15,6 +15,9 @@ inline const std::string kCanary = "canary-";
 NodeInfo machine(const std::string& name, Resources size,
                  const std::vector<std::string>& gpuTypes = {});
 
+/// The same as a node of Kubernetes, whose GPUs are all like the first.
+NodeInfo asKubernetesNode(const NodeInfo& machine);
+
 /// The real engine between a simulated clock, log and nodes, in the place of rotad.
 class World {
  public:
@@ -32,7 +35,14 @@ class World {
   /// The oldest `keptBatches` unsynced batches reach the disk, and the rest are lost.
   void crash(std::size_t keptBatches);
 
+  /// The first node of Kubernetes brings kUnbound with it.
   SimNode& addNode(const NodeInfo& info);
+
+  /// The link of kUnbound is that to the API server, and so to every node of Kubernetes.
+  void cut(SimNode& node);
+  void heal(SimNode& node);
+  bool hasKubernetes() const { return nodes.contains(kUnbound); }
+  bool isApiAway() const { return hasKubernetes() && nodes.at(kUnbound).isCut(); }
 
   /// The reply goes to the witnesses, when the engine lets it.
   void ask(const Request& request);
