@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/schema/launch.codec.h"
 #include "core/spec.h"
 #include "core/wording.h"
@@ -96,6 +97,12 @@ std::optional<Refusal> refuseSession(const Engine& engine, const Caller& caller,
   }
   if (request.attach && !request.command.empty()) {
     return Refusal{RefusalKind::invalid, "a session that attaches takes no command"};
+  }
+  if (request.port && (*request.port == 0 || request.attach || !request.command.empty())) {
+    return Refusal{RefusalKind::invalid, "a session to a port takes a port above 0, and no more"};
+  }
+  if (request.port && !hasImage(specOf(*job))) {
+    return Refusal{RefusalKind::invalid, "only a pod on Kubernetes takes a session to a port"};
   }
   return refusePod(engine, *job, request.key);
 }

@@ -4,9 +4,11 @@
 #include <deque>
 #include <thread>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "tools/rota/job_flags.h"
+#include "tools/rota/job_output.h"
 #include "tools/rota/local_terminal.h"
 
 namespace rota {
@@ -17,10 +19,17 @@ constexpr std::chrono::milliseconds kAttachInterval{100};
 /// Fewer are usual: a pod that is just ending takes no session.
 constexpr int kFailuresToTell = 20;
 
+constexpr const char* kShellOfImage = R"x(exec "${SHELL:-$(command -v bash || echo /bin/sh)}")x";
+
 class Attachment {
  public:
   Attachment(Client& client, JobId job, const JobSpec& spec, Relay& relay)
-      : client_(client), job_(job), role_(leadRole(spec).name), relay_(relay) {}
+      : client_(client),
+        job_(job),
+        role_(leadRole(spec).name),
+        inImage_(hasImage(spec)),
+        onlyFeeds_(inImage_ && spec.input == InputKind::pipe),
+        relay_(relay) {}
 
   void run() {
     for (bool wait = false; !jobEnded_ || !attempts_.empty();) {
@@ -47,28 +56,57 @@ class Attachment {
     bool started = false;
     bool ended = false;
     bool printedAll = false;
+    bool wasAttached = false;
+    bool leftTheLog = false;  // A container's terminal has been shown, which its log differs from.
   };
+
+  void attachedToContainer(LeadAttempt& attempt) {
+    if (!std::exchange(attempt.wasAttached, true)) {
+      printLog(attempt, kAll);
+    }
+    relay_.startOver();
+  }
+
+  /// Returns the problem, or nothing if that is the end of the program or of its input.
+  std::string afterContainerSession(LeadAttempt& attempt, const std::string& problem) {
+    if (!onlyFeeds_ || !attempt.wasAttached || problem.empty()) {
+      return problem;
+    }
+    if (!relay_.hasSentAll()) {
+      throw ProgramError(kExitFailed, concat("the input of job ", job_, " was cut off: ", problem),
+                         "Kubernetes cannot open it again. Have the job read a file instead.");
+    }
+    return "";
+  }
 
   void attach(LeadAttempt& attempt) {
     SessionRequest request = relay_.request();
     request.key = attempt.printed.key;
     request.attach = true;
     std::string problem;
+    // On Kubernetes, the session's output is not a part of the log.
+    OutputCursor shown;
     try {
       ClientSession session = client_.openSession(request);
       const auto attached = [&](const StreamOffsets& offsets) {
         failures_ = 0;
-        printLog(attempt.printed, offsets);
+        if (inImage_) {
+          attachedToContainer(attempt);
+          return;
+        }
+        printLog(attempt, offsets);
         // The log may have been cut.
         attempt.printed.outOffset = offsets.out;
         attempt.printed.errOffset = offsets.err;
       };
-      problem = relay_.runAttached(session, attached, attempt.printed).problem;
+      problem = relay_.runAttached(session, attached, inImage_ ? shown : attempt.printed).problem;
     } catch (const Unreachable& error) {
       problem = error.what();
     } catch (const Refused& error) {
       problem = error.what();
     }
+    attempt.leftTheLog = attempt.leftTheLog || shown.outOffset > 0;
+    problem = afterContainerSession(attempt, problem);
     attempt.printedAll = problem.empty();
     if (attempt.printedAll) {
       return;
@@ -76,12 +114,12 @@ class Attachment {
     if (++failures_ == kFailuresToTell) {
       printWarning(concat("cannot attach to job ", job_, ": ", problem, "; trying again"));
     }
-    printLog(attempt.printed, kAll);
+    printLog(attempt, kAll);
     std::this_thread::sleep_for(kAttachInterval);
   }
 
   void finish(LeadAttempt& attempt) {
-    const std::string problem = attempt.printedAll ? "" : printLog(attempt.printed, kAll);
+    const std::string problem = attempt.printedAll && !inImage_ ? "" : printLog(attempt, kAll);
     if (!problem.empty()) {
       printWarning(concat("cannot read the last output of job ", job_, ": ", problem));
     }
@@ -90,7 +128,11 @@ class Attachment {
   }
 
   /// Returns the problem, if there is one.
-  std::string printLog(OutputCursor& printed, const StreamOffsets& until) {
+  std::string printLog(LeadAttempt& attempt, const StreamOffsets& until) {
+    if (onlyFeeds_ || attempt.leftTheLog) {
+      return "";
+    }
+    OutputCursor& printed = attempt.printed;
     const auto cut = [](const std::string& bytes, std::int64_t& offset, std::int64_t end) {
       const std::int64_t count = std::clamp<std::int64_t>(end - offset, 0, std::ssize(bytes));
       offset += count;
@@ -149,12 +191,38 @@ class Attachment {
   Client& client_;
   JobId job_;
   std::string role_;
+  bool inImage_;
+  bool onlyFeeds_;
   Relay& relay_;
   Position position_ = 0;
   std::deque<LeadAttempt> attempts_;
   bool jobEnded_ = false;
   int failures_ = 0;
 };
+
+/// A container's output cannot be joined to its log without a gap, so all of it is read there.
+void feedAndFollow(Client& client, const Client::Options& options, JobId job, const JobSpec& spec,
+                   Relay& relay) {
+  // Neither thread can stop the other. The job is attached, and so ends with this process.
+  const auto orExit = [](const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const ProgramError& error) {
+      printError(error.what(), error.hint);
+      std::_Exit(error.exitCode);
+    } catch (const std::exception& error) {
+      printError(error.what());
+      std::_Exit(kExitFailed);
+    }
+  };
+  const std::jthread feeder(orExit, [&] {
+    Client own(options);
+    Attachment(own, job, spec, relay).run();
+  });
+  orExit([&] {
+    printOutput(client, {.job = job, .pod = podName(leadRole(spec).name, 0), .follow = true});
+  });
+}
 
 }  // namespace
 
@@ -165,6 +233,9 @@ ReadJob interactiveJobFrom(JobSource source, Interaction interaction) {
     source.command = {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
   }
   ReadJob job = jobFrom(std::move(source));
+  if (isShell && hasImage(job.spec)) {
+    job.spec.roles.front().command = {"/bin/sh", "-c", kShellOfImage};
+  }
   if (interaction.any()) {
     job.spec.input = interaction.terminal ? InputKind::terminal : InputKind::pipe;
   }
@@ -183,8 +254,13 @@ void passWindowSize(SubmitRequest& request) {
   }
 }
 
-void attachToJob(Client& client, JobId job, const JobSpec& spec, Relay& relay) {
-  Attachment(client, job, spec, relay).run();
+void attachToJob(Client& client, const Client::Options& options, JobId job, const JobSpec& spec,
+                 Relay& relay) {
+  if (hasImage(spec) && spec.input == InputKind::pipe) {
+    feedAndFollow(client, options, job, spec, relay);
+  } else {
+    Attachment(client, job, spec, relay).run();
+  }
 }
 
 }  // namespace rota

@@ -51,6 +51,9 @@ Command execCommand();
 // ssh_command.cpp
 Command sshCommand();
 
+// forward_command.cpp
+Command forwardCommand();
+
 // endpoint_commands.cpp
 Command endpointCommand();
 

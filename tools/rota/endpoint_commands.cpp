@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/formats/record_reader.h"
 #include "tools/common/status_text.h"
@@ -69,6 +70,9 @@ void printEndpoints(Client& client, const JobStatus& job, bool json) {
                                         : concat("- (", endpoint.message, ")")});
   }
   std::cout << (json ? printable(toJson(listings)) + "\n" : table.text(Palette(STDOUT_FILENO)));
+  if (!json && hasImage(job.spec) && !listings.empty() && isatty(STDERR_FILENO) == 1) {
+    printNote(concat("from outside the cluster, use `rota forward ", job.summary.id, " NAME`"));
+  }
 }
 
 int listEndpoints(const EndpointOptions& options) {

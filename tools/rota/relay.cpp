@@ -28,6 +28,9 @@ std::vector<Flag> interactionFlags(Interaction& interaction) {
 }
 
 void printStreams(std::string_view out, std::string_view err) {
+  if (out.empty() && err.empty()) {
+    return;
+  }
   if (!(std::cout << out << std::flush)) {
     // checkOutput() may end the process at once.
     RawMode::leave();

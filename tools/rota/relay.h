@@ -34,6 +34,9 @@ class Relay {
                             const std::function<void(const StreamOffsets&)>& attached,
                             OutputCursor& printed);
 
+  /// Whether the last session was given all the input, with its end.
+  bool hasSentAll() const { return endSent_; }
+
   /// For another program: what was typed is not given again.
   void startOver();
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/kubernetes.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "plugins/local/common/posix.h"
@@ -32,7 +33,25 @@ struct SshTarget {
   std::string pod;
   std::vector<Peer> peers;
   AccessReply access;
+  Arguments proxy{};  // Without its pod. Empty if the pods are reached directly.
 };
+
+/// It names the controller, since an editor runs it with another environment.
+Arguments proxyCommandOf(const SshOptions& options) {
+  const Client::Options controller = briefly(options);
+  Arguments words{siblingProgram("rota"), "forward", concat(options.request.job), "ssh", "--stdio"};
+  if (controller.address.empty()) {
+    words.push_back("--home=" + std::filesystem::absolute(controller.home).string());
+  } else {
+    words.insert(words.begin(),
+                 {"env", "ROTA_ADDRESS=" + controller.address,
+                  "ROTA_CREDENTIAL=" + std::filesystem::absolute(controller.credential).string()});
+  }
+  if (options.request.task) {
+    words.push_back(concat("--task=", *options.request.task));
+  }
+  return words;
+}
 
 bool isSshEndpoint(const EndpointStatus& endpoint) {
   return endpoint.kind == nameOf(EndpointKind::ssh);
@@ -78,6 +97,9 @@ SshTarget awaitSsh(const SshOptions& options) {
   JobStatus job = client.show(options.request).job;
   requireTask(job, options.request);
   SshTarget target{podToLogInTo(job, options.pod), {}, {}};
+  if (hasImage(job.spec)) {
+    target.proxy = proxyCommandOf(options);
+  }
   const bool isNew = std::ranges::none_of(job.endpoints, isSshEndpoint);
   if (isNew) {
     client.addEndpoint({options.request.job, {.kind = EndpointKind::ssh}});
@@ -101,6 +123,10 @@ SshTarget awaitSsh(const SshOptions& options) {
 /// `name` stands for the chosen pod, and `name`-POD for each.
 std::vector<local::SshHost> hostsOf(const SshTarget& target, const std::string& name) {
   std::vector<local::SshHost> hosts = local::sshHostsOf(target.peers, name + "-");
+  for (std::size_t index = 0; index < hosts.size() && !target.proxy.empty(); ++index) {
+    hosts[index].proxy = target.proxy;
+    hosts[index].proxy.push_back("--pod=" + target.peers[index].name);
+  }
   const auto chosen = std::ranges::find(target.peers, target.pod, &Peer::name);
   hosts.at(chosen - target.peers.begin()).names.push_back(name);
   return hosts;

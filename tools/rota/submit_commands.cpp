@@ -142,7 +142,7 @@ int run(const SubmitOptions& options) {
   if (input == InputKind::none) {
     printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
   } else {
-    attachToJob(client, job, read.spec, relay);
+    attachToJob(client, patiently(options), job, read.spec, relay);
   }
   return interrupt.happened() ? kExitInterrupted : reportEnd(client, job);
 }

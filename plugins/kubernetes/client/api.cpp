@@ -134,7 +134,15 @@ class CurlApi final : public Api {
     return openWebSocket(credentials_, path, protocol, std::move(callbacks));
   }
 
+  void openAndLeave(const std::string& path, const std::string& protocol) override {
+    const auto place = left_.emplace(left_.end());
+    *place = openSocket(path, protocol,
+                        {[](std::string_view /*message*/) {},
+                         [this, place](const Response& /*how*/) { left_.erase(place); }});
+  }
+
  private:
+  std::list<std::unique_ptr<WebSocket>> left_;
   std::shared_ptr<Credentials> credentials_;
   std::shared_ptr<TransferPool> calls_;
   std::shared_ptr<TransferPool> streams_;

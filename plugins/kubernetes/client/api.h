@@ -85,6 +85,9 @@ class Api {
   [[nodiscard]] virtual std::unique_ptr<WebSocket> openSocket(const std::string& path,
                                                               const std::string& protocol,
                                                               WebSocket::Callbacks callbacks) = 0;
+
+  /// For its effect alone. It stays open until the server closes it, or this object is destroyed.
+  virtual void openAndLeave(const std::string& path, const std::string& protocol) = 0;
 };
 
 /// For a part of a path, or a value in a query.

@@ -5,7 +5,8 @@
 
 namespace rota::kube {
 
-/// A command in the pod, the pod's own program, or a connection to one of its ports.
+/// A command in the pod, the pod's own program, or a connection to one of its ports. `api` must
+/// outlive it.
 std::unique_ptr<PodSession> openPodSession(EventLoop& loop, Api& api, const LivePod& pod,
                                            const SessionRequest& request);
 

@@ -19,10 +19,23 @@ std::string replacing(const std::string& text, char special, std::string_view wi
   return result;
 }
 
-std::string configWord(const std::string& text) {
+void refuseLineBreak(const std::string& text) {
   if (text.find_first_of("\r\n") != std::string::npos) {
     throw std::invalid_argument("an ssh config cannot hold the line break in " + text);
   }
+}
+
+std::string proxyLine(const std::vector<std::string>& command) {
+  std::string words;
+  for (const std::string& word : command) {
+    refuseLineBreak(word);
+    words += " " + unexpanded(asShellWord(word));
+  }
+  return command.empty() ? "" : concat("  ProxyCommand", words, "\n");
+}
+
+std::string configWord(const std::string& text) {
+  refuseLineBreak(text);
   return concat("\"", replacing(replacing(text, '\\', "\\\\"), '"', "\\\""), "\"");
 }
 
@@ -63,7 +76,8 @@ std::string sshConfig(const std::vector<SshHost>& hosts, const std::string& user
   std::string config;
   for (const SshHost& host : hosts) {
     config += concat("Host ", joined(host.names, " "), "\n  HostName ",
-                     configWord(unexpanded(host.address)), "\n  Port ", host.port, "\n", settings);
+                     configWord(unexpanded(host.address)), "\n  Port ", host.port, "\n",
+                     proxyLine(host.proxy), settings);
   }
   return config;
 }

@@ -10,6 +10,7 @@ struct SshHost {
   std::vector<std::string> names;  // Without spaces or wildcards.
   std::string address;
   std::uint16_t port = 0;
+  std::vector<std::string> proxy{};  // A command that connects in ssh's place.
 };
 
 /// Each peer under its name, and under its role's where that has no other pod, after `prefix`.

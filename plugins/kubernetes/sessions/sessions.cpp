@@ -1,0 +1,319 @@
+#include "plugins/kubernetes/sessions/sessions.h"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "core/wording.h"
+#include "plugins/kubernetes/client/answers.h"
+#include "plugins/kubernetes/sessions/socket_session.h"
+#include "plugins/local/common/posix.h"
+#include "rpc/server/event_loop.h"
+
+namespace rota::kube {
+namespace {
+
+/// The first that can close the input alone. Kubernetes has had it since 1.30.
+constexpr const char* kStreamProtocol = "v5.channel.k8s.io";
+constexpr const char* kPortProtocol = "v4.channel.k8s.io";
+
+constexpr char kStdinChannel = 0;
+constexpr char kStdoutChannel = 1;
+constexpr char kStderrChannel = 2;
+constexpr char kStatusChannel = 3;
+constexpr char kResizeChannel = 4;
+constexpr char kCloseChannel = '\xff';
+constexpr char kPortDataChannel = 0;
+
+/// Kubernetes can neither signal a command nor give it a variable, so a shell says its pid and then
+/// becomes it. The arguments: TERM, rows, columns and the command.
+constexpr std::string_view kPidMark = "rota-pid ";
+constexpr const char* kBecomeCommand =
+    R"([ -z "$1" ] || export TERM="$1"; [ -z "$2" ] || stty rows "$2" cols "$3" 2>/dev/null; )"
+    R"(shift 3; echo "rota-pid $$"; [ $# = 0 ] || exec "$@"; )"
+    R"x(exec "${SHELL:-$(command -v bash || echo /bin/sh)}")x";
+
+/// The arguments: the pid, which as a rule leads a process group, and the signals.
+constexpr const char* kSendSignals =
+    R"(pid=$1; shift; for name do kill "-$name" "-$pid" || kill "-$name" "$pid"; done)";
+
+/// A forwarded connection cannot be half closed. After the input's end, this much silence ends it.
+constexpr std::chrono::seconds kPortLinger{5};
+
+std::string streamsQuery(bool isTerminal) {
+  return isTerminal ? "&stdin=1&stdout=1&tty=1" : "&stdin=1&stdout=1&stderr=1";
+}
+
+std::string execPath(const Api& api, const LivePod& pod, const std::vector<std::string>& words) {
+  std::string path = podPath(api, pod.name) + "/exec?container=" + escaped(pod.container);
+  for (const std::string& word : words) {
+    path += "&command=" + escaped(word);
+  }
+  return path;
+}
+
+std::string problemOfClose(const Response& response) {
+  return response.ok() ? "Kubernetes closed the session without a result" : response.message;
+}
+
+/// What exec and attach share.
+class StreamSession : public SocketSession {
+ protected:
+  StreamSession(EventLoop& loop, bool isTerminal)
+      : SocketSession(loop, isTerminal), isTerminal_(isTerminal) {}
+
+  /// An exit code, or else why there is none.
+  virtual void onResult(std::optional<int> exitCode, const std::string& problem) = 0;
+
+  void resize(WindowSize size) {
+    write(kResizeChannel, Json{{"Width", size.columns}, {"Height", size.rows}}.dump());
+  }
+
+  void control(const SessionInput& input) override {
+    if (input.resize && isTerminal_) {
+      resize(*input.resize);
+    }
+    // A terminal has no end but a hang-up.
+    if (input.end && !isTerminal_) {
+      write(kCloseChannel, {&kStdinChannel, 1});
+    }
+  }
+
+  void onMessage(char channel, std::string_view bytes) override {
+    if (channel == kStdoutChannel || channel == kStderrChannel) {
+      (channel == kStdoutChannel ? output_.out : output_.err) += bytes;
+    } else if (channel == kStatusChannel && !bytes.empty()) {
+      takeStatus(Json::parse(bytes, nullptr, false));
+    }
+  }
+
+  void onClose(const Response& response) override { end(std::nullopt, problemOfClose(response)); }
+
+  const bool isTerminal_;
+
+ private:
+  void takeStatus(const Json& status) {
+    if (textIn(status, {"status"}) == "Success") {
+      onResult(0, "");
+      return;
+    }
+    const auto causes = "/details/causes"_json_pointer;
+    for (const Json& cause : status.contains(causes) ? status[causes] : Json()) {
+      const auto code = local::leadingNumber(textIn(cause, {"message"}));
+      if (code && textIn(cause, {"reason"}) == "ExitCode") {
+        onResult(static_cast<int>(*code), "");
+        return;
+      }
+    }
+    onResult(std::nullopt, "Kubernetes says: " + textIn(status, {"message"}));
+  }
+};
+
+class CommandSession final : public StreamSession {
+ public:
+  CommandSession(EventLoop& loop, Api& api, LivePod pod, const SessionRequest& request)
+      : StreamSession(loop, request.terminal.has_value()),
+        api_(api),
+        pod_(std::move(pod)),
+        command_(request.command) {
+    const std::optional<WindowSize>& size = request.terminal;
+    std::vector<std::string> words{"/bin/sh",
+                                   "-c",
+                                   kBecomeCommand,
+                                   "rota",
+                                   size ? request.term : "",
+                                   size ? concat(size->rows) : "",
+                                   size ? concat(size->columns) : ""};
+    words.insert(words.end(), command_.begin(), command_.end());
+    run(words);
+  }
+  CommandSession(const CommandSession&) = delete;
+  CommandSession& operator=(const CommandSession&) = delete;
+
+  // Kubernetes would leave the command running.
+  ~CommandSession() override {
+    if (!pid_.empty() && !exited_) {
+      api_.openAndLeave(signalPath({"HUP", "CONT"}), kStreamProtocol);
+    }
+  }
+
+ private:
+  void run(const std::vector<std::string>& words) {
+    open(api_, execPath(api_, pod_, words) + streamsQuery(isTerminal_), kStreamProtocol);
+  }
+
+  std::string signalPath(std::vector<std::string> words) const {
+    words.insert(words.begin(), {"/bin/sh", "-c", kSendSignals, "rota", pid_});
+    return execPath(api_, pod_, words) + "&stdout=1";
+  }
+
+  void control(const SessionInput& input) override {
+    StreamSession::control(input);
+    if (!input.signal.empty() && !pid_.empty()) {
+      signals_[input.signal] =
+          api_.openSocket(signalPath({input.signal}), kStreamProtocol,
+                          {[](std::string_view /*bytes*/) {}, [](const Response& /*how*/) {}});
+    }
+  }
+
+  void onMessage(char channel, std::string_view bytes) override {
+    StreamSession::onMessage(channel, bytes);
+    if (hasStarted()) {
+      return;
+    }
+    std::string& out = output_.out;
+    const std::size_t mark = out.find(kPidMark);
+    const std::size_t lineEnd = out.find('\n', mark);
+    if (lineEnd != std::string::npos) {
+      // To kill, a group of 1 means every process.
+      const std::int64_t pid = local::leadingNumber(out.substr(mark + kPidMark.size())).value_or(0);
+      pid_ = pid > 1 ? concat(pid) : "";
+      out.erase(mark, lineEnd + 1 - mark);
+    }
+    // An image's /bin/sh may be anything.
+    if (lineEnd != std::string::npos || out.size() + output_.err.size() > BUFSIZ) {
+      start();
+    }
+  }
+
+  void onResult(std::optional<int> exitCode, const std::string& problem) override {
+    // The image has no shell. The command has not run, and no input has been sent.
+    if (!hasStarted() && !command_.empty()) {
+      output_ = {};
+      run(command_);
+      start();
+      return;
+    }
+    exited_ = exitCode.has_value();
+    const bool isMissing = problem.find("no such file") != std::string::npos ||
+                           problem.find("executable file not found") != std::string::npos;
+    end(isMissing ? 127 : exitCode, problem);
+  }
+
+  Api& api_;
+  LivePod pod_;
+  std::vector<std::string> command_;
+  std::string pid_;
+  bool exited_ = false;
+  std::map<std::string, std::unique_ptr<WebSocket>> signals_;
+};
+
+/// Kubernetes cannot say where in the log an attachment begins, so all offsets are 0. A program on
+/// pipes is only fed, and its output is read in the log. One on a terminal waits for its size, and
+/// gets that once the client has dealt with `attachedAt`.
+class AttachedSession final : public StreamSession {
+ public:
+  AttachedSession(EventLoop& loop, Api& api, const LivePod& pod, const SessionRequest& request)
+      : StreamSession(loop, request.terminal.has_value()), size_(request.terminal) {
+    open(api,
+         concat(podPath(api, pod.name), "/attach?container=", escaped(pod.container),
+                streamsQuery(isTerminal_)),
+         kStreamProtocol);
+  }
+
+  void receive(std::function<void(SessionOutput)> done) override {
+    if (hasStarted() && !output_.attachedAt && size_) {
+      resize(*std::exchange(size_, std::nullopt));
+    }
+    StreamSession::receive(std::move(done));
+  }
+
+ private:
+  void control(const SessionInput& input) override {
+    if (size_ && input.resize) {
+      size_ = input.resize;
+    } else {
+      StreamSession::control(input);
+    }
+  }
+
+  void onMessage(char channel, std::string_view bytes) override {
+    if (!hasStarted()) {
+      output_.attachedAt.emplace();
+      start();
+    }
+    if (isTerminal_ || channel == kStatusChannel) {
+      StreamSession::onMessage(channel, bytes);
+    }
+  }
+
+  void onResult(std::optional<int> exitCode, const std::string& problem) override {
+    // As the kubelet and the runtimes say that the program had ended already.
+    const bool hadEnded = std::ranges::any_of(
+        std::array{"not found", "does not exist", "CONTAINER_EXITED", "not created or running"},
+        [&problem](const char* words) { return problem.find(words) != std::string::npos; });
+    end(hadEnded ? 0 : exitCode, hadEnded ? "" : problem);
+  }
+
+  std::optional<WindowSize> size_;  // Until it is sent.
+};
+
+class PortSession final : public SocketSession {
+ public:
+  PortSession(EventLoop& loop, Api& api, const LivePod& pod, std::uint16_t port)
+      : SocketSession(loop, false), linger_(loop.uv(), [this] { onLingered(); }) {
+    open(api, concat(podPath(api, pod.name), "/portforward?ports=", port), kPortProtocol);
+  }
+
+ private:
+  void control(const SessionInput& input) override {
+    if (input.end) {
+      linger_.start(kPortLinger);
+    }
+  }
+
+  void onLingered() {
+    if (std::exchange(heard_, false) || isPaused()) {
+      linger_.start(kPortLinger);
+    } else {
+      end(0);
+    }
+  }
+
+  void onMessage(char channel, std::string_view bytes) override {
+    const bool isData = channel == kPortDataChannel;
+    // The first message of each channel is the port's number.
+    if (std::exchange(isData ? dataBegun_ : errorBegun_, true)) {
+      (isData ? output_.out : error_) += bytes;
+      heard_ = true;
+    }
+    start();
+  }
+
+  void onClose(const Response& response) override {
+    if (error_.empty() && response.ok()) {
+      end(0);
+    } else if (error_.find("connection refused") != std::string::npos) {
+      end(std::nullopt, "nothing listens on that port at the pod's loopback address");
+    } else {
+      end(std::nullopt, error_.empty() ? response.message : "Kubernetes says: " + error_);
+    }
+  }
+
+  bool dataBegun_ = false;
+  bool errorBegun_ = false;
+  bool heard_ = false;
+  std::string error_;
+  local::Timer linger_;
+};
+
+}  // namespace
+
+std::unique_ptr<PodSession> openPodSession(EventLoop& loop, Api& api, const LivePod& pod,
+                                           const SessionRequest& request) {
+  if (request.port) {
+    return std::make_unique<PortSession>(loop, api, pod, *request.port);
+  }
+  if (request.attach) {
+    return std::make_unique<AttachedSession>(loop, api, pod, request);
+  }
+  return std::make_unique<CommandSession>(loop, api, pod, request);
+}
+
+std::unique_ptr<PodSession> sessionWithProblem(EventLoop& loop, std::string problem) {
+  auto session = std::make_unique<SocketSession>(loop, false);
+  session->end(std::nullopt, std::move(problem));
+  return session;
+}
+
+}  // namespace rota::kube
