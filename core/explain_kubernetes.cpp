@@ -22,8 +22,19 @@ std::string hintForWait(const Job& job, const std::string& reason) {
 }  // namespace
 
 std::optional<Explanation> explainKubernetesAway(const Cluster& cluster, const JobSpec& spec) {
-  if (!hasImage(spec) || isKubernetesReady(cluster)) {
+  if (!hasImage(spec)) {
     return std::nullopt;
+  }
+  if (isKubernetesReady(cluster)) {
+    const std::string& problem = cluster.nodes.at(kUnbound).info.limitsProblem;
+    if (problem.empty() || isDelegated(cluster, spec)) {
+      return std::nullopt;
+    }
+    return Explanation{.reason = "NoNodes",
+                       .message = problem,
+                       .hint =
+                           "Set the queue's `kubernetes.placement` to kube-scheduler, or let "
+                           "Rota list and watch nodes, and restart it."};
   }
   if (!cluster.kubernetesProblem.empty()) {
     return Explanation{

@@ -7,10 +7,13 @@
 #include <climits>
 #include <csignal>
 
+#include "core/node.h"
 #include "core/version.h"
 #include "core/wording.h"
 #include "plugins/formats/config_file.h"
 #include "plugins/frameworks/frameworks.h"
+#include "plugins/kubernetes/launcher.h"
+#include "plugins/kubernetes/objects/objects.h"
 #include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
@@ -31,6 +34,26 @@ std::optional<Config> configAtStart(const std::filesystem::path& file) {
     return file.empty() ? std::nullopt : std::optional(readConfigFile(file));
   } catch (const FileError& error) {
     throw ProgramError(kExitUsage, error.what(), error.hint);
+  }
+}
+
+/// Null unless a cluster is asked for.
+std::shared_ptr<kube::Connection> connectionAtStart(const ControllerOptions& options) {
+  if (options.inCluster && !options.kubeconfig.empty()) {
+    throw ProgramError(kExitUsage, "--kubeconfig and --in-cluster each name a cluster",
+                       "Give one of them.");
+  }
+  if (!options.inCluster && options.kubeconfig.empty()) {
+    if (!options.space.empty()) {
+      throw ProgramError(kExitUsage, "--namespace needs a cluster",
+                         "Add --kubeconfig FILE, or --in-cluster in a pod.");
+    }
+    return nullptr;
+  }
+  try {
+    return kube::readConnection({options.kubeconfig, options.space});
+  } catch (const std::runtime_error& error) {
+    throw ProgramError(kExitUsage, error.what());
   }
 }
 
@@ -55,7 +78,8 @@ void raiseOpenFileLimit() {
 
 class Controller {
  public:
-  Controller(ControllerOptions options, std::optional<Config> config)
+  Controller(ControllerOptions options, std::optional<Config> config,
+             std::shared_ptr<kube::Connection> cluster)
       : options_(std::move(options)), lock_(claimHome(options_.home)) {
     loop_.onSignal(SIGHUP, [this] { reload(); });
     store_.emplace(options_.home, storeCallbacks());
@@ -65,7 +89,8 @@ class Controller {
                                     .nodeTimeout = options_.nodeTimeout,
                                     .config = std::move(config),
                                     .frameworks = allFrameworks(),
-                                    .makeKeys = drawJobKeys});
+                                    .makeKeys = drawJobKeys,
+                                    .findLeave = kube::leaveNeededBy});
     metrics_.emplace(loop_, *engine_);
     http_.emplace(options_.http,
                   HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});
@@ -75,6 +100,9 @@ class Controller {
       raiseOpenFileLimit();
     } else {
       joinLocalNode();
+    }
+    if (cluster) {
+      joinKubernetes(std::move(cluster));
     }
     agents_.emplace(loop_, *engine_);
     server_.emplace(loop_, *engine_,
@@ -142,8 +170,18 @@ class Controller {
     launcher_->recover();
   }
 
+  void joinKubernetes(std::shared_ptr<kube::Connection> cluster) {
+    api_ = kube::Api::create(loop_, std::move(cluster));
+    kubernetes_ = kube::makeLauncher(loop_, *engine_, *api_, options_.home / "kubernetes",
+                                     options_.node.outputLimit);
+    kubernetes_->recover();
+  }
+
   static void logNodeEvent(const Event& event) {
     if (const auto* joined = std::get_if<NodeJoined>(&event.body)) {
+      if (joined->node == kUnbound) {
+        return;
+      }
       spdlog::info("node {} offers {}", joined->node, formatResources(joined->info.capacity));
       if (!joined->info.limitsProblem.empty()) {
         spdlog::warn("node {}: {}", joined->node, printable(joined->info.limitsProblem));
@@ -164,6 +202,8 @@ class Controller {
   std::optional<Metrics> metrics_;
   std::optional<HttpServer> http_;
   std::optional<LocalLauncher> launcher_;
+  std::unique_ptr<kube::Api> api_;
+  std::unique_ptr<Launcher> kubernetes_;
   std::optional<RemoteNodes> agents_;
   std::optional<Server> server_;
 };
@@ -173,7 +213,8 @@ class Controller {
 void runController(ControllerOptions options) {
   becomeDaemon("rotad");
   std::optional<Config> config = configAtStart(options.config);
-  Controller(std::move(options), std::move(config)).serve();
+  auto cluster = connectionAtStart(options);
+  Controller(std::move(options), std::move(config), std::move(cluster)).serve();
 }
 
 }  // namespace rota

@@ -12,6 +12,11 @@ struct ControllerOptions {
   Micros nodeTimeout = 60 * kSecond;
   bool noLocalNode = false;
 
+  // With neither of the first two, no cluster is used.
+  std::string kubeconfig;
+  bool inCluster = false;
+  std::string space;
+
   /// Without its paths.
   LocalLauncher::Options node;
 };

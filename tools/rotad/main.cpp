@@ -11,12 +11,16 @@ namespace {
 
 std::string parseAddress(const std::string& text) { return Address::parse(text).text(); }
 
-std::filesystem::path parseFileName(const std::string& text) {
-  // Most likely an unset variable, which would leave the last config in force without a word.
+std::string parseNonEmpty(const std::string& text) {
+  // Most likely an unset variable, which would choose a default without a word.
   if (text.empty()) {
     throw std::invalid_argument("cannot be empty");
   }
-  return std::filesystem::absolute(text);
+  return text;
+}
+
+std::filesystem::path parseFileName(const std::string& text) {
+  return std::filesystem::absolute(parseNonEmpty(text));
 }
 
 std::vector<Flag> flagsOf(ControllerOptions& options) {
@@ -28,6 +32,11 @@ std::vector<Flag> flagsOf(ControllerOptions& options) {
       {"--listen", "HOST:PORT", "For agents and remote users (default 127.0.0.1:0, a free port)",
        into(options.listen, parseAddress)},
       {"--no-local-node", "", "Run no pods on this machine", into(options.noLocalNode)},
+      {"--kubeconfig", "FILE", "Run jobs that have an image on this file's Kubernetes cluster",
+       into(options.kubeconfig, parseNonEmpty)},
+      {"--in-cluster", "", "The same, on the cluster of rotad's own pod", into(options.inCluster)},
+      {"--namespace", "NS", "For their pods (default: the kubeconfig's, or that of rotad's pod)",
+       into(options.space, parseNonEmpty)},
       {"--node-timeout", "DURATION", "Until a node that does not answer is lost (default 60s)",
        into(options.nodeTimeout, parseDuration)},
       {"--http", "HOST:PORT", "Where /metrics is served (default 127.0.0.1:0, a free port)",
@@ -54,7 +63,8 @@ int main(int argc, char** argv) {
          .details = "It stays in the foreground. Stopping or killing it stops no pod.",
          .flags = flagsOf(options),
          .examples = {"rotad --home /var/lib/rota --listen 0.0.0.0:7450 --config rota.yaml",
-                      "rotad --home ./try --cpus 8 --gpus 4 --resource licence=2"},
+                      "rotad --home ./try --cpus 8 --gpus 4 --resource licence=2",
+                      "rotad --home ./try --kubeconfig ~/.kube/config --namespace training"},
          .run = run},
         arguments);
   });
