@@ -1,0 +1,119 @@
+// What Kubernetes, or someone through it, does to a job.
+
+#include "test/kube/launcher_fixture.h"
+#include "test/kube/tools_image.h"
+
+namespace rota::e2e {
+namespace {
+
+class DisruptionTest : public LauncherTest<ApiTierTest> {
+ protected:
+  void SetUp() override {
+    LauncherTest::SetUp();
+    addNode();
+    startController();
+  }
+};
+
+TEST_F(DisruptionTest, EvictionsAndDeletionsSpendNoRetryAndWaitForThePodsEnd) {
+  const auto job = runningJob();
+  const auto first = podOf(job);
+  api("POST", "pods/" + first + "/eviction",
+      concat("{apiVersion: policy/v1, kind: Eviction, metadata: {name: ", first, "}}"));
+  // Once a later change has reached the controller, so has the eviction.
+  runningJob();
+  EXPECT_EQ(show(job).fields("state pods.0.attempt"), "running 1");
+  confirmDeletion(first, 0);
+
+  const auto second = podOf(job, 2);
+  runPod(second);
+  api("PATCH", "pods/" + second, R"({"metadata":{"finalizers":null}})");
+  api("DELETE", "pods/" + second + "?gracePeriodSeconds=0");
+  awaitShown(job, "pods.0.attempt pods.0.reason retriesSpent", "2 Disrupted 0");
+  const Words ends = eventsOf(job, "AttemptEnded", "reason exit.message");
+  EXPECT_TRUE(mentions(ends.at(0), {"Disrupted", "EvictionByEvictionAPI"}));
+  EXPECT_EQ(ends.at(1), "Disrupted its pod was deleted");
+}
+
+TEST_F(DisruptionTest, ADeletionAfterTheEndChangesNothing) {
+  const auto job = runningJob();
+  const auto pod = podOf(job);
+  endPod(pod, 0);
+  request("DELETE", "pods/" + pod);
+  await(job, "finished");
+  EXPECT_EQ(eventsOf(job, "AttemptEnded", "attempt reason"), Words{"1 Completed"});
+  awaitEmptyNamespace();
+}
+
+TEST_F(DisruptionTest, AFailingPullIsOneWaitUntilTheStartDeadline) {
+  const auto job = submitFile("{image: missing, startDeadline: 2s}");
+  const auto pod = podOf(job);
+  holdPod(pod, "ErrImagePull", "no such repository");
+  holdPod(pod, "ImagePullBackOff", "Back-off pulling image");
+  holdPod(pod, "ContainerCreating");
+  holdPod(pod, "ErrImagePull", "no such repository, again");
+  awaitWhy(job, {"ImagePullBackOff", "no such repository"});
+  EXPECT_EQ(show(job).fields("state"), "scheduling");
+
+  awaitObject("pods/" + pod, "metadata.deletionTimestamp", "");
+  api("PATCH", "pods/" + pod + "/status", R"({"status":{"phase":"Failed"}})");
+  await(job, "failed");
+  EXPECT_EQ(show(job).fields("reason"), "StartDeadline");
+  EXPECT_TRUE(mentions(ok({"why", job}), {"ImagePullBackOff"}));
+  EXPECT_EQ(eventsOf(job, "AttemptWaiting", "reason"), Words{"ImagePullBackOff"});
+  awaitEmptyNamespace();
+}
+
+TEST_F(DisruptionTest, TheApisRefusalsReachWhy) {
+  // A resource without a domain passes Rota's checks, and not Kubernetes'.
+  addNode(R"({"status":{"allocatable":{"licence":"1"},"capacity":{"licence":"1"}}})");
+  const auto invalid = submitInImage("work", {"--resource", "licence=1"});
+  await(invalid, "failed");
+  EXPECT_EQ(show(invalid).fields("reason"), "StartFailed");
+  EXPECT_TRUE(mentions(ok({"why", invalid}), {"is invalid", "licence"}));
+
+  api("POST", "resourcequotas", "{metadata: {name: none}, spec: {hard: {pods: 0}}}");
+  awaitObject("resourcequotas/none", "status.hard", "pods");
+  const auto held = submitInImage("work");
+  const auto killed = submitInImage("work");
+  awaitWhy(held, {"Forbidden", "exceeded quota"});
+  ok({"kill", killed});
+  await(killed, "killed");
+  api("DELETE", "resourcequotas/none");
+  runPod(podOf(held));
+  endPod(podOf(held), 0);
+  await(held, "finished");
+  awaitEmptyNamespace();
+}
+
+TEST_F(DisruptionTest, AnothersObjectOfTheSameNameIsLeftAlone) {
+  const auto first = runningJob();
+  std::string service = names("services").at(0);
+  service.back() = '2';
+  api("POST", "services", concat("{metadata: {name: ", service, "}, spec: {clusterIP: None}}"));
+  const auto job = submitInImage("work");
+  awaitWhy(job, {service, "is not this controller's"});
+  ok({"kill", job});
+  await(job, "killed");
+  endPod(podOf(first), 0);
+  until("Rota's objects to go", [&] { return leftovers() == Words{"services/" + service}; });
+}
+
+using SlowEndpointDisruptionTest = LauncherTest<NodeTierTest>;
+
+TEST_F(SlowEndpointDisruptionTest, SshGoesPendingAndThenRunning) {
+  kubernetesConfig = {"toolsImage: " + toolsImageIn(*lab)};
+  startController();
+  const auto job = submitInImage("sleep 600", {"--cpus", "0.05", "--endpoint", "ssh"});
+  awaitShown(job, "endpoints.0.state", "running");
+  restartController();
+  kubectl({"delete", "pod", podOf(job), "--wait=false"});
+  awaitShown(job, "pods.0.attempt endpoints.0.state retriesSpent", "2 running 0");
+  EXPECT_EQ(eventsOf(job, "EndpointChanged", "state"),
+            (Words{"pending", "running", "pending", "running"}));
+  ok({"kill", job});
+  awaitEmptyNamespace();
+}
+
+}  // namespace
+}  // namespace rota::e2e

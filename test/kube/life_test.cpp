@@ -1,0 +1,199 @@
+// A job's life, with pods that really run.
+
+#include "test/kube/launcher_fixture.h"
+
+namespace rota::e2e {
+namespace {
+
+class LifeTest : public LauncherTest<NodeTierTest> {
+ protected:
+  void SetUp() override {
+    LauncherTest::SetUp();
+    startController();
+  }
+
+  /// A small one, since the nodes are shared.
+  std::string submitSmall(const std::string& script, const Words& flags = {}) const {
+    return submitInImage(script, Words{"--cpus", "0.05"} + flags);
+  }
+
+  void awaitLog(const std::string& job, const std::string& text) const {
+    until("the output " + text, [&] { return mentions(rota({"logs", job}).out, {text}); });
+  }
+
+  /// Says the stop file's reason when it is stopped.
+  const std::string kWaiter =
+      R"sh(trap 'echo "stop: $(cat "$ROTA_STOP_FILE")"; exit 0' TERM; echo "up $ROTA_ATTEMPT"
+           until [ -e /tmp/go ]; do sleep 0.05; done; echo done; exit 7)sh";
+};
+
+TEST_F(LifeTest, JobsEndAsTheirProgramsDoAndLeaveNothing) {
+  const auto plain = submitSmall("echo \"hello from $ROTA_JOB_ID\"");
+  const auto retried =
+      submitSmall("echo try $ROTA_ATTEMPT; exit $((2 + ROTA_ATTEMPT))", {"--retries", "1"});
+  const auto array = submitSmall("echo task $ROTA_TASK", {"--array", "1-2"});
+  const auto greedy = submitSmall("exec tail /dev/zero", {"--memory", "32Mi"});
+  const auto missing =
+      linesOf(ok({"submit", "--image", kImage, "--cpus", "0.05", "--", "no-such-program"})).at(0);
+
+  EXPECT_EQ(ok({"logs", "-f", plain}), "hello from " + plain + "\n");
+  await(plain, "finished");
+  await(array, "finished");
+  EXPECT_EQ(ok({"logs", array, "--task", "2"}), "task 2\n");
+  await(greedy, "failed");
+  EXPECT_EQ(show(greedy).fields("reason exitCode"), "OutOfMemory 137");
+  EXPECT_TRUE(mentions(ok({"why", greedy}), {"its memory limit is 32Mi"}));
+  await(missing, "failed");
+  EXPECT_EQ(show(missing).fields("reason exitCode"), "StartFailed 127");
+  await(retried, "failed");
+  EXPECT_EQ(show(retried).fields("reason exitCode retriesSpent"), "NonZeroExit 4 1");
+  EXPECT_EQ(ok({"logs", retried, "--attempt", "1"}), "try 1\n");
+  awaitEmptyNamespace();
+}
+
+TEST_F(LifeTest, StopsSayWhyAndDeletionsSpendNoRetry) {
+  const auto paused = submitSmall(kWaiter);
+  const auto deleted = submitSmall(kWaiter);
+  const auto limited = submitSmall(kWaiter, {"--time-limit", "1s"});
+  awaitLog(paused, "up 1");
+  awaitLog(deleted, "up 1");
+
+  ok({"pause", paused});
+  api("DELETE", "pods/" + podOf(deleted));
+  await(paused, "paused");
+  EXPECT_EQ(ok({"logs", paused}), "up 1\nstop: Paused\n");
+  await(limited, "failed");
+  EXPECT_EQ(show(limited).fields("reason"), "TimeLimit");
+  EXPECT_EQ(ok({"logs", limited}), "up 1\nstop: TimeLimit\n");
+
+  // Its handler exits with 0, which is no success.
+  awaitLog(deleted, "up 2");
+  EXPECT_EQ(eventsOf(deleted, "AttemptEnded", "reason exit.code"), Words{"Disrupted 0"});
+  EXPECT_EQ(show(deleted).fields("retriesSpent"), "0");
+}
+
+using SlowLifeTest = LifeTest;
+
+TEST_F(SlowLifeTest, APausedJobHasNoObjectsAndResumes) {
+  const auto job = submitSmall(kWaiter);
+  awaitLog(job, "up 1");
+  ok({"pause", job});
+  await(job, "paused");
+  awaitEmptyNamespace();
+  ok({"resume", job});
+  awaitLog(job, "up 2");
+  ok({"kill", job});
+  await(job, "killed");
+  EXPECT_EQ(show(job).fields("retriesSpent"), "0");
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowLifeTest, WhatHappensWithoutAControllerIsToldApart) {
+  const auto ended = submitSmall(kWaiter);
+  const auto endedThenDeleted = submitSmall(kWaiter);
+  const auto deleted = submitSmall(kWaiter);
+  const auto running = submitSmall(kWaiter);
+  for (const auto& job : {ended, endedThenDeleted, deleted, running}) {
+    awaitLog(job, "up 1");
+  }
+  killController();
+  api("DELETE", "pods/" + podOf(deleted));
+  for (const auto& job : {ended, endedThenDeleted}) {
+    kubectl({"exec", podOf(job), "--", "touch", "/tmp/go"});
+    awaitObject("pods/" + podOf(job), "status.phase", "Failed");
+  }
+  api("DELETE", "pods/" + podOf(endedThenDeleted));
+  // That is the kubelet's last word on it.
+  until("the kubelet's clean-up", [&] {
+    return get("pods/" + podOf(deleted)).fields("metadata.deletionGracePeriodSeconds") == "0";
+  });
+  startController();
+
+  for (const auto& job : {ended, endedThenDeleted}) {
+    await(job, "failed");
+    EXPECT_EQ(eventsOf(job, "AttemptEnded", "reason exit.code"), Words{"NonZeroExit 7"});
+  }
+  EXPECT_EQ(ok({"logs", ended}), "up 1\ndone\n");
+  awaitLog(deleted, "up 2");
+  EXPECT_EQ(eventsOf(deleted, "AttemptEnded", "reason"), Words{"Disrupted"});
+  EXPECT_EQ(show(running).fields("state pods.0.attempt"), "running 1");
+  ok({"kill", deleted, running});
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowLifeTest, AMissingImageIsOneWaitUntilTheStartDeadline) {
+  const auto job =
+      submitFile("{image: kube-lab.test/missing:1, resources: {cpu: 0.05}, startDeadline: 40s}");
+  const auto killed = submitFile("{image: kube-lab.test/missing:1, resources: {cpu: 0.05}}");
+  awaitWhy(killed, {"ImagePullBackOff", "kube-lab.test/missing:1"});
+  EXPECT_EQ(show(killed).fields("state"), "scheduling");
+  ok({"kill", killed});
+  await(killed, "killed");
+
+  await(job, "failed");
+  EXPECT_EQ(show(job).fields("reason"), "StartDeadline");
+  EXPECT_TRUE(mentions(ok({"why", job}), {"ImagePullBackOff"}));
+  EXPECT_EQ(eventsOf(job, "AttemptWaiting", "reason"), Words{"ImagePullBackOff"});
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowLifeTest, AContainerThatOutlivesTheMainOneIsStopped) {
+  const auto job =
+      submitFile(concat(R"(
+apiVersion: batch/v1
+kind: Job
+metadata: {name: pair}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 1
+      containers:
+      - {name: main, image: )",
+                        kImage, R"(, command: [echo, result], resources: {requests: {cpu: 50m}}}
+      - {name: side, image: )",
+                        kImage, R"(, command: [sleep, "600"]}
+)"));
+  await(job, "finished");
+  EXPECT_TRUE(mentions(ok({"logs", job}), {"result\n"}));
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowLifeTest, AgentsTheLocalNodeAndKubernetesWorkAtOnce) {
+  withLocalNode = true;
+  restartController({"--label", "kind=own"});
+  startAgent("rack1", {"--label", "kind=rack"});
+  const auto inPod = submitSmall("echo $ROTA_NODE");
+  const auto onAgent = submitFile("{command: echo $ROTA_NODE, nodeSelector: {kind: rack}}");
+  const auto atHome = submitFile("{command: echo home, nodeSelector: {kind: own}}");
+  EXPECT_TRUE(ok({"logs", "-f", inPod}).starts_with("node"));
+  EXPECT_EQ(ok({"logs", "-f", onAgent}), "rack1\n");
+  EXPECT_EQ(ok({"logs", "-f", atHome}), "home\n");
+  awaitEmptyNamespace();
+}
+
+using SlowNodeDeathTest = LauncherTest<OwnNodeLabTest>;
+
+TEST_F(SlowNodeDeathTest, TheJobMovesOnAndTheNodeIsNotOffered) {
+  for (const std::string node : {"node1", "node2"}) {
+    api("PATCH", "/api/v1/nodes/" + node + "/status",
+        R"({"status":{"capacity":{"nvidia.com/gpu":"2"},"allocatable":{"nvidia.com/gpu":"2"}}})");
+  }
+  startController({"--node-timeout", "3s"});
+  const auto job = submitInImage("sleep 600", {"--gpus", "2", "--cpus", "0.1"});
+  await(job, "running");
+  const std::string dead = show(job).fields("pods.0.node");
+  lab->killNode(dead);
+  // Kubernetes takes most of a minute to notice, and a wait is given one.
+  rota({"wait", job, "--for", "Restarting", "--timeout", "30s"});
+  awaitNode(dead, "lost");
+
+  awaitShown(job, "state pods.0.attempt retriesSpent", "running 2 0");
+  EXPECT_NE(show(job).fields("pods.0.node"), dead);
+  awaitObject("pods/" + podOf(job, 1), "metadata.deletionTimestamp status.phase", "Running");
+  const auto next = submitInImage("true", {"--gpus", "2", "--cpus", "0.1"});
+  EXPECT_EQ(show(next).fields("state"), "queued");
+}
+
+}  // namespace
+}  // namespace rota::e2e
