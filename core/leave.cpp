@@ -81,13 +81,18 @@ std::optional<Refusal> refuseWithoutLeave(const JobSpec& spec, const Queue& queu
     return std::nullopt;
   }
   const AllowedMounts& mounts = queue.rules.storage.allowMounts;
-  for (const std::string& word : leaveAskedFor(spec, queue)) {
+  for (const std::string& asked : leaveAskedFor(spec, queue)) {
+    const bool hasField = asked.starts_with(leave::kPrivilegedFor);
+    const std::string word(hasField ? leave::kPrivileged : std::string_view(asked));
     std::optional<bool> mountable = mayMount(word, leave::kHostPath, mounts.hostPaths);
     mountable = mountable ? mountable : mayMount(word, leave::kNfs, mounts.nfs);
     if (!mountable.value_or(hasLeave(queue.rules.kubernetes, word))) {
       return Refusal{
           RefusalKind::forbidden,
-          concat("queue \"", queue.name, "\" does not allow \"", word, "\" on Kubernetes"),
+          concat("queue \"", queue.name, "\" does not allow \"", word, "\" on Kubernetes",
+                 hasField ? ", which its pod template needs for " +
+                                asked.substr(leave::kPrivilegedFor.size())
+                          : ""),
           concat("An admin can add it to the queue's `",
                  mountable ? "allowMounts" : "kubernetes.allow", "` in the config file.")};
     }

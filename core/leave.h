@@ -17,6 +17,9 @@ inline constexpr std::string_view kHostNetwork = "hostNetwork";
 inline constexpr std::string_view kAnyUser = "anyUser";
 inline constexpr std::string_view kSudo = "sudo";
 
+// Leads the field of a template that needs kPrivileged.
+inline constexpr std::string_view kPrivilegedFor = "privileged for ";
+
 // These lead a name, which in `allow` may end in *. No pattern covers an object of Rota's own.
 inline constexpr std::string_view kServiceAccount = "serviceAccount:";
 inline constexpr std::string_view kSecret = "secret:";

@@ -42,6 +42,10 @@ std::optional<std::string> synonymAmong(const std::string& name,
                                                             {"destination", "to"},
                                                             {"volumes", "mounts"},
                                                             {"container", "image"},
+                                                            {"imagepullsecrets", "pullSecrets"},
+                                                            {"minavailable", "minMember"},
+                                                            {"persistentvolumeclaim", "claim"},
+                                                            {"pvc", "claim"},
                                                             {"nprocpernode", "procsPerNode"},
                                                             {"slotsperworker", "slots"}};
   const auto synonym = kSynonyms.find(lowered(name));

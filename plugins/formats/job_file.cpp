@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/manifests/manifest.h"
+#include "plugins/formats/manifests/template_json.h"
 #include "plugins/formats/record_reader.h"
 #include "plugins/formats/short_forms.h"
 #include "plugins/formats/text.h"
@@ -55,6 +57,27 @@ void refuseSettingsWithoutFramework(const Item& document) {
   }
 }
 
+void checkKubernetesOptions(const JobSpec& spec, const Item& document) {
+  if (const FieldPath field{"kubernetes", "leave"}; !kubernetesOf(spec).leave.empty()) {
+    throw DocumentError(originOf(document, field), field,
+                        "is rotad's to set; leave comes from the queue's `kubernetes.allow`");
+  }
+  if (spec.kubernetes && !hasImage(spec)) {
+    const Item& options = *findEntry(document, "kubernetes")->value;
+    throw DocumentError(options.entries.at(0).origin, {"kubernetes"}, "needs a job with an image",
+                        "Without one, a job runs on hosts.");
+  }
+}
+
+// A role has its template as JSON text, and a file may spell it out.
+void encodeTemplate(Entry& role) {
+  const Entry* given = findEntry(*role.value, "podTemplate");
+  if (given != nullptr && given->value->kind == Kind::mapping) {
+    role.value = withValue(role.value, {"podTemplate"},
+                           scalarItem(manifests::templateJson(*given->value), given->origin));
+  }
+}
+
 bool isSet(const Item& mapping, std::string_view key) {
   const Entry* entry = givenEntry(mapping, key);
   return entry != nullptr && isAmong(lowered(entry->value->text), {"true", "yes", "on"});
@@ -74,12 +97,13 @@ class JobReader {
 
   ReadJob read() {
     const std::vector<ItemPtr> documents = parseYamlDocuments(source_.text);
-    const std::optional<Manifest> manifest = readManifest(documents);
+    const std::optional<Manifest> manifest = readManifest(documents, images());
     separateRoles(*(manifest ? manifest->job : onlyDocument(documents)));
     applyFlags();
     takeCopy();
     for (Entry& role : roles_.entries) {
       completeResources(role, isMpi() && role.key == "launcher" ? "0" : "1");
+      encodeTemplate(role);
     }
     const ItemPtr document = withValue(job_, {"roles"}, std::make_shared<Item>(roles_));
     auto spec = readRecord<JobSpec>(*document);
@@ -92,6 +116,7 @@ class JobReader {
       throw DocumentError(originOf(*document, field), problem->field, problem->message,
                           lostImage ? kLostImage : "");
     }
+    checkKubernetesOptions(spec, *document);
     return manifest ? withNotes(std::move(spec), *manifest) : ReadJob{std::move(spec)};
   }
 
@@ -109,6 +134,15 @@ class JobReader {
   }
 
  private:
+  Images images() const {
+    if (source_.onHost) {
+      return Images::dropped;
+    }
+    const bool isGiven =
+        std::ranges::count(source_.overrides, FieldPath{"image"}, &Override::field) > 0;
+    return isGiven ? Images::given : Images::asWritten;
+  }
+
   ReadJob withNotes(JobSpec spec, const Manifest& manifest) const {
     ReadJob job{.spec = std::move(spec), .secretVariables = manifest.secretVariables};
     for (const auto& [origin, field, text] : manifest.warnings) {
@@ -177,6 +211,7 @@ class JobReader {
       applyToRoles({"command"}, listItem(source_.command, origin));
       // Its $(...) is the user's text, or the shell's.
       applyToRoles({"expand"}, scalarItem("false", origin));
+      applyToRoles({"entrypoint"}, scalarItem("false", origin));
     }
     if (source_.onHost) {
       dropImages();
@@ -194,6 +229,7 @@ class JobReader {
       }
     }
     applyToRoles({"image"}, nullptr);
+    job_ = withValue(job_, {"kubernetes"}, nullptr);
   }
 
   void applyToJob(const Override& given) {
@@ -223,7 +259,7 @@ class JobReader {
     if (roles_.entries.size() <= 1 || field == "image") {
       return std::nullopt;
     }
-    const bool isCommand = field == "command" || field == "expand";
+    const bool isCommand = isAmong(field, {"command", "expand", "entrypoint"});
     const char* role = isCommand ? "launcher" : "worker";
     if (isMpi() && findEntry(roles_, role) != nullptr) {
       return role;

@@ -8,6 +8,7 @@
 
 #include "core/codec.h"
 #include "core/marks.h"
+#include "core/schema/config.h"
 #include "core/schema/spec.codec.h"
 #include "plugins/formats/field_names.h"
 #include "plugins/formats/quantity.h"
@@ -92,6 +93,12 @@ ShortForm shortFormOf(capnp::StructSchema schema) {
   }
   if (schema == Volume::schema()) {
     return volumeFrom;
+  }
+  if (schema == Taint::schema()) {
+    return tolerationFrom;
+  }
+  if (schema == PodAccount::schema()) {
+    return accountFrom;
   }
   return schema == Copy::schema() ? copyFrom : nullptr;
 }

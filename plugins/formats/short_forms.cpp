@@ -93,6 +93,25 @@ ItemPtr copyFrom(const Item& word) {
   return withText(withText(nullptr, "from", ends[0], word), "to", ends[1], word);
 }
 
+ItemPtr tolerationFrom(const Item& word) {
+  const auto taint = split(trimmed(word.text), ':');
+  const auto pair = split(taint[0], '=');
+  if (taint.size() > 2 || pair.size() > 2 || pair[0].empty()) {
+    throw std::invalid_argument(inQuotes(word.text) +
+                                " is not KEY=VALUE:EFFECT, such as team=a:NoSchedule or team");
+  }
+  ItemPtr toleration = withText(nullptr, "key", pair[0], word);
+  toleration = withText(toleration, "value", pair.size() > 1 ? pair[1] : "", word);
+  return withText(toleration, "effect", taint.size() > 1 ? taint[1] : "", word);
+}
+
+ItemPtr accountFrom(const Item& word) {
+  const std::size_t colon = word.text.find(':');
+  const ItemPtr account = withText(nullptr, "uid", word.text.substr(0, colon), word);
+  return colon == std::string::npos ? account
+                                    : withText(account, "gid", word.text.substr(colon + 1), word);
+}
+
 ItemPtr listWrittenAs(const std::string& field, const ItemPtr& value) {
   if (value->kind == Item::Kind::list) {
     return value;

@@ -19,6 +19,12 @@ ItemPtr volumeFrom(const Item& word);
 /// FROM=TO
 ItemPtr copyFrom(const Item& word);
 
+/// KEY, KEY=VALUE, and either with :EFFECT, as `kubectl taint` writes it.
+ItemPtr tolerationFrom(const Item& word);
+
+/// UID or UID:GID.
+ItemPtr accountFrom(const Item& word);
+
 /// The list that a field's value stands for, with or without brackets.
 ItemPtr listWrittenAs(const std::string& field, const ItemPtr& value);
 

@@ -23,7 +23,7 @@ TEST_F(Update, MovesAWaitingJobAndChangesItsLimit) {
 
   EXPECT_TRUE(fails(rota({"update", job, "queue=nowhere", "timeLimit=1h"}), 1, {"nowhere"}));
   EXPECT_TRUE(fails(rota({"update", job, "timeLimit=0"}), 2, {"none"}));
-  EXPECT_TRUE(fails(rota({"update", job, "gpus=1"}), 2, {"gpus", "queue and timeLimit"}));
+  EXPECT_TRUE(fails(rota({"update", job, "gpus=1"}), 2, {"gpus", "queue, timeLimit"}));
   EXPECT_TRUE(fails(rota({"update", "99", "queue=open"}), 1, {"no job 99"}));
   EXPECT_EQ(show(job).fields("queue spec.timeLimit"), "default 7200");
 

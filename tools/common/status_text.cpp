@@ -4,6 +4,7 @@
 #include <cctype>
 #include <ctime>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
@@ -74,7 +75,8 @@ std::string retryRulesText(const std::vector<RetryRule>& rules) {
 
 template <typename Source>
 std::string sourceText(const Source& source) {
-  return source.hostPath + source.nfs + source.store;
+  return source.hostPath + source.nfs + source.store +
+         (source.claim.empty() ? "" : "claim " + source.claim);
 }
 
 std::string mountText(const Mount& mount) {
@@ -105,6 +107,37 @@ std::string allowanceText(const AllowedMounts& allowed) {
     sources.emplace_back("object stores");
   }
   return joined(sources, ", ");
+}
+
+std::string taintText(const Taint& taint) {
+  return concat(taint.key.empty() ? "any" : taint.key, taint.value.empty() ? "" : "=", taint.value,
+                taint.effect.empty() ? "" : ":", taint.effect);
+}
+
+// Each value after its label, without those that are empty.
+std::string phrasesText(std::initializer_list<std::pair<const char*, std::string>> phrases) {
+  std::vector<std::string> parts;
+  for (const auto& [label, value] : phrases) {
+    if (!value.empty()) {
+      parts.push_back(label + value);
+    }
+  }
+  return joined(parts, "; ");
+}
+
+std::string kubernetesText(const KubernetesOptions& options) {
+  return phrasesText(
+      {{"", options.hostNetwork ? "host network" : ""},
+       {"", options.account ? "account" : ""},
+       {"", options.sudo ? "sudo" : ""},
+       {"uid ", options.runAsUser ? concat(*options.runAsUser) : ""},
+       {"pull secrets ", joined(options.pullSecrets)},
+       {"tolerates ", listText(options.tolerations, taintText)},
+       {"minMember ", options.minMember ? concat(*options.minMember) : ""},
+       {"minResources ", options.minResources ? formatResources(*options.minResources) : ""},
+       {"scheduler's queue ", options.schedulerQueue},
+       {"priority class ", options.priorityClass},
+       {"its templates need ", joined(options.leave)}});
 }
 
 std::string retriesText(const JobStatus& job) {
@@ -140,7 +173,8 @@ Table factsOf(const JobStatus& job) {
   add("Node selector", labelsText(spec.nodeSelector));
   add("Excluded nodes", joined(spec.excludeNodes, ", "));
   add("Within", spec.within);
-  add("Directory", job.directory);
+  add("Kubernetes", kubernetesText(kubernetesOf(spec)));
+  add("Directory", hasImage(spec) ? spec.directory : job.directory);
   for (const Mount& mount : spec.mounts) {
     add("Mount", mountText(mount));
   }
@@ -243,6 +277,22 @@ std::string gpuTypesText(const NodeStatus& node) {
   return types.empty() ? "" : " " + joined(types, ", ");
 }
 
+// Kubernetes and its add-ons give a node dozens, all with a domain.
+std::string nodeLabelsText(const NodeStatus& node) {
+  std::vector<Variable> labels = node.labels;
+  const std::size_t hidden = std::erase_if(labels, [&node](const Variable& label) {
+    return node.kubernetes && label.name.find('/') != std::string::npos;
+  });
+  return phrasesText(
+      {{"", labelsText(labels)}, {"", hidden == 0 ? "" : concat(hidden, " more in --json")}});
+}
+
+std::string kubernetesNodeText(const KubernetesNode& node) {
+  const Resources& held = node.heldByOthers;
+  return phrasesText({{"tainted ", listText(node.taints, taintText)},
+                      {"others' pods hold ", held == Resources() ? "" : formatResources(held)}});
+}
+
 }  // namespace
 
 std::string timeText(Micros time) {
@@ -283,21 +333,18 @@ std::string endpointText(const EndpointSpec& endpoint) {
 }
 
 std::string rulesText(const QueueRules& rules) {
-  std::vector<std::string> parts;
-  for (const auto& [label, value] :
-       {std::pair{"members ", joined(rules.members, ", ")},
-        {"admins ", joined(rules.admins, ", ")},
-        {"GPUs per user ", rules.gpusPerUser ? formatThousandths(*rules.gpusPerUser) : ""},
-        {"GPU type ", rules.gpuType},
-        {"on end ", commandText(rules.onEnd)},
-        {"mounts ", listText(rules.storage.mounts, mountText)},
-        {"volumes ", listText(rules.storage.volumes, volumeText)},
-        {"jobs may mount ", allowanceText(rules.storage.allowMounts)}}) {
-    if (!value.empty()) {
-      parts.push_back(label + value);
-    }
-  }
-  return joined(parts, "; ");
+  const KubernetesRules& kubernetes = rules.kubernetes;
+  return phrasesText(
+      {{"members ", joined(rules.members, ", ")},
+       {"admins ", joined(rules.admins, ", ")},
+       {"GPUs per user ", rules.gpusPerUser ? formatThousandths(*rules.gpusPerUser) : ""},
+       {"GPU type ", rules.gpuType},
+       {"on end ", commandText(rules.onEnd)},
+       {"mounts ", listText(rules.storage.mounts, mountText)},
+       {"volumes ", listText(rules.storage.volumes, volumeText)},
+       {"jobs may mount ", allowanceText(rules.storage.allowMounts)},
+       {"placed by ", kubernetes.placement == placement::kRota ? "" : kubernetes.placement},
+       {"leave for ", joined(kubernetes.allow)}});
 }
 
 Table jobTable() {
@@ -372,8 +419,10 @@ std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palet
                concat(formatThousandths(node.free.gpu), "/", formatThousandths(node.capacity.gpu),
                       gpuTypesText(node)),
                customText(node), node.limits.empty() ? "none" : node.limits,
-               orDash(joined(node.features, ",")), orDash(labelsText(node.labels))});
-    for (const std::string& problem : {node.message, node.limitsProblem}) {
+               orDash(joined(node.features, ",")), orDash(nodeLabelsText(node))});
+    for (const std::string& problem :
+         {node.message, node.limitsProblem,
+          kubernetesNodeText(node.kubernetes.value_or(KubernetesNode()))}) {
       if (!problem.empty()) {
         problems += printable(concat(node.name, ": ", problem)) + "\n";
       }

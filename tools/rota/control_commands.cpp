@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <iostream>
+#include <set>
 
+#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "plugins/formats/quantity.h"
@@ -70,20 +72,65 @@ Micros parseTimeLimit(const std::string& text) {
   return limit;
 }
 
+// cpu=4,memory=16Gi,gpu=2
+Resources parseResourceList(const std::string& text) {
+  Resources resources;
+  std::set<std::string> names;
+  for (const std::string_view part : split(text, ',')) {
+    const auto sides = split(trimmed(part), '=');
+    if (sides.size() != 2 || sides[0].empty()) {
+      throw std::invalid_argument(inQuotes(text) + " is not none, or like cpu=4,memory=16Gi,gpu=2");
+    }
+    const std::string name(sides[0] == "nvidia.com/gpu" ? "gpu" : sides[0]);
+    if (!names.insert(name).second) {
+      throw std::invalid_argument(inQuotes(name) + " is given twice");
+    }
+    if (name == "cpu") {
+      resources.cpu = parseThousandths(sides[1]);
+    } else if (name == "memory") {
+      resources.memory = parseBytes(sides[1]);
+    } else if (name == "gpu") {
+      resources.gpu = parseCount32(std::string(sides[1])) * kWhole;
+    } else if (name.find('/') != std::string::npos) {
+      resources.custom.push_back({name, parseCount(sides[1])});
+    } else {
+      throw std::invalid_argument(inQuotes(name) +
+                                  " is not cpu, memory, gpu or a name with a domain");
+    }
+  }
+  return resources;
+}
+
+std::uint32_t parseMinMember(const std::string& text) {
+  const auto count = lowered(text) == "none" ? 0 : parseCountUpTo(text, kMaxPods);
+  if (count == 0 && lowered(text) != "none") {
+    throw std::invalid_argument("minMember cannot be 0; minMember=none means all of its pods");
+  }
+  return static_cast<std::uint32_t>(count);
+}
+
 void takeChange(UpdateRequest& request, const std::string& change) {
   const std::size_t equals = change.find('=');
   if (equals == std::string::npos || equals + 1 == change.size()) {
     throw std::invalid_argument(inQuotes(change) + " has no value, as in timeLimit=4h");
   }
   const std::string name = change.substr(0, equals);
-  const auto field = nearestName(name, {"queue", "timeLimit"}, 0);
+  const std::string value = change.substr(equals + 1);
+  const std::vector<std::string> fields{"queue", "timeLimit", "minMember", "minResources"};
+  const auto field = nearestName(name, fields, 0);
   if (field == "queue") {
-    request.queue = change.substr(equals + 1);
+    request.queue = value;
   } else if (field == "timeLimit") {
-    request.timeLimit = parseTimeLimit(change.substr(equals + 1));
+    request.timeLimit = parseTimeLimit(value);
+  } else if (field == "minMember") {
+    request.minMember = parseMinMember(value);
+  } else if (field == "minResources") {
+    request.removeMinResources = lowered(value) == "none";
+    request.minResources =
+        request.removeMinResources ? std::nullopt : std::optional(parseResourceList(value));
   } else {
     throw std::invalid_argument(
-        concat(inQuotes(name), " cannot be updated; the fields are queue and timeLimit",
+        concat(inQuotes(name), " cannot be updated; the fields are ", joined(fields),
                name == "priority" ? ", and `rota priority` changes that" : ""));
   }
 }
@@ -213,14 +260,19 @@ Command updateCommand() {
   UpdateRequest& request = options->request;
   return {
       .name = "update",
-      .summary = "Change a waiting job's queue or time limit",
-      .details = "The job must hold no node: pause one that runs, and resume it afterwards.",
+      .summary = "Change a waiting job's queue, time limit or pod group",
+      .details =
+          "The job must hold no node: pause one that runs, and resume it afterwards.\n"
+          "A pod group on Kubernetes can change until its pods run. With none, minMember\n"
+          "and minResources follow from the job's pods again.",
       .flags = {homeFlag(*options)},
       .operands = {{"JOB", "The job's id", into(request.job, parseJobId)},
-                   {"FIELD=VALUE", "queue=NAME, timeLimit=DURATION or timeLimit=none",
+                   {"FIELD=VALUE",
+                    "queue=NAME, timeLimit=DURATION, minMember=N or minResources=NAME=N,...",
                     [&request](const std::string& change) { takeChange(request, change); },
                     Occurs::atLeastOnce}},
-      .examples = {"rota update 12 queue=research timeLimit=4h", "rota update 12 timeLimit=none"},
+      .examples = {"rota update 12 queue=research timeLimit=4h", "rota update 12 timeLimit=none",
+                   "rota update 12 minMember=2 minResources=cpu=4,gpu=2"},
       .run = [options] {
         Client(briefly(*options)).update(options->request);
         return kExitDone;

@@ -36,18 +36,22 @@ class EnvironmentReader {
  public:
   explicit EnvironmentReader(Translation& to) : to_(to) {}
 
-  ItemPtr read(const SourceField& container) {
+  ContainerEnvironment read(const SourceField& container) {
     for (const SourceField& source : container["envFrom"].items()) {
       const std::string prefix = source["prefix"].text();
-      takeAll(source["configMapRef"], "ConfigMap", prefix);
-      takeAll(source["secretRef"], "Secret", prefix);
+      const bool hasMap = takeAll(source["configMapRef"], "ConfigMap", prefix);
+      const bool hasSecret = takeAll(source["secretRef"], "Secret", prefix);
+      if (!hasMap && !hasSecret && to_.onKubernetes) {
+        environment_.leftInEnvFrom.push_back(source.item());
+      }
     }
     for (const SourceField& variable : container["env"].items()) {
       const std::string name = variable["name"].required().text();
-      if (const SourceField source = variable["valueFrom"]) {
-        takeOne(name, source);
-      } else {
-        set(name, expanded(variable["value"]), variable);
+      const SourceField source = variable["valueFrom"];
+      if (!(source ? takeOne(name, source) : takeValue(name, variable)) && to_.onKubernetes) {
+        environment_.leftInEnv.push_back(variable.item());
+        values_.erase(name);
+        ofPod_.try_emplace(name);
       }
     }
     std::vector<Entry> entries;
@@ -57,7 +61,8 @@ class EnvironmentReader {
         to_.manifest.secretVariables.push_back(name);
       }
     }
-    return mappingItem(std::move(entries), container["env"].origin());
+    environment_.variables = mappingItem(std::move(entries), container["env"].origin());
+    return environment_;
   }
 
  private:
@@ -86,8 +91,17 @@ class EnvironmentReader {
     }
   }
 
-  // From earlier variables. An unknown name stays, and $$ is $.
-  Value expanded(const SourceField& field) const {
+  // Each take...() returns whether the file has what it needs.
+  bool takeValue(const std::string& name, const SourceField& variable) {
+    const std::optional<Value> value = expanded(variable["value"]);
+    if (value) {
+      set(name, *value, variable);
+    }
+    return value.has_value();
+  }
+
+  // From earlier variables. An unknown name stays, and $$ is $. Nothing if it is for the kubelet.
+  std::optional<Value> expanded(const SourceField& field) const {
     const std::string text = field.text();
     const std::size_t lastClose = text.rfind(')');
     Value value{.text = "", .origin = field.origin()};
@@ -100,8 +114,12 @@ class EnvironmentReader {
       }
       const std::size_t close = rest.find(')');
       const std::string name(rest.substr(2, close - 2));
-      refuseIfOfPod(name, field);
       const auto known = values_.find(name);
+      if (to_.onKubernetes && known == values_.end() &&
+          (ofPod_.contains(name) || !environment_.leftInEnvFrom.empty())) {
+        return std::nullopt;
+      }
+      refuseIfOfPod(name, field);
       value.text += known == values_.end() ? rest.substr(0, close + 1) : known->second.text;
       value.secret |= known != values_.end() && known->second.secret;
       checkSize(value.text.size(), field);
@@ -124,8 +142,8 @@ class EnvironmentReader {
     return &data->second;
   }
 
-  static void warnOfMissing(const SourceField& reference, const std::string& what) {
-    if (reference["optional"].isTrue()) {
+  void warnOfMissing(const SourceField& reference, const std::string& what) const {
+    if (to_.onKubernetes || reference["optional"].isTrue()) {
       reference.accept();
     } else {
       reference.warn(concat("sets nothing on a host, since this file has no ", what,
@@ -133,27 +151,28 @@ class EnvironmentReader {
     }
   }
 
-  void takeAll(const SourceField& reference, const std::string& kind, const std::string& prefix) {
+  bool takeAll(const SourceField& reference, const std::string& kind, const std::string& prefix) {
     if (!reference) {
-      return;
+      return false;
     }
     const Values* data = referredTo(reference, kind);
     if (data == nullptr) {
       warnOfMissing(reference, concat(kind, " ", inQuotes(reference["name"].text())));
-      return;
+      return false;
     }
     reference["optional"].accept();
     for (const auto& [name, value] : *data) {
       set(prefix + name, value, reference);
     }
+    return true;
   }
 
-  void takeOne(const std::string& name, const SourceField& source) {
+  bool takeOne(const std::string& name, const SourceField& source) {
     const bool isSecret = static_cast<bool>(source["secretKeyRef"]);
     const SourceField reference = source[isSecret ? "secretKeyRef" : "configMapKeyRef"];
     if (!reference) {
       takeFromPod(name, source);
-      return;
+      return false;
     }
     const std::string kind = isSecret ? "Secret" : "ConfigMap";
     const std::string key = reference["key"].required().text();
@@ -161,10 +180,11 @@ class EnvironmentReader {
     if (data == nullptr || !data->contains(key)) {
       warnOfMissing(reference, concat(kind, " ", inQuotes(reference["name"].text()),
                                       " with the key ", inQuotes(key)));
-      return;
+      return false;
     }
     reference["optional"].accept();
     set(name, data->at(key), reference);
+    return true;
   }
 
   void takeFromPod(const std::string& name, const SourceField& source) {
@@ -179,7 +199,7 @@ class EnvironmentReader {
       like = path.find(part) == std::string::npos ? like : variable;
     }
     ofPod_[name] = like;
-    if (like == name) {
+    if (like == name || to_.onKubernetes) {
       source.accept();
     } else {
       source.warn(concat("does not set ", inQuotes(name), " on a host",
@@ -188,6 +208,7 @@ class EnvironmentReader {
   }
 
   Translation& to_;
+  ContainerEnvironment environment_;
   Values values_;
   std::map<std::string, std::string> ofPod_;  // Each with Rota's variable of that value, if any.
   std::map<const SourceField*, Values> data_;
@@ -196,7 +217,7 @@ class EnvironmentReader {
 
 }  // namespace
 
-ItemPtr environmentOf(const SourceField& container, Translation& to) {
+ContainerEnvironment environmentOf(const SourceField& container, Translation& to) {
   return EnvironmentReader(to).read(container);
 }
 

@@ -4,8 +4,16 @@
 
 namespace rota::manifests {
 
-/// A container's `envFrom` and `env` as a job file's `env`, with $(NAME) expanded, and with values
-/// from the file's ConfigMaps and Secrets.
-ItemPtr environmentOf(const SourceField& container, Translation& to);
+struct ContainerEnvironment {
+  ItemPtr variables{};  ///< A job file's `env`.
+
+  // On Kubernetes, the entries that only the cluster can give a value.
+  std::vector<ItemPtr> leftInEnv{};
+  std::vector<ItemPtr> leftInEnvFrom{};
+};
+
+/// From a container's `envFrom` and `env`, with $(NAME) expanded, and with values from the file's
+/// ConfigMaps and Secrets.
+ContainerEnvironment environmentOf(const SourceField& container, Translation& to);
 
 }  // namespace rota::manifests

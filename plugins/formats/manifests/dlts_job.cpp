@@ -215,7 +215,8 @@ void translateDltsJob(const SourceField& document, Translation& to) {
   document["jobId"].warn(
       "is ignored: Rota numbers its jobs; --key makes a submission safe to repeat");
   document["gpuType"].warn("is ignored, as by DLTS: the queue's gpuType decides");
-  document["plugins"]["imagePull"].warn("is ignored: Rota keeps no registry's password");
+  document["plugins"]["imagePull"].warn(
+      "is ignored: Rota keeps no registry's password; --pull-secrets names a Secret that has it");
   translateDltsRoles(document, draft);
   translateDltsPaths(document, draft);
   translateDltsAccess(document, to);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/formats/manifests/pod_resources.h"
 #include "plugins/formats/manifests/pod_template.h"
 #include "plugins/formats/text.h"
 
@@ -97,12 +98,12 @@ class KubeflowReader {
       if (own.text() != role.spec["restartPolicy"].text()) {
         own.warn("is ignored, as by the operator: restartPolicy belongs beside replicas");
       }
-      Draft draft =
-          templates.read(role.name, podTemplate, kind_ == "MPIJob" && role.name == "worker");
+      Draft draft = templates.read(role.name, podTemplate, kind_ == "MPIJob");
       draft.set({"replicas"}, role.count, role.spec["replicas"]);
       job_.set({"roles", role.name}, draft.item());
     }
     templates.finish();
+    hasOwnSshd_ = templates.hasOwnSshd();
   }
 
   // A gang restarts as one, so the first role's policy is the job's.
@@ -152,12 +153,16 @@ class KubeflowReader {
       slots.refuse("must be at least 1");
     }
     job_.set({"mpi", "slots"}, slots.count(1), slots);
-    spec_["sshAuthMountPath"].warn("is ignored: the job's keys lie in each pod's own folder");
     if (const SourceField start = spec_["launcherCreationPolicy"];
         start.choice({"AtStartup", "WaitForWorkersReady"}, "") == "AtStartup") {
       start.warn("is ignored: the launcher starts once the workers can be reached");
     }
     readRoles("mpiReplicaSpecs", {"Launcher", "Worker"}, spec_["mainContainer"].text());
+    if (const SourceField keys = spec_["sshAuthMountPath"]; hasOwnSshd_) {
+      job_.set({"kubernetes", "sshAuthMountPath"}, keys.text("/root/.ssh"), keys);
+    } else {
+      keys.warn("is ignored: the pods use Rota's own ssh, which has the job's keys");
+    }
     if (!has("launcher")) {
       spec_["mpiReplicaSpecs"]["Launcher"].required();
     }
@@ -240,12 +245,25 @@ class KubeflowReader {
       clean.warn("is read as Running: a job's pods end with it, and their output is kept");
     }
 
-    const SourceField scheduling = runPolicy("schedulingPolicy");
+    readSchedulingPolicy(runPolicy("schedulingPolicy"));
+  }
+
+  void readSchedulingPolicy(const SourceField& scheduling) {
     std::int64_t pods = 0;
     for (const Replicas& role : roles_) {
       pods += role.count;
     }
     job_.copyText({"queue"}, scheduling["queue"]);
+    if (to_.onKubernetes) {
+      if (const SourceField least = scheduling["minAvailable"]; least.count(pods) != pods) {
+        job_.copyCount({"kubernetes", "minMember"}, least);
+      }
+      job_.copyText({"kubernetes", "schedulerQueue"}, scheduling["queue"])
+          .copyText({"kubernetes", "priorityClass"}, scheduling["priorityClass"])
+          .copyCount({"kubernetes", "scheduleTimeout"}, scheduling["scheduleTimeoutSeconds"]);
+      translateLeastResources(scheduling["minResources"], job_);
+      return;
+    }
     if (scheduling["minAvailable"].count(pods) != pods) {
       scheduling["minAvailable"].warn(
           concat("is ignored: all ", pods, " pods are placed together"));
@@ -262,6 +280,7 @@ class KubeflowReader {
   Translation& to_;
   Draft& job_;
   std::vector<Replicas> roles_;
+  bool hasOwnSshd_ = false;
 };
 
 }  // namespace

@@ -107,10 +107,21 @@ void translateMetadata(const SourceField& document, Draft& job) {
   document["status"].warn("is ignored: it is a cluster's own record");
 }
 
-void warnOfCompanions(const std::vector<Companion>& companions, std::vector<Remark>& warnings) {
-  for (const Companion& other : companions) {
+bool namesImage(const Item& item) {
+  return std::ranges::any_of(item.items, [](const ItemPtr& part) { return namesImage(*part); }) ||
+         std::ranges::any_of(item.entries, [](const Entry& entry) {
+           return entry.key == "image" ? !entry.value->text.empty() : namesImage(*entry.value);
+         });
+}
+
+void warnOfCompanions(const Translation& to, std::vector<Remark>& warnings) {
+  for (const Companion& other : to.companions) {
     const std::string title = concat("the ", shortened(other.kind), " ", inQuotes(other.name));
-    if (!other.used) {
+    if (to.onKubernetes && (!other.used || other.kind == "PersistentVolumeClaim" ||
+                            to.namedByPods.contains(other.name))) {
+      warnings.push_back(other.document.remark(
+          title + " is not created: if the pods need it, it must be in Rota's namespace"));
+    } else if (!other.used) {
       warnings.push_back(
           other.document.remark(title + " is ignored: the job has no use for it on a host"));
     } else if (other.kind == "PersistentVolumeClaim") {
@@ -125,13 +136,15 @@ void warnOfCompanions(const std::vector<Companion>& companions, std::vector<Rema
   }
 }
 
-void translateKubernetes(const std::vector<ItemPtr>& documents, Manifest& manifest) {
+void translateKubernetes(const std::vector<ItemPtr>& documents, Images images, Manifest& manifest) {
   std::vector<Companion> objects;
   for (const ItemPtr& document : documents) {
     collectObjects(document, manifest.warnings, objects);
   }
   const SourceField document = takeJob(objects, *documents[0]);
-  Translation to{Draft(document), manifest, std::move(objects)};
+  const bool onKubernetes =
+      images == Images::asWritten ? namesImage(*document["spec"].item()) : images == Images::given;
+  Translation to{Draft(document), manifest, onKubernetes, std::move(objects)};
   translateMetadata(document, to.job);
   const Entry* labelled = findEntry(*to.job.item(), "queue");
   const ItemPtr queue = labelled == nullptr ? nullptr : labelled->value;
@@ -142,7 +155,7 @@ void translateKubernetes(const std::vector<ItemPtr>& documents, Manifest& manife
                                  "is ignored, since schedulingPolicy names another queue"});
   }
   document.reportRest(kUnknown);
-  warnOfCompanions(to.companions, manifest.warnings);
+  warnOfCompanions(to, manifest.warnings);
   manifest.job = to.job.set({"retryRules"}, listOfItems(to.retryRules, document.origin())).item();
 }
 
@@ -161,10 +174,10 @@ void translateDlts(const std::vector<ItemPtr>& documents, Manifest& manifest) {
 }  // namespace
 }  // namespace manifests
 
-std::optional<Manifest> readManifest(const std::vector<ItemPtr>& documents) {
+std::optional<Manifest> readManifest(const std::vector<ItemPtr>& documents, Images images) {
   Manifest manifest;
   if (std::ranges::any_of(documents, manifests::isKubernetesObject)) {
-    manifests::translateKubernetes(documents, manifest);
+    manifests::translateKubernetes(documents, images, manifest);
   } else if (!documents.empty() && manifests::isDltsJob(*documents[0])) {
     manifests::translateDlts(documents, manifest);
   } else {

@@ -22,7 +22,10 @@ struct Manifest {
   std::vector<std::string> secretVariables{};  ///< Those whose values come from a Secret.
 };
 
+/// A job with an image runs on Kubernetes, and flags can drop the file's or give one.
+enum class Images : std::uint8_t { asWritten, dropped, given };
+
 /// Nothing if the documents are not another system's. Throws DocumentError.
-std::optional<Manifest> readManifest(const std::vector<ItemPtr>& documents);
+std::optional<Manifest> readManifest(const std::vector<ItemPtr>& documents, Images images);
 
 }  // namespace rota

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "plugins/formats/manifests/container_env.h"
+#include "plugins/formats/manifests/kept_template.h"
+#include "plugins/formats/manifests/pod_resources.h"
 #include "plugins/formats/manifests/template_json.h"
 #include "plugins/formats/text.h"
 
@@ -30,69 +31,52 @@ bool startsSshd(const std::vector<std::string>& command) {
          text.find("service ssh start") != std::string::npos;
 }
 
-void translateCommand(const SourceField& container, bool isMpiWorker, Draft& role) {
+// Returns whether the role has an sshd of its own.
+bool translateCommand(const SourceField& container, bool isMpiWorker, bool inImage, Draft& role) {
   std::vector<std::string> words = wordsOf(container["command"]);
   const bool hasProgram = !words.empty();
   const SourceField first = container[hasProgram ? "command" : "args"];
   const std::vector<std::string> arguments = wordsOf(container["args"]);
   words.insert(words.end(), arguments.begin(), arguments.end());
-  if (isMpiWorker && startsSshd(words)) {
+  const bool hasSshd = isMpiWorker && startsSshd(words);
+  if (hasSshd && !inImage) {
     first.warn("is not run: it starts sshd, and Rota's own ssh takes its place");
-  } else if (!words.empty()) {
-    if (!hasProgram) {
-      first.warn("is the whole command on a host, which does not have the image's entrypoint");
-    }
+    return false;
+  }
+  if (!words.empty()) {
     role.set({"command"}, listItem(words, first.origin())).set({"expand"}, "true", first);
   }
+  if (hasSshd) {
+    role.set({"ownSshd"}, "true", first);
+  }
+  if (!words.empty() && !hasProgram && inImage) {
+    role.set({"entrypoint"}, "true", first);
+  } else if (!hasProgram) {
+    first.warn("is the whole command on a host, which does not have the image's entrypoint");
+  }
+  return hasSshd;
 }
 
-void translateResources(const SourceField& resources, Draft& role) {
-  constexpr std::size_t kMostNames = 100;
-  const SourceField requests = resources["requests"];
-  const SourceField limits = resources["limits"];
-  translateCpu(requests["cpu"], limits["cpu"], role);
-  translateMemory(requests["memory"], limits["memory"], role);
-  for (const SourceField& side : {requests, limits}) {
-    if (side.item()->entries.size() > kMostNames) {
-      side.refuse(concat("names more than ", kMostNames, " resources"));
-    }
-    for (const SourceField& amount : side.members()) {
-      const std::string& name = amount.key();
-      if (name == "cpu" || name == "memory" || !amount) {
-        continue;
-      }
-      if (name == "ephemeral-storage" || name.starts_with("hugepages-")) {
-        amount.warn("is neither booked nor limited on a host");
-        continue;
-      }
-      if (name.find('/') == std::string::npos) {
-        amount.refuse("is no resource of Kubernetes",
-                      "They are cpu, memory, and names with a domain, such as nvidia.com/gpu.");
-      }
-      const std::int64_t thousandths = quantityOf(amount, kWhole);
-      if (thousandths % kWhole != 0) {
-        amount.refuse("must be a whole number");
-      }
-      if (limits[name] && quantityOf(limits[name], kWhole) != thousandths) {
-        amount.refuse(concat("must equal its limit, on line ", limits[name].origin().line));
-      }
-      const bool isGpu = name == "nvidia.com/gpu" || name == "alpha.kubernetes.io/nvidia-gpu";
-      role.set({"resources", isGpu ? "gpu" : name}, thousandths / kWhole, amount);
+void warnOfWhatHostsLack(const SourceField& pod, const SourceField& main) {
+  for (const SourceField& other : pod["containers"].items()) {
+    if (other.key() != main.key()) {
+      other.warn("is not run on a host, where a pod is its main container alone");
     }
   }
-}
-
-void warnOfAccount(const SourceField& securityContext) {
-  for (const char* field : {"runAsUser", "runAsGroup"}) {
-    securityContext[field].warn("never chooses the account: on a host, a job runs as its owner");
+  pod["initContainers"].warn("are not run on a host; stageIn can fetch data before the command");
+  for (const SourceField& context : {pod["securityContext"], main["securityContext"]}) {
+    for (const char* field : {"runAsUser", "runAsGroup"}) {
+      context[field].warn("never chooses the account: on a host, a job runs as its owner");
+    }
   }
+  main["ports"].warn("are not used on a host, where Rota chooses the framework's ports");
 }
 
 // Nothing for a volume that a host cannot have, of which it warns.
 std::optional<Draft> mountOf(const SourceField& volume, const SourceField& use, Translation& to) {
   Draft mount(use);
   if (const SourceField claim = volume["persistentVolumeClaim"]) {
-    mount.copyText({"volume"}, claim["claimName"].required())
+    mount.copyText({to.onKubernetes ? "claim" : "volume"}, claim["claimName"].required())
         .copySwitch({"readOnly"}, claim["readOnly"]);
     to.companion("PersistentVolumeClaim", claim["claimName"].text());
   } else if (const SourceField host = volume["hostPath"]) {
@@ -115,7 +99,8 @@ std::optional<Draft> mountOf(const SourceField& volume, const SourceField& use, 
       .copyText({"subPath"}, use["subPath"])
       .copySwitch({"readOnly"}, use["readOnly"]);
   // The kubelet makes a subPath that is missing.
-  if (!use["subPath"].text().empty() && findEntry(*mount.item(), "readOnly") == nullptr) {
+  if (!to.onKubernetes && !use["subPath"].text().empty() &&
+      findEntry(*mount.item(), "readOnly") == nullptr) {
     mount.set({"create"}, "true", use);
   }
   return mount;
@@ -137,32 +122,29 @@ SourceField PodTemplates::mainOf(const SourceField& podTemplate) const {
   return containers[0];
 }
 
-Draft PodTemplates::read(const std::string& role, const SourceField& podTemplate,
-                         bool isMpiWorker) {
+Draft PodTemplates::read(const std::string& role, const SourceField& podTemplate, bool isMpi) {
   const SourceField container = mainOf(podTemplate);
   const SourceField pod = podTemplate["spec"];
-  for (const SourceField& other : pod["containers"].items()) {
-    if (other.key() != container.key()) {
-      other.warn("is not run on a host, where a pod is its main container alone");
+  const ContainerEnvironment environment = environmentOf(container, to_);
+  Draft draft(container);
+  draft.copyText({"image"}, container["image"]).set({"env"}, environment.variables);
+  hasOwnSshd_ |= translateCommand(container, isMpi && role == "worker", to_.onKubernetes, draft);
+  ItemPtr kept = podTemplate.item();
+  if (to_.onKubernetes) {
+    translatePodResources(pod, container, isMpi && role == "launcher" ? 0 : kWhole, draft);
+    kept = keptTemplate(podTemplate, container, environment, readMounts(role, pod, container), to_);
+    readKubernetesOptions(pod);
+  } else {
+    warnOfWhatHostsLack(pod, container);
+    translateHostResources(container, draft);
+    readMounts(role, pod, container);
+    if (const SourceField directory = container["workingDir"]; !directory.text().empty()) {
+      share({"directory"}, directory.text(), directory);
     }
   }
-  pod["initContainers"].warn("are not run on a host; stageIn can fetch data before the command");
-  warnOfAccount(pod["securityContext"]);
-  warnOfAccount(container["securityContext"]);
-  container["ports"].warn("are not used on a host, where Rota chooses the framework's ports");
-
-  Draft draft(container);
-  draft.copyText({"image"}, container["image"])
-      .set({"env"}, environmentOf(container, to_))
-      .set({"podTemplate"}, templateJson(*podTemplate.item()), podTemplate);
-  translateCommand(container, isMpiWorker, draft);
-  translateResources(container["resources"], draft);
-  readMounts(role, pod, container);
+  draft.set({"podTemplate"}, templateJson(*kept), podTemplate);
   readPlacement(podTemplate);
 
-  if (const SourceField directory = container["workingDir"]; !directory.text().empty()) {
-    share({"directory"}, directory.text(), directory);
-  }
   if (const SourceField grace = pod["terminationGracePeriodSeconds"]) {
     share({"stop", "grace"}, concat(grace.count()), grace);
   }
@@ -170,9 +152,25 @@ Draft PodTemplates::read(const std::string& role, const SourceField& podTemplate
     share({"timeLimit"}, concat(limit.count()), limit);
   }
   podTemplate["metadata"]["creationTimestamp"].accept();
-  podTemplate.reportRest(kOnlyKept);
+  podTemplate.reportRest(to_.onKubernetes ? "is ignored: it is Rota's to set" : kOnlyKept);
   ++roles_;
   return draft;
+}
+
+// Rota needs these to choose nodes and ports, and has them once for all roles.
+void PodTemplates::readKubernetesOptions(const SourceField& pod) {
+  to_.job.copySwitch({"kubernetes", "hostNetwork"}, pod["hostNetwork"]);
+  for (const SourceField& secret : pod["imagePullSecrets"].items()) {
+    pullSecrets_.push_back(secret["name"].required().item());
+  }
+  for (const SourceField& given : pod["tolerations"].items()) {
+    Draft toleration(given);
+    toleration.copyText({"key"}, given["key"]).copyText({"effect"}, given["effect"]);
+    if (given["operator"].choice({"Equal", "Exists"}, "Equal") == "Equal") {
+      toleration.copyText({"value"}, given["value"]);
+    }
+    tolerations_.push_back(toleration.item());
+  }
 }
 
 void PodTemplates::readPlacement(const SourceField& podTemplate) {
@@ -183,7 +181,9 @@ void PodTemplates::readPlacement(const SourceField& podTemplate) {
     pod["nodeSelector"].refuse(concat("has more than ", kMostLabels, " labels"));
   }
   for (const SourceField& label : labels) {
-    if (label.key() != "kubernetes.io/os" || label.text() != "linux") {
+    if (to_.onKubernetes) {
+      share({"nodeSelector", label.key()}, label.text(), label, true);
+    } else if (label.key() != "kubernetes.io/os" || label.text() != "linux") {
       share({"nodeSelector", label.key() == "kubernetes.io/hostname" ? "node" : label.key()},
             label.text(), label, true);
     }
@@ -201,19 +201,26 @@ void PodTemplates::readPlacement(const SourceField& podTemplate) {
   }
 }
 
-void PodTemplates::readMounts(const std::string& role, const SourceField& pod,
-                              const SourceField& container) {
+std::set<std::string> PodTemplates::readMounts(const std::string& role, const SourceField& pod,
+                                               const SourceField& container) {
   std::map<std::string, SourceField> volumes;
   for (const SourceField& volume : pod["volumes"].items()) {
     if (!volumes.emplace(volume["name"].required().text(), volume).second) {
       volume["name"].refuse("is the name of an earlier volume");
     }
   }
+  constexpr std::size_t kMostMounts = 100;
+  if (container["volumeMounts"].item()->items.size() > kMostMounts) {
+    container["volumeMounts"].refuse(concat("has more than ", kMostMounts, " entries"));
+  }
   std::set<std::string> used;
   for (const SourceField& use : container["volumeMounts"].items()) {
     const auto volume = volumes.find(use["name"].required().text());
     if (volume == volumes.end()) {
       use["name"].refuse("the pod has no volume " + inQuotes(use["name"].text()));
+    }
+    if (to_.onKubernetes && !isPlainVolume(volume->second, pod, container)) {
+      continue;
     }
     used.insert(volume->first);
     if (const auto mount = mountOf(volume->second, use, to_)) {
@@ -225,10 +232,11 @@ void PodTemplates::readMounts(const std::string& role, const SourceField& pod,
     }
   }
   for (const auto& [name, volume] : volumes) {
-    if (!used.contains(name)) {
+    if (!used.contains(name) && !to_.onKubernetes) {
       volume.warn("is not mounted in the main container, and " + std::string(kOnlyKept));
     }
   }
+  return used;
 }
 
 void PodTemplates::share(const FieldPath& field, const std::string& value, const SourceField& from,
@@ -255,6 +263,10 @@ void PodTemplates::finish() {
   }
   const Origin origin = to_.job.item()->origin;
   to_.job.set({"mounts"}, listOfItems(std::move(mounts), origin));
+  if (to_.onKubernetes) {
+    to_.job.set({"kubernetes", "pullSecrets"}, listOfItems(pullSecrets_, origin))
+        .set({"kubernetes", "tolerations"}, listOfItems(tolerations_, origin));
+  }
   // For Kubernetes, a pod past its own deadline has failed like any other.
   if (shared_.contains({"timeLimit"})) {
     to_.retryRules.push_back(withValue(nullptr, {"reasons"}, listItem({"TimeLimit"}, origin)));

@@ -12,12 +12,15 @@ class PodTemplates {
       : to_(to), mainContainer_(std::move(mainContainer)) {}
 
   /// The role's command, image, resources, variables and template. The template's restartPolicy is
-  /// for the caller to read first. `isMpiWorker` drops a command that starts sshd.
-  Draft read(const std::string& role, const SourceField& podTemplate, bool isMpiWorker = false);
+  /// for the caller to read first.
+  Draft read(const std::string& role, const SourceField& podTemplate, bool isMpi = false);
+
+  /// Whether an MPI worker's command starts an sshd, in its image.
+  bool hasOwnSshd() const { return hasOwnSshd_; }
 
   SourceField mainOf(const SourceField& podTemplate) const;
 
-  /// Sets the job's mounts. Call it after the last read().
+  /// Sets the job's lists. Call it after the last read().
   void finish();
 
  private:
@@ -27,13 +30,19 @@ class PodTemplates {
   };
 
   void readPlacement(const SourceField& podTemplate);
-  void readMounts(const std::string& role, const SourceField& pod, const SourceField& container);
+  void readKubernetesOptions(const SourceField& pod);
+  /// Returns the names of the volumes that it has dealt with.
+  std::set<std::string> readMounts(const std::string& role, const SourceField& pod,
+                                   const SourceField& container);
   void share(const FieldPath& field, const std::string& value, const SourceField& from,
              bool mustAgree = false);
 
   Translation& to_;
   std::string mainContainer_;
   std::size_t roles_ = 0;
+  bool hasOwnSshd_ = false;
+  std::vector<ItemPtr> pullSecrets_;
+  std::vector<ItemPtr> tolerations_;
   std::map<FieldPath, std::pair<std::string, int>> shared_;  // Each value, and its line.
   std::map<std::vector<std::string>, SharedMount> mounts_;   // By their fields' values.
 };

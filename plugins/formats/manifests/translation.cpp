@@ -55,6 +55,15 @@ std::int64_t quantityOf(const SourceField& field, std::int64_t scale) {
   return std::llround(*amount);
 }
 
+std::int64_t memoryOf(const SourceField& field) {
+  const std::int64_t bytes = quantityOf(field);
+  if (bytes > 0 && bytes < (1 << 20)) {
+    field.refuse(inQuotes(field.text()) + " is less than 1Mi, in which nothing runs",
+                 "A bare number is bytes, and m is thousandths. Write a size as 512Mi or 16Gi.");
+  }
+  return bytes;
+}
+
 void translateCpu(const SourceField& request, const SourceField& limit, Draft& role) {
   const SourceField& booked = request ? request : limit;
   if (!booked) {
@@ -63,7 +72,7 @@ void translateCpu(const SourceField& request, const SourceField& limit, Draft& r
   const std::int64_t thousandths = quantityOf(booked, kWhole);
   role.set({"resources", "cpu"}, concat(thousandths, "m"), booked);
   if (limit && quantityOf(limit, kWhole) != thousandths) {
-    limit.warn("is no ceiling on a host: a pod gets its request as a share");
+    limit.warn("is no ceiling: a pod gets its request as a share");
   }
 }
 
@@ -72,14 +81,10 @@ void translateMemory(const SourceField& request, const SourceField& limit, Draft
   if (!booked) {
     return;
   }
-  const std::int64_t bytes = quantityOf(booked);
-  if (bytes > 0 && bytes < (1 << 20)) {
-    booked.refuse(inQuotes(booked.text()) + " is less than 1Mi, in which nothing runs",
-                  "A bare number is bytes, and m is thousandths. Write a size as 512Mi or 16Gi.");
-  }
+  const std::int64_t bytes = memoryOf(booked);
   role.set({"resources", "memory"}, bytes, booked);
   if (!limit && bytes > 0) {
-    request.warn("is also the pod's limit on a host");
+    request.warn("is also the pod's limit");
   } else if (request && quantityOf(request) != bytes) {
     request.warn("is ignored: a pod books its memory limit");
   }

@@ -40,12 +40,17 @@ struct Translation {
 
   Draft job;
   Manifest& manifest;
+  bool onKubernetes = false;  ///< Or else on hosts.
   std::vector<Companion> companions{};
   std::vector<ItemPtr> retryRules{};
+  std::set<std::string> namedByPods{};  ///< ConfigMaps and Secrets that the cluster must have.
 };
 
 /// A Kubernetes quantity times `scale`, rounded up. 500M is 500,000,000, unlike in a job file.
 std::int64_t quantityOf(const SourceField& field, std::int64_t scale = 1);
+
+/// Bytes. Refuses a size in which nothing runs.
+std::int64_t memoryOf(const SourceField& field);
 
 // Each sets a field of a role's `resources`, if either is given.
 void translateCpu(const SourceField& request, const SourceField& limit, Draft& role);

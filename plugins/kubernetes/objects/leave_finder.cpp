@@ -63,10 +63,13 @@ class TemplateField {
     return *value_ == true;
   }
 
-  bool isAboveZero() const {
+  std::optional<int> number() const {
     expect(value_->is_number_unsigned() && *value_ <= INT32_MAX, "a whole number below 2^31");
-    return *this && *value_ != 0;
+    return *this ? std::optional(value_->get<int>()) : std::nullopt;
   }
+
+  /// Within its template.
+  std::string place() const { return joined(FieldNames(path_.begin() + 3, path_.end()), "."); }
 
   [[noreturn]] void refuse(const std::string& why) const { checking::reject(path_, why); }
 
@@ -131,13 +134,20 @@ class TemplateGuard {
     }
   }
 
+  // The first field is enough for a message.
+  void needPrivilege(bool needed, const TemplateField& field) {
+    if (needed && !std::exchange(isPrivileged_, true)) {
+      need(true, leave::kPrivilegedFor, field.place());
+    }
+  }
+
   void needByName(const TemplateField& source, std::string_view kind, const char* field = "name") {
     need(static_cast<bool>(source), kind, source[field].text());
   }
 
   void know(const TemplateField& field, const FieldNames& known) {
     for (const std::string& key : field.keys()) {
-      need(!isAmong(key, known), leave::kPrivileged);
+      needPrivilege(!isAmong(key, known), field[key]);
     }
   }
 
@@ -165,7 +175,7 @@ class TemplateGuard {
         if (lowered(key).starts_with("rota/")) {
           marks[key].refuse("is Rota's own");
         }
-        need(!isInertMark(key, marks[key]), leave::kPrivileged);
+        needPrivilege(!isInertMark(key, marks[key]), marks[key]);
       }
     }
   }
@@ -197,7 +207,9 @@ class TemplateGuard {
     if (spec["hostNetwork"].isTrue() && !kubernetesOf(job_).hostNetwork) {
       spec["hostNetwork"].refuse("needs `kubernetes.hostNetwork`, so that Rota books the ports");
     }
-    need(spec["hostPID"].isTrue() || spec["hostIPC"].isTrue(), leave::kPrivileged);
+    for (const char* field : {"hostPID", "hostIPC"}) {
+      needPrivilege(spec[field].isTrue(), spec[field]);
+    }
     for (const char* field : {"serviceAccount", "serviceAccountName"}) {
       if (const std::string name = spec[field].text(); !name.empty()) {
         account_ = name;
@@ -220,12 +232,12 @@ class TemplateGuard {
 
   void checkSharedContext(const TemplateField& context) {
     for (const char* field : {"runAsUser", "runAsGroup"}) {
-      context[field].isAboveZero();
-      need(static_cast<bool>(context[field]), leave::kAnyUser);
+      need(context[field].number().has_value(), leave::kAnyUser);
     }
     for (const char* field : {"seccompProfile", "appArmorProfile"}) {
       know(context[field], {"type"});
-      need(context[field] && context[field]["type"].text() != "RuntimeDefault", leave::kPrivileged);
+      needPrivilege(context[field] && context[field]["type"].text() != "RuntimeDefault",
+                    context[field]);
     }
   }
 
@@ -243,7 +255,7 @@ class TemplateGuard {
           "privileged", "allowPrivilegeEscalation", "capabilities", "readOnlyRootFilesystem"});
     checkSharedContext(context);
     know(context["capabilities"], {"drop"});
-    need(context["privileged"].isTrue(), leave::kPrivileged);
+    needPrivilege(context["privileged"].isTrue(), context["privileged"]);
     need(context["allowPrivilegeEscalation"].isTrue(), leave::kSudo);
   }
 
@@ -286,7 +298,7 @@ class TemplateGuard {
     know(container["resources"], {"requests", "limits"});
     for (const TemplateField& port : container["ports"].items()) {
       know(port, {"name", "containerPort", "protocol", "hostPort", "hostIP"});
-      need(port["hostPort"].isAboveZero() || port["hostIP"], leave::kHostNetwork);
+      need(port["hostPort"].number() > 0 || port["hostIP"], leave::kHostNetwork);
     }
     const TemplateField lifecycle = container["lifecycle"];
     know(lifecycle, {"postStart", "preStop", "stopSignal"});
@@ -339,8 +351,8 @@ class TemplateGuard {
     for (const TemplateField& use : container["volumeMounts"].items()) {
       know(use, {"name", "mountPath", "subPath", "subPathExpr", "readOnly", "recursiveReadOnly",
                  "mountPropagation"});
-      need(!isAmong(use["mountPropagation"].text(), {"", "None", "HostToContainer"}),
-           leave::kPrivileged);
+      const TemplateField propagation = use["mountPropagation"];
+      needPrivilege(!isAmong(propagation.text(), {"", "None", "HostToContainer"}), propagation);
       if (use["mountPath"].text().find(".rota") != std::string::npos) {
         use["mountPath"].refuse("cannot lie in /.rota, which is Rota's own");
       }
@@ -351,6 +363,7 @@ class TemplateGuard {
   std::set<std::string>& words_;
   std::string account_ = "default";
   std::set<std::string> volumes_;
+  bool isPrivileged_ = false;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ TEST(DltsJob, RegularAndDataJobsAreOneMaster) {
 TEST(DltsJob, DistributedRunsItsCommandOnThePs) {
   const JobSpec spec = specOf(dltsJob("PSDistJob", R"("numpsworker": 3, "resourcegpu": 4)"));
   EXPECT_EQ(rolesIn(spec), "1 ps (cpu 1); 3 worker daemon (cpu 1, gpu 4)");
-  EXPECT_EQ(spec.roles[1].command, Texts());
+  EXPECT_EQ(spec.roles[1].command, (Texts{"sleep", "infinity"}));
 }
 
 TEST(DltsJob, InferenceIsAServiceWithAWorkerForEachGpu) {

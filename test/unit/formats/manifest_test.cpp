@@ -12,6 +12,12 @@ std::string podOf(const std::string& container, const std::string& pod = "") {
   return concat("{spec: {containers: [{image: i, ", container, "}], ", pod, "}}");
 }
 
+// Without an image, it runs on a host.
+std::string hostPodOf(const std::string& container, const std::string& pod = "") {
+  return swapped(podOf(container, pod), "image: i",
+                 container.starts_with("command") ? "name: c" : "command: [c]");
+}
+
 // `lines` begin at line 5.
 std::string batchJob(const std::string& lines, const std::string& pod = podOf("command: [c]")) {
   return concat("apiVersion: batch/v1\nkind: Job\nspec:\n  template: ", pod, "\n", lines, "\n");
@@ -166,7 +172,7 @@ TEST(BatchJob, ReadsLimitsForEachIndexAndFailureRules) {
 
 TEST(PodTemplate, HasTheQuantitiesOfKubernetes) {
   const auto resources = [](const std::string& text) {
-    return *specOf(batchJob("", podOf("resources: " + text))).roles[0].resources;
+    return *specOf(batchJob("", hostPodOf("resources: " + text))).roles[0].resources;
   };
   EXPECT_EQ(resources("{limits: {cpu: 1.1, memory: 500M, nvidia.com/gpu: '2', rdma/hca: 1}}"),
             (Resources{1100, 500'000'000, 2000, {{"rdma/hca", 1}}}));
@@ -177,7 +183,8 @@ TEST(PodTemplate, HasTheQuantitiesOfKubernetes) {
 
 TEST(PodTemplate, GivesTheJobItsPlaceLimitsAndMounts) {
   const ReadJob job = jobOf(batchJob(
-      "", podOf(R"(workingDir: /w, volumeMounts: [{name: a, mountPath: '/a $(b)', subPath: s},
+      "",
+      hostPodOf(R"(workingDir: /w, volumeMounts: [{name: a, mountPath: '/a $(b)', subPath: s},
                    {name: b, mountPath: /b, readOnly: true}, {name: c, mountPath: /c}])",
                 R"(nodeSelector: {kubernetes.io/os: linux, kubernetes.io/hostname: n1, rack: 07},
                    terminationGracePeriodSeconds: 5, activeDeadlineSeconds: 60,
@@ -205,11 +212,12 @@ TEST(PodTemplate, IsKeptAsJsonWithItsTypes) {
 }
 
 TEST(PodTemplate, TakesVariablesFromOtherDocuments) {
-  const ReadJob job = jobOf(batchJob("", podOf(R"x(envFrom: [{prefix: P_, configMapRef: {name: m}}],
+  const ReadJob job =
+      jobOf(batchJob("", hostPodOf(R"x(envFrom: [{prefix: P_, configMapRef: {name: m}}],
       env: [{name: T, valueFrom: {secretKeyRef: {name: s, key: t}}}, {name: EMPTY},
             {name: U, value: "$(P_A) $$(P_A) $(NONE) $("}, {name: V, value: "x$(T)"},
             {name: W, valueFrom: {secretKeyRef: {name: elsewhere, key: t}}}])x")) +
-                            R"(---
+            R"(---
 {apiVersion: v1, kind: Namespace, metadata: {name: n}}
 ---
 apiVersion: v1
@@ -233,8 +241,8 @@ items:
 
 TEST(PodTemplate, RefusesAVariableMadeOfOneThatOnlyAPodKnows) {
   const auto job = [](const std::string& path, const std::string& later) {
-    return batchJob("", podOf(concat("command: [c], env: [{name: I, valueFrom: {fieldRef: ",
-                                     "{fieldPath: ", path, "}}},\n      ", later, "]")));
+    return batchJob("", hostPodOf(concat("command: [c], env: [{name: I, valueFrom: {fieldRef: ",
+                                         "{fieldPath: ", path, "}}},\n      ", later, "]")));
   };
   const std::string out = "{name: OUT, value: shard-$(I)}";
   const std::string error = errorOf(job("job-completion-index", out));

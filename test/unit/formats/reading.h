@@ -16,8 +16,8 @@ namespace rota::reading {
 using Texts = std::vector<std::string>;
 
 /// Of a file called "f". Whatever is read must read back from what --dry-run prints.
-inline ReadJob jobOf(const std::string& text) {
-  ReadJob job = readJobWithNotes({.fileName = "f", .text = text});
+inline ReadJob jobOf(const std::string& text, bool onHost = false) {
+  ReadJob job = readJobWithNotes({.fileName = "f", .text = text, .onHost = onHost});
   EXPECT_EQ(toJson(readJob({.text = toJson(job.spec)})), toJson(job.spec));
   return job;
 }

@@ -16,8 +16,8 @@ class Samples : public testing::Test {
     }
   }
 
-  ReadJob sample(const std::string& name) const {
-    return jobOf(loadDocument(folder_ / (name + ".yaml"), "the sample"));
+  ReadJob sample(const std::string& name, bool onHost = false) const {
+    return jobOf(loadDocument(folder_ / (name + ".yaml"), "the sample"), onHost);
   }
 
  private:
@@ -58,13 +58,18 @@ TEST_F(Samples, HaveTheirRolesResourcesAndRetries) {
   }
 }
 
-TEST_F(Samples, OfMpiLoseTheirSshd) {
-  for (const char* name : {"mpijob-openmpi-pi", "mpijob-intel-pi", "mpijob-mpich-pi"}) {
+TEST_F(Samples, OfMpiKeepTheirSshdOnlyInTheirImages) {
+  for (const std::string name : {"mpijob-openmpi-pi", "mpijob-intel-pi", "mpijob-mpich-pi"}) {
     const JobSpec spec = sample(name).spec;
     EXPECT_EQ(spec.roles[0].command, (Texts{"mpirun", "-n", "2", "/home/mpiuser/pi"}));
-    EXPECT_EQ(spec.roles[1].command, Texts());
+    EXPECT_EQ(spec.roles[0].entrypoint, name != "mpijob-openmpi-pi");
+    EXPECT_EQ(spec.roles[1].command.at(0), "/usr/sbin/sshd");
+    EXPECT_TRUE(spec.roles[1].ownSshd && !spec.roles[0].ownSshd);
+    EXPECT_EQ(spec.kubernetes->sshAuthMountPath, "/home/mpiuser/.ssh");
     EXPECT_EQ(spec.mpi->slots, 1);
+    EXPECT_EQ(sample(name, true).spec.roles[1].command, (Texts{"sleep", "infinity"}));
   }
+  EXPECT_EQ(sample("mpijob-intel-pi").warnings, Texts());
 }
 
 TEST_F(Samples, OfBatchJobsAreArrays) {
@@ -85,7 +90,7 @@ TEST_F(Samples, KeepTheirFrameworksSettings) {
   EXPECT_EQ(elastic.spec.roles[0].env, (std::vector<Variable>{{"LOGLEVEL", "DEBUG"}}));
   EXPECT_TRUE(placesIn(elastic).at(0).ends_with("spec.elasticPolicy.metrics"));
   EXPECT_EQ(sample("tfjob-multi-worker-pvc").spec.mounts,
-            (std::vector<Mount>{{.path = "/train", .volume = "strategy-volume"}}));
+            (std::vector<Mount>{{.path = "/train", .claim = "strategy-volume"}}));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ std::string leaveFor(std::string podTemplate) {
   auto problem =
       checking::firstProblem([&] { words = joined(leaveNeededBy(jobWithTemplate(podTemplate))); });
   if (!problem) {
-    return words;
+    return words.substr(0, words.find(" for "));
   }
   problem->field.erase(problem->field.begin(), problem->field.begin() + 3);
   return "refused: " + textOf(*problem);
@@ -221,6 +221,17 @@ TEST(Leave, RefusesContainersThatAskForMoreThanIsBooked) {
   EXPECT_EQ(ofPod("'initContainers': [{" + two + "}, {" + two + "}]"), "");
   EXPECT_TRUE(ofPod("'initContainers': [{'restartPolicy': 'Always', " + two + "}, {" + two + "}]")
                   .starts_with("refused"));
+}
+
+TEST(Leave, ARefusalNamesTheFieldThatIsPrivileged) {
+  Queue queue{.name = "q"};
+  JobSpec job = jobWithTemplate(R"({"spec": {"containers": [{"imagePullPolcy": "Never"}]}})");
+  job.kubernetes.edit().leave = leaveNeededBy(job);
+  EXPECT_EQ(refuseWithoutLeave(job, queue, false)->message,
+            R"(queue "q" does not allow "privileged" on Kubernetes, which its pod template needs )"
+            "for spec.containers.0.imagePullPolcy");
+  queue.rules.kubernetes.allow = {"privileged"};
+  EXPECT_FALSE(refuseWithoutLeave(job, queue, false));
 }
 
 TEST(Leave, ByPatternNeverCoversRotasOwnObjects) {
