@@ -309,6 +309,9 @@ class Equipment {
         forward(name, concat(kRunFolder, "/bin/", name));
       }
     }
+    if (const std::string script = "bin/rota-hydra-ssh"; hasFile(script) && !wraps_) {
+      offerPart(kFolderVolume, script, "/usr/local/" + script);
+    }
     if (sudo_) {
       forward("sudo", concat(kToolsFolder, "/bin/sudo"));
     }
