@@ -3,7 +3,8 @@ find_package(OpenSSL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  *.cpp client/*.cpp nodes/*.cpp objects/*.cpp output/*.cpp pods/*.cpp sessions/*.cpp tools/*.cpp)
+  *.cpp client/*.cpp lease/*.cpp nodes/*.cpp objects/*.cpp output/*.cpp pods/*.cpp sessions/*.cpp
+  tools/*.cpp)
 add_library(rota_kubernetes STATIC ${sources})
 target_link_libraries(rota_kubernetes
   PUBLIC rota_server nlohmann_json::nlohmann_json
