@@ -50,6 +50,11 @@ Figures measureMpiHello(const Setup& setup);
 // The same, with real agents.
 Figures measureGangRestart(const Setup& setup);
 
+// The same, on a lab of tier node, and the last of tier api.
+Figures measurePodStarts(const Setup& setup);
+Figures measureIdleRequests(const Setup& setup);
+Figures measurePodCreation(const Setup& setup);
+
 // The real engine, with simulated nodes and no disk.
 Figures measureExits(const Setup& setup);
 Figures measureLargeGang(const Setup& setup);

@@ -11,13 +11,16 @@ namespace {
 struct Group {
   std::string_view name;
   std::vector<Figures (*)(const Setup&)> measures;
+  bool needsLab = false;  ///< It then has one round, as the lab does not come back to nothing.
 };
 
 std::vector<Group> allGroups() {
   return {{"controller", {measureDisk, measureLaunches, measureSingleCalls, measureBacklog}},
           {"scheduler", {measureExits, measureLargeGang}},
           {"agents", {measureGangRestart}},
-          {"mpi", {measureMpiHello}}};
+          {"mpi", {measureMpiHello}},
+          {"node-tier", {measurePodStarts, measureIdleRequests}, true},
+          {"api-tier", {measurePodCreation}, true}};
 }
 
 void report(int count, const std::function<Figures()>& measure) {
@@ -58,11 +61,18 @@ int run(std::span<char*> words) {
     }
     chosen.push_back(*group);
   }
-  std::printf("%-50s %9s %9s %9s  %s\n", small ? "At a fiftieth of the named sizes" : "Of 5 rounds",
+  if (chosen.empty()) {
+    std::ranges::remove_copy_if(all, std::back_inserter(chosen), &Group::needsLab);
+  }
+  const int rounds = small || chosen[0].needsLab ? 1 : 5;
+  std::printf("%-50s %9s %9s %9s  %s\n",
+              small         ? "At a fiftieth of the named sizes"
+              : rounds == 1 ? "Of 1 round"
+                            : "Of 5 rounds",
               "median", "least", "most", "mark");
-  for (const Group& group : chosen.empty() ? all : chosen) {
+  for (const Group& group : chosen) {
     for (const auto measure : group.measures) {
-      report(small ? 1 : 5, [&] { return measure(setup); });
+      report(rounds, [&] { return measure(setup); });
     }
   }
   return 0;
