@@ -10,6 +10,7 @@
 #include "plugins/formats/text.h"
 #include "plugins/kubernetes/objects/parts.h"
 #include "plugins/kubernetes/objects/template.h"
+#include "plugins/kubernetes/sessions/terminal_gate.h"
 #include "plugins/kubernetes/tools/equipment.h"
 
 namespace rota::kube {
@@ -172,6 +173,9 @@ void setProgram(PodParts& parts) {
   for (const char* field : {"command", "args", "restartPolicy", "restartPolicyRules",
                             "terminationMessagePath", "terminationMessagePolicy"}) {
     main.erase(field);
+  }
+  if (launch.input == InputKind::terminal && !role.entrypoint && !launch.command.empty()) {
+    main["command"] = kTerminalGate;
   }
   for (const std::string& word : launch.command) {
     main[role.entrypoint ? "args" : "command"].push_back(role.expand ? word
