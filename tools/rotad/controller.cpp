@@ -13,10 +13,12 @@
 #include "plugins/formats/config_file.h"
 #include "plugins/frameworks/frameworks.h"
 #include "plugins/kubernetes/launcher.h"
+#include "plugins/kubernetes/lease/lease.h"
 #include "plugins/kubernetes/objects/objects.h"
 #include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
+#include "rpc/server/probes.h"
 #include "rpc/server/server.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
@@ -44,9 +46,10 @@ std::shared_ptr<kube::Connection> connectionAtStart(const ControllerOptions& opt
                        "Give one of them.");
   }
   if (!options.inCluster && options.kubeconfig.empty()) {
-    if (!options.space.empty()) {
-      throw ProgramError(kExitUsage, "--namespace needs a cluster",
-                         "Add --kubeconfig FILE, or --in-cluster in a pod.");
+    if (!options.space.empty() || !options.lease.empty()) {
+      throw ProgramError(
+          kExitUsage, concat(options.space.empty() ? "--lease" : "--namespace", " needs a cluster"),
+          "Add --kubeconfig FILE, or --in-cluster in a pod.");
     }
     return nullptr;
   }
@@ -80,8 +83,13 @@ class Controller {
  public:
   Controller(ControllerOptions options, std::optional<Config> config,
              std::shared_ptr<kube::Connection> cluster)
-      : options_(std::move(options)), lock_(claimHome(options_.home)) {
+      : options_(std::move(options)) {
     loop_.onSignal(SIGHUP, [this] { reload(); });
+    if (!options_.lease.empty()) {
+      awaitLease();
+    }
+    lock_ = claimHome(options_.home);
+    serveHttp();
     store_.emplace(options_.home, storeCallbacks());
     engine_.emplace(*store_, clock_,
                     Engine::Options{.version = version(),
@@ -92,8 +100,6 @@ class Controller {
                                     .makeKeys = drawJobKeys,
                                     .findLeave = kube::leaveNeededBy});
     metrics_.emplace(loop_, *engine_);
-    http_.emplace(options_.http,
-                  HttpServer::Routes{{"/metrics", [this] { return metrics_->scrape(); }}});
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
     if (options_.noLocalNode) {
@@ -114,6 +120,7 @@ class Controller {
     for (const int signal : {SIGTERM, SIGINT}) {
       loop_.onSignal(signal, [this] { loop_.stop(); });
     }
+    probes_.beginServing();
     spdlog::info("rotad {} serves {} at position {}, with {}; metrics at http://{}/metrics",
                  version(), options_.home.string(), engine_->state().cluster.position,
                  counted(engine_->state().jobs.size(), "unfinished job"), http_->address());
@@ -124,11 +131,33 @@ class Controller {
     std::filesystem::remove(options_.home / kSocketName);
     store_.reset();
     lock_ = nullptr;
+    lease_.reset();
     // Connections close only now, so `rota down` returns when the home is free.
     std::_Exit(kExitDone);
   }
 
  private:
+  void serveHttp() {
+    if (http_) {
+      return;
+    }
+    const auto scrape = [this] {
+      return probes_.isServing() ? metrics_->scrape() : probes_.ready();
+    };
+    http_.emplace(options_.http,
+                  HttpServer::Routes{{"/metrics", scrape},
+                                     {"/healthz", [this] { return probes_.alive(); }},
+                                     {"/readyz", [this] { return probes_.ready(); }}});
+  }
+
+  /// Before the home is touched: on a volume that two machines share, its lock may not hold.
+  void awaitLease() {
+    serveHttp();
+    spdlog::info("probes at http://{}/healthz and /readyz", http_->address());
+    lease_.emplace(kube::Lease::Options{
+        {options_.kubeconfig, options_.space}, options_.lease, options_.leaseDuration, die});
+  }
+
   Store::Callbacks storeCallbacks() {
     return {.synced =
                 [this](Position position, Micros syncTime) {
@@ -194,8 +223,10 @@ class Controller {
   }
 
   ControllerOptions options_;
+  std::optional<kube::Lease> lease_;
   kj::AutoCloseFd lock_;
   EventLoop loop_;
+  Probes probes_{loop_};
   LoopClock clock_{loop_, [this] { engine_->wake(); }};
   std::optional<Store> store_;
   std::optional<Engine> engine_;

@@ -16,6 +16,8 @@ struct ControllerOptions {
   std::string kubeconfig;
   bool inCluster = false;
   std::string space;
+  std::string lease;  // May be empty.
+  Micros leaseDuration = 15 * kSecond;
 
   /// Without its paths.
   LocalLauncher::Options node;

@@ -23,6 +23,15 @@ std::filesystem::path parseFileName(const std::string& text) {
   return std::filesystem::absolute(parseNonEmpty(text));
 }
 
+Micros parseLeaseDuration(const std::string& text) {
+  const Micros duration = parseDuration(text);
+  if (duration < 3 * kSecond ||
+      duration > std::chrono::microseconds(std::chrono::days(1)).count()) {
+    throw std::invalid_argument("must be at least 3s, and at most a day");
+  }
+  return duration;
+}
+
 std::vector<Flag> flagsOf(ControllerOptions& options) {
   std::vector<Flag> flags{
       {"--home", "DIR", "Holds the log, the output and the socket (default: as for `rota up`)",
@@ -37,9 +46,13 @@ std::vector<Flag> flagsOf(ControllerOptions& options) {
       {"--in-cluster", "", "The same, on the cluster of rotad's own pod", into(options.inCluster)},
       {"--namespace", "NS", "For their pods (default: the kubeconfig's, or that of rotad's pod)",
        into(options.space, parseNonEmpty)},
+      {"--lease", "NAME", "Act only while holding this Lease of that namespace",
+       into(options.lease, parseNonEmpty)},
+      {"--lease-duration", "DURATION", "For which others wait when its holder dies (default 15s)",
+       into(options.leaseDuration, parseLeaseDuration)},
       {"--node-timeout", "DURATION", "Until a node that does not answer is lost (default 60s)",
        into(options.nodeTimeout, parseDuration)},
-      {"--http", "HOST:PORT", "Where /metrics is served (default 127.0.0.1:0, a free port)",
+      {"--http", "HOST:PORT", "For /metrics and the probes (default 127.0.0.1:0, a free port)",
        into(options.http, parseAddress)}};
   std::ranges::move(nodeFlags(options.node), std::back_inserter(flags));
   return flags;
