@@ -230,11 +230,26 @@ double millisecondsToStart(const std::function<std::string()>& start) {
   return Milliseconds(std::chrono::nanoseconds(std::stoll(start())) - submitted).count();
 }
 
+double residentKibibytes(const Daemon& daemon) { return daemon.mebibytes("VmRSS") * 1024; }
+
 double kibibytesAfterRestart(Daemon& daemon) {
   daemon.kill();
   daemon.start();
   awaitCluster(daemon);
-  return daemon.mebibytes("VmRSS") * 1024;
+  return residentKibibytes(daemon);
+}
+
+/// Returns once Rota has a line from each pod's log.
+JobId runQuietPods(const Daemon& daemon, int pods) {
+  const JobId job = submitPods(daemon, pods, {"sh", "-c", "echo up; exec sleep 3600"});
+  awaitState(daemon, job, "running");
+  Client client = daemon.connect();
+  for (const PodStatus& pod : client.show({job}).job.pods) {
+    while (client.output({job, {{pod.key, pod.node}}}).outputs.at(0).chunk.out.empty()) {
+      std::this_thread::sleep_for(10ms);
+    }
+  }
+  return job;
 }
 
 }  // namespace
@@ -272,8 +287,12 @@ Figures measureIdleRequests(const Setup& setup) {
   arena.countRequests();
   const double atFirst = arena.requestsSoFar();
   const Daemon daemon(setup.directory, arena.rotaFlags());
-  const JobId job = submitPods(daemon, 4, {"sleep", "600"});
-  awaitState(daemon, job, "running");
+  // The first pods also pay for code and connections that any number would share.
+  const int pods = std::max(50 / setup.shrink, 1);
+  runQuietPods(daemon, pods);
+  const double withHalf = residentKibibytes(daemon);
+  const JobId job = runQuietPods(daemon, pods);
+  const double withAll = residentKibibytes(daemon);
   std::this_thread::sleep_for(3s);
   const double before = arena.requestsSoFar();
   if (before == atFirst) {
@@ -282,7 +301,8 @@ Figures measureIdleRequests(const Setup& setup) {
   std::this_thread::sleep_for(60s / setup.shrink);
   const double after = arena.requestsSoFar();
   awaitState(daemon, job, "running");
-  return {{"Requests in a minute, with four pods running", "0", after - before}};
+  return {{"Requests in a minute, with 100 pods running", "0", after - before},
+          {"Memory for each running pod, with its log, KiB", "", (withAll - withHalf) / pods}};
 }
 
 Figures measurePodCreation(const Setup& setup) {
@@ -308,11 +328,13 @@ Figures measurePodCreation(const Setup& setup) {
     arena.awaitPods(concat("labelSelector=jobId%3D", submitPods(daemon, pods, {"true"})), pods);
   });
   arena.awaitPods(bound, 2 * pods);
+  const double afterCreating = residentKibibytes(daemon);
   const double withBoth = kibibytesAfterRestart(daemon);
   return {{"Creating 1,000 pods, s", "at most a Job's", ours / 1000},
           {"  by a batch/v1 Job, s", "", theirs / 1000},
           {"Memory for each pod of others, KiB", "under 10", (withTheirs - empty) / pods},
-          {"Memory for each pod of Rota's, KiB", "under 10", (withBoth - withTheirs) / pods}};
+          {"Memory for each pod of Rota's, KiB", "under 10", (withBoth - withTheirs) / pods},
+          {"  just after it has created them, KiB", "", (afterCreating - withTheirs) / pods}};
 }
 
 }  // namespace rota::bench

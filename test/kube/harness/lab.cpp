@@ -38,6 +38,16 @@ void enterNetwork(const local::Fd& network) {
   }
 }
 
+/// Other tests wait until the result is closed.
+local::Fd takeTurn(const Path& file) {
+  std::filesystem::create_directories(file.parent_path());
+  local::Fd lock = local::openFile(file, O_RDWR | O_CREAT);
+  if (flock(lock.get(), LOCK_EX) != 0) {
+    local::throwErrno("lock", file);
+  }
+  return lock;
+}
+
 bool ciMustHave(Tier tier) {
   const bool cgroupV1 =
       local::readFile("/proc/self/cgroup").value_or("").find(":memory:") != std::string::npos;
@@ -64,6 +74,8 @@ void skipTest(const std::string& why) {
 Lab::Lab(Tier tier, bool own) : outside_(local::openFile("/proc/thread-self/ns/net", O_RDONLY)) {
   if (const std::string foreign = variable("ROTA_TEST_KUBECONFIG"); !foreign.empty() && !own) {
     kubeconfig_ = std::filesystem::absolute(foreign);
+    // One cluster serves both tiers, and a pod that must run could land on a node that is played.
+    turn_ = takeTurn(Path(ROTA_LABS_DIR) / "foreign.lock");
     return;
   }
   const std::string named = variable(tier == Tier::api ? "ROTA_TEST_API_LAB" : "ROTA_TEST_LAB");
@@ -126,8 +138,7 @@ std::string Lab::image(const std::string& name, const std::vector<Path>& inputs,
   const Path folder = Path(ROTA_LABS_DIR) / "images" / name;
   const Path archive = folder / (version + ".tar");
   std::filesystem::create_directories(folder);
-  const local::Fd turn = local::openFile(folder.string() + ".lock", O_RDWR | O_CREAT);
-  flock(turn.get(), LOCK_EX);
+  const local::Fd turn = takeTurn(folder.string() + ".lock");
   const Path loaded = folder_ / "home" / concat("loaded-", name, "-", version);
   if (!isForeign() && std::filesystem::exists(loaded)) {
     return reference;

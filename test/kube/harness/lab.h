@@ -46,6 +46,7 @@ class Lab {
 
   local::Fd outside_;
   local::Fd inside_;
+  local::Fd turn_;
   Path folder_;
   Path kubeconfig_;
   bool own_ = false;
