@@ -1,7 +1,8 @@
 #include "plugins/kubernetes/json_view.h"
 
-#include <ctime>
 #include <nlohmann/json.hpp>
+
+#include "plugins/kubernetes/timestamps.h"
 
 namespace rota::kube {
 namespace {
@@ -34,13 +35,10 @@ std::optional<std::int64_t> JsonView::number() const {
 bool JsonView::isTrue() const { return value_->is_boolean() && value_->get<bool>(); }
 
 std::optional<Micros> JsonView::time() const {
-  std::tm parts{};
-  if (strptime(text().c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) {
-    return std::nullopt;
-  }
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(
+      parseTimestamp(text()).value_or(std::chrono::seconds(0)));
   // Runtimes give 1970 or the year 1 for a time that they do not have.
-  const std::time_t seconds = timegm(&parts);
-  return seconds > 0 ? std::optional(seconds * kSecond) : std::nullopt;
+  return seconds.count() > 0 ? std::optional(seconds.count() * kSecond) : std::nullopt;
 }
 
 std::vector<JsonView> JsonView::items() const {

@@ -31,7 +31,7 @@ rules:
     resources: [pods/ephemeralcontainers]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [services, secrets, configmaps]
+    resources: [services, secrets]
     verbs: [get, list, create, patch, delete]
   {{- range .Values.jobs.podGroups }}
   - apiGroups: [{{ eq . "volcano" | ternary "scheduling.volcano.sh" "scheduling.x-k8s.io" }}]

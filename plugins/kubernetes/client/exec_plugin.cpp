@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "plugins/formats/text.h"
 #include "plugins/kubernetes/client/answers.h"
+#include "plugins/kubernetes/timestamps.h"
 #include "plugins/local/common/posix.h"
 #include "plugins/local/loop.h"
 #include "rpc/server/event_loop.h"
@@ -79,19 +79,6 @@ int spawnPlugin(const Connection& connection, const local::Fd& output, pid_t& pi
   return error;
 }
 
-std::optional<std::chrono::system_clock::time_point> parseExpiry(const std::string& text) {
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr ||
-      strptime(rest + std::strspn(rest, ".0123456789"), "%z", &parts) == nullptr) {
-    return std::nullopt;
-  }
-  // The clock counts nanoseconds, and so cannot hold the year 9999.
-  const std::time_t offset = parts.tm_gmtoff;
-  return std::chrono::system_clock::from_time_t(
-      std::clamp<std::time_t>(timegm(&parts) - offset, 0, std::time_t{1} << 33));
-}
-
 PluginAnswer answerIn(const std::string& output, const std::string& apiVersion) {
   const Json credential = Json::parse(output, nullptr, false);
   if (textIn(credential, {"kind"}) != "ExecCredential" ||
@@ -106,8 +93,9 @@ PluginAnswer answerIn(const std::string& output, const std::string& apiVersion) 
     return {.problem = "printed neither a token nor a certificate with its key"};
   }
   const std::string expiry = textIn(credential, {"status", "expirationTimestamp"});
-  answer.expiry = parseExpiry(expiry);
-  if (!expiry.empty() && !answer.expiry) {
+  if (const auto time = parseTimestamp(expiry)) {
+    answer.expiry = std::chrono::system_clock::time_point(*time);
+  } else if (!expiry.empty()) {
     return {.problem = "printed an expirationTimestamp that is no RFC 3339 time"};
   }
   return answer;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/wording.h"
+#include "plugins/kubernetes/timestamps.h"
 #include "plugins/local/common/posix.h"
 #include "rpc/random_name.h"
 #include "rpc/server/event_loop.h"
@@ -32,12 +33,7 @@ Timer::Duration leaseDelay(Micros micros) {
 }
 
 std::string leaseTimeNow() {
-  const Micros now = local::wallMicros();
-  const std::time_t seconds = now / kSecond;
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&seconds, &parts));
-  return fmt::format("{}.{:06}Z", text.data(), now % kSecond);
+  return formatTimestamp(std::chrono::microseconds(local::wallMicros()));
 }
 
 std::string newHolderName() {
@@ -77,8 +73,8 @@ class Lease::Holder {
   explicit Holder(Options options)
       : options_(std::move(options)),
         api_(Api::create(loop_, readConnection(options_.connection))),
-        collection_(concat("/apis/coordination.k8s.io/v1/namespaces/", escaped(api_->space()),
-                           "/leases")),
+        collection_(
+            concat("/apis/coordination.k8s.io/v1/namespaces/", escaped(api_->space()), "/leases")),
         path_(concat(collection_, "/", escaped(options_.name))) {}
 
   void take() {
@@ -127,7 +123,8 @@ class Lease::Holder {
     if (!version.empty() && version != std::exchange(seenVersion_, version)) {
       const std::string holder = spec.value("holderIdentity", "");
       const bool isFree = holder.empty() || holder == self_;
-      freeAt_ = sinceBoot() + (isFree ? 0 : spec.value("leaseDurationSeconds", Micros{0}) * kSecond);
+      freeAt_ =
+          sinceBoot() + (isFree ? 0 : spec.value("leaseDurationSeconds", Micros{0}) * kSecond);
       if (!isFree) {
         tell(concat(holder, " holds it"));
       }

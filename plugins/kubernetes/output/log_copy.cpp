@@ -3,49 +3,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
-#include <ctime>
 
 #include "core/wording.h"
+#include "plugins/kubernetes/timestamps.h"
 #include "plugins/local/common/disk_room.h"
 
 namespace rota::kube {
 namespace {
 
-constexpr std::int64_t kNanosInSecond = 1'000'000'000;
 constexpr std::size_t kLongestLogTime = sizeof "2006-01-02T15:04:05.000000000+07:00";
 constexpr const char* kRotatedAway = "the node rotated the log while Rota could not read it";
-
-/// RFC 3339, in nanoseconds.
-std::optional<std::int64_t> parseLogTime(const std::string& text) {
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) {
-    return std::nullopt;
-  }
-  std::int64_t nanos = 0;
-  if (*rest == '.') {
-    for (std::int64_t unit = kNanosInSecond / 10; *++rest >= '0' && *rest <= '9'; unit /= 10) {
-      nanos += (*rest - '0') * unit;
-    }
-  }
-  std::tm zone{};
-  rest = strptime(rest, "%z", &zone);
-  const std::int64_t seconds = timegm(&parts) - zone.tm_gmtoff;
-  if (rest == nullptr || *rest != '\0' || std::abs(seconds) >= INT64_MAX / kNanosInSecond) {
-    return std::nullopt;
-  }
-  return seconds * kNanosInSecond + nanos;
-}
-
-std::string formatLogTime(std::int64_t nanos) {
-  const std::time_t seconds = nanos / kNanosInSecond;
-  std::tm parts{};
-  std::array<char, kLongestLogTime> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts));
-  return text.data();
-}
 
 }  // namespace
 
@@ -73,7 +41,9 @@ std::string LogCopy::beginReading() {
   position_ = 0;
   endsUntimed_ = false;
   // Stdout and stderr are timed apart, so a line that is yet to come may be a little earlier.
-  return cursor_.ordinal == 0 ? "" : formatLogTime(cursor_.earliest - kNanosInSecond);
+  const auto earliest =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(cursor_.earliest));
+  return cursor_.ordinal == 0 ? "" : formatTimestamp(earliest - std::chrono::seconds(1));
 }
 
 bool LogCopy::take(std::string_view piece) {
@@ -111,11 +81,11 @@ void LogCopy::takeTime(std::string_view& piece) {
   if (piece.empty()) {
     return;
   }
-  const auto time = piece.starts_with(' ') ? parseLogTime(head_) : std::nullopt;
+  const auto time = piece.starts_with(' ') ? parseTimestamp(head_) : std::nullopt;
   head_.clear();
   piece.remove_prefix(time ? 1 : 0);
   endsUntimed_ = !time;
-  part_ = time && wantsLine(*time) ? Part::wanted : Part::unwanted;
+  part_ = time && wantsLine(time->count()) ? Part::wanted : Part::unwanted;
 }
 
 bool LogCopy::wantsLine(std::int64_t time) {

@@ -120,7 +120,8 @@ class LogReader {
       complete(doubt);
       return;
     }
-    sawEnd_ = sawEnd_ || doubt.empty();
+    // An end that an outage follows may have been the server's shutdown.
+    sawEnd_ = doubt.empty() || (sawEnd_ && !mayRetry);
     if (finishing_ && following_) {
       read();  // A server that shuts down also ends a reading in good order.
     } else if (finishing_) {

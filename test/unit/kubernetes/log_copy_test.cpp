@@ -85,7 +85,8 @@ TEST_F(LogCopyTest, RepeatsNothingAfterAKillBetweenTheOutputAndItsCursor) {
 }
 
 TEST_F(LogCopyTest, AsksInUtcWhateverTheNodesZone) {
-  EXPECT_EQ(readAnew("2030-01-01T05:30:10.5+05:30 a\n").beginReading(), "2030-01-01T00:00:09Z");
+  EXPECT_EQ(readAnew("2030-01-01T05:30:10.5+05:30 a\n").beginReading(),
+            "2030-01-01T00:00:09.000000Z");
 }
 
 TEST_F(LogCopyTest, MarksWhatARotationTook) {
