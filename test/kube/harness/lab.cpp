@@ -71,7 +71,7 @@ void skipTest(const std::string& why) {
   throw testing::AssertionException({testing::TestPartResult::kSkip, "", 0, why.c_str()});
 }
 
-Lab::Lab(Tier tier, bool own) : outside_(local::openFile("/proc/thread-self/ns/net", O_RDONLY)) {
+Lab::Lab(Tier tier, bool own) : outside_(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)) {
   if (const std::string foreign = variable("ROTA_TEST_KUBECONFIG"); !foreign.empty() && !own) {
     kubeconfig_ = std::filesystem::absolute(foreign);
     // One cluster serves both tiers, and a pod that must run could land on a node that is played.
