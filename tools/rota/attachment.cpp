@@ -1,5 +1,6 @@
 #include "tools/rota/attachment.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <thread>
@@ -15,6 +16,9 @@ namespace rota {
 namespace {
 
 constexpr std::chrono::milliseconds kAttachInterval{100};
+
+/// Each try is a request to the API server, and one of that to the node.
+constexpr std::chrono::milliseconds kContainerAttachInterval{500};
 
 /// Fewer are usual: a pod that is just ending takes no session.
 constexpr int kFailuresToTell = 20;
@@ -89,11 +93,11 @@ class Attachment {
     try {
       ClientSession session = client_.openSession(request);
       const auto attached = [&](const StreamOffsets& offsets) {
-        failures_ = 0;
         if (inImage_) {
           attachedToContainer(attempt);
           return;
         }
+        failures_ = 0;
         printLog(attempt, offsets);
         // The log may have been cut.
         attempt.printed.outOffset = offsets.out;
@@ -105,7 +109,11 @@ class Attachment {
     } catch (const Refused& error) {
       problem = error.what();
     }
-    attempt.leftTheLog = attempt.leftTheLog || shown.outOffset > 0;
+    // The API server takes an attachment before it knows whether the node does.
+    if (shown.outOffset > 0) {
+      attempt.leftTheLog = true;
+      failures_ = 0;
+    }
     problem = afterContainerSession(attempt, problem);
     attempt.printedAll = problem.empty();
     if (attempt.printedAll) {
@@ -115,7 +123,7 @@ class Attachment {
       printWarning(concat("cannot attach to job ", job_, ": ", problem, "; trying again"));
     }
     printLog(attempt, kAll);
-    std::this_thread::sleep_for(kAttachInterval);
+    std::this_thread::sleep_for(inImage_ ? kContainerAttachInterval : kAttachInterval);
   }
 
   void finish(LeadAttempt& attempt) {
@@ -246,11 +254,18 @@ ReadJob interactiveJobFrom(JobSource source, Interaction interaction) {
   return job;
 }
 
-void passWindowSize(SubmitRequest& request) {
-  if (request.jobs.at(0).spec.input == InputKind::terminal) {
+void passTerminal(SubmitRequest& request) {
+  JobSpec& spec = request.jobs.at(0).spec;
+  if (spec.input != InputKind::terminal) {
+    return;
+  }
+  const char* term = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe)
+  if (!hasImage(spec)) {
     const WindowSize size = windowSize();
     // The shim reads it, and keeps it from the program.
     request.inherited.env.push_back({"ROTA_TERMINAL_SIZE", concat(size.rows, "x", size.columns)});
+  } else if (term != nullptr && std::ranges::count(spec.env, "TERM", &Variable::name) == 0) {
+    spec.env.push_back({"TERM", term});
   }
 }
 

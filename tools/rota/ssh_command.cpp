@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <csignal>
 #include <iostream>
+#include <map>
 
 #include "core/kubernetes.h"
+#include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "plugins/local/common/posix.h"
@@ -34,6 +36,7 @@ struct SshTarget {
   std::vector<Peer> peers;
   AccessReply access;
   Arguments proxy{};  // Without its pod. Empty if the pods are reached directly.
+  std::map<std::string, std::string> ownSshdUsers{};  // By pod, where a manifest runs the sshd.
 };
 
 /// It names the controller, since an editor runs it with another environment.
@@ -92,6 +95,35 @@ bool isAnyOpening(const JobStatus& job) {
   });
 }
 
+/// What the image calls the account that the pod runs as. Empty if it does not say.
+std::string userInPod(Client& client, const AttemptKey& key) {
+  constexpr std::size_t kLongestName = 256;
+  ClientSession session = client.openSession({.key = key, .command = {"id", "-un"}});
+  SessionOutput last;
+  std::string said;
+  while (!last.exitCode && last.problem.empty() && said.size() < kLongestName) {
+    last = session.wait().value_or(SessionOutput());
+    said += last.out;
+  }
+  const std::string name(trimmed(said));
+  const bool isPlain = std::ranges::all_of(name, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
+  });
+  return last.exitCode == 0 && isPlain ? name : "";
+}
+
+void findOwnSshdUsers(Client& client, const JobStatus& job, SshTarget& target) {
+  std::map<std::string, std::string> ofRole;
+  for (const PodStatus& pod : job.pods) {
+    if (pod.state == nameOf(PodState::running) && roleNamed(job.spec, pod.key.role).ownSshd) {
+      std::string& user = ofRole[pod.key.role];
+      user = user.empty() ? userInPod(client, pod.key) : user;
+      user = user.empty() ? target.access.user : user;
+      target.ownSshdUsers[pod.name] = user;
+    }
+  }
+}
+
 SshTarget awaitSsh(const SshOptions& options) {
   Client client(patiently(options));
   JobStatus job = client.show(options.request).job;
@@ -117,6 +149,9 @@ SshTarget awaitSsh(const SshOptions& options) {
       target.peers.push_back({endpoint.pod, endpoint.host, *endpoint.port});
     }
   }
+  if (hasImage(job.spec)) {
+    findOwnSshdUsers(client, job, target);
+  }
   return target;
 }
 
@@ -126,6 +161,10 @@ std::vector<local::SshHost> hostsOf(const SshTarget& target, const std::string& 
   for (std::size_t index = 0; index < hosts.size() && !target.proxy.empty(); ++index) {
     hosts[index].proxy = target.proxy;
     hosts[index].proxy.push_back("--pod=" + target.peers[index].name);
+    if (const auto own = target.ownSshdUsers.find(target.peers[index].name);
+        own != target.ownSshdUsers.end()) {
+      hosts[index].foreignUser = own->second;
+    }
   }
   const auto chosen = std::ranges::find(target.peers, target.pod, &Peer::name);
   hosts.at(chosen - target.peers.begin()).names.push_back(name);

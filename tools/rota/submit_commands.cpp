@@ -43,7 +43,7 @@ JobId submitOne(Client& client, const ReadJob& job, const std::string& key, bool
   }
   SubmitRequest request = Client::requestFor(job.spec, key);
   request.attached = attached;
-  passWindowSize(request);
+  passTerminal(request);
   const JobResult result = client.submit(std::move(request)).results.at(0);
   if (result.refusal) {
     throw Refused(*result.refusal);

@@ -25,13 +25,22 @@ constexpr char kResizeChannel = 4;
 constexpr char kCloseChannel = '\xff';
 constexpr char kPortDataChannel = 0;
 
+/// The API server reports success when it loses the node. So this code and 0 are sent for each
+/// other.
+constexpr int kCodeForSuccess = 231;
+
 /// Kubernetes can neither signal a command nor give it a variable, so a shell says its pid and then
-/// becomes it. The arguments: TERM, rows, columns and the command.
+/// runs it. The shell itself says nothing of a signal. The arguments: kCodeForSuccess, TERM, rows,
+/// columns and the command.
 constexpr std::string_view kPidMark = "rota-pid ";
-constexpr const char* kBecomeCommand =
-    R"([ -z "$1" ] || export TERM="$1"; [ -z "$2" ] || stty rows "$2" cols "$3" 2>/dev/null; )"
-    R"(shift 3; echo "rota-pid $$"; [ $# = 0 ] || exec "$@"; )"
-    R"x(exec "${SHELL:-$(command -v bash || echo /bin/sh)}")x";
+constexpr const char* kRunCommand = R"sh([ -z "$2" ] || export TERM="$2"
+[ -z "$3" ] || stty rows "$3" cols "$4" 2>/dev/null
+[ $# -gt 4 ] || set -- "$@" "${SHELL:-$(command -v bash || echo /bin/sh)}"
+exec 3>&2 2>/dev/null
+trap : INT QUIT TERM USR1 USR2
+(exec 2>&3 3>&-; shift 4; echo "rota-pid $$"; exec "$@")
+set -- "$1" $?
+case $2 in 0) exit "$1" ;; "$1") exit 0 ;; *) exit "$2" ;; esac)sh";
 
 /// The arguments: the pid, which as a rule leads a process group, and the signals.
 constexpr const char* kSendSignals =
@@ -119,8 +128,9 @@ class CommandSession final : public StreamSession {
     const std::optional<WindowSize>& size = request.terminal;
     std::vector<std::string> words{"/bin/sh",
                                    "-c",
-                                   kBecomeCommand,
+                                   kRunCommand,
                                    "rota",
+                                   concat(kCodeForSuccess),
                                    size ? request.term : "",
                                    size ? concat(size->rows) : "",
                                    size ? concat(size->columns) : ""};
@@ -178,12 +188,20 @@ class CommandSession final : public StreamSession {
 
   void onResult(std::optional<int> exitCode, const std::string& problem) override {
     // The image has no shell. The command has not run, and no input has been sent.
-    if (!hasStarted() && !command_.empty()) {
+    if (!hasStarted() && !command_.empty() && exitCode != 0) {
       output_ = {};
+      inShell_ = false;
       run(command_);
       start();
       return;
     }
+    if (inShell_ && exitCode == 0) {
+      end(std::nullopt,
+          concat("Kubernetes has lost the connection to the pod, or the command exited with ",
+                 kCodeForSuccess));
+      return;
+    }
+    exitCode = inShell_ && exitCode == kCodeForSuccess ? 0 : exitCode;
     exited_ = exitCode.has_value();
     const bool isMissing = problem.find("no such file") != std::string::npos ||
                            problem.find("executable file not found") != std::string::npos;
@@ -194,6 +212,7 @@ class CommandSession final : public StreamSession {
   LivePod pod_;
   std::vector<std::string> command_;
   std::string pid_;
+  bool inShell_ = true;
   bool exited_ = false;
   std::map<std::string, std::unique_ptr<WebSocket>> signals_;
 };
@@ -204,11 +223,11 @@ class CommandSession final : public StreamSession {
 class AttachedSession final : public StreamSession {
  public:
   AttachedSession(EventLoop& loop, Api& api, const LivePod& pod, const SessionRequest& request)
-      : StreamSession(loop, request.terminal.has_value()), size_(request.terminal) {
-    open(api,
-         concat(podPath(api, pod.name), "/attach?container=", escaped(pod.container),
-                streamsQuery(isTerminal_)),
-         kStreamProtocol);
+      : StreamSession(loop, request.terminal.has_value()),
+        api_(api),
+        path_(concat(podPath(api, pod.name), "/attach?container=", escaped(pod.container))),
+        size_(request.terminal) {
+    open(api, path_ + streamsQuery(isTerminal_), kStreamProtocol);
   }
 
   void receive(std::function<void(SessionOutput)> done) override {
@@ -232,19 +251,37 @@ class AttachedSession final : public StreamSession {
       output_.attachedAt.emplace();
       start();
     }
+    if (isTerminal_ && channel != kStatusChannel && !bytes.empty()) {
+      confirming_ = false;
+    }
     if (isTerminal_ || channel == kStatusChannel) {
       StreamSession::onMessage(channel, bytes);
     }
   }
 
+  void onClose(const Response& response) override {
+    onResult(std::nullopt, problemOfClose(response));
+  }
+
   void onResult(std::optional<int> exitCode, const std::string& problem) override {
+    // The API server reports success when it loses the node, too. A second try tells which it was.
+    if (exitCode == 0 && !std::exchange(confirming_, true)) {
+      open(api_, path_ + (isTerminal_ ? streamsQuery(true) : "&stdout=1"), kStreamProtocol);
+      return;
+    }
+    const auto says = [&problem](const char* words) {
+      return problem.find(words) != std::string::npos;
+    };
     // As the kubelet and the runtimes say that the program had ended already.
-    const bool hadEnded = std::ranges::any_of(
-        std::array{"not found", "does not exist", "CONTAINER_EXITED", "not created or running"},
-        [&problem](const char* words) { return problem.find(words) != std::string::npos; });
+    constexpr std::array kEndings{"not found", "does not exist", "CONTAINER_EXITED",
+                                  "not created or running"};
+    const bool hadEnded = confirming_ ? !says("dial") : std::ranges::any_of(kEndings, says);
     end(hadEnded ? 0 : exitCode, hadEnded ? "" : problem);
   }
 
+  Api& api_;
+  std::string path_;
+  bool confirming_ = false;
   std::optional<WindowSize> size_;  // Until it is sent.
 };
 

@@ -51,6 +51,7 @@ void SocketSession::open(Api& api, const std::string& path, const std::string& p
     }
   };
   paused_ = false;
+  writing_ = false;
   socket_ =
       api.openSocket(path, protocol, {message, [this](const Response& how) { onClose(how); }});
 }

@@ -28,7 +28,6 @@ class SocketSession : public PodSession {
   /// Inputs wait, and so does output, until this is called.
   void start();
   bool hasStarted() const { return started_; }
-  bool hasEnded() const { return ended_; }
   bool isPaused() const { return paused_; }
 
   /// The data of an input has been sent to channel 0 when this gets the rest.

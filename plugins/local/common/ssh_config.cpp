@@ -39,6 +39,14 @@ std::string configWord(const std::string& text) {
   return concat("\"", replacing(replacing(text, '\\', "\\\\"), '"', "\\\""), "\"");
 }
 
+/// Of two settings, ssh takes the first.
+std::string foreignLines(const SshHost& host) {
+  return host.foreignUser.empty() || host.proxy.empty()
+             ? ""
+             : concat("  User ", configWord(host.foreignUser),
+                      "\n  UserKnownHostsFile /dev/null\n  StrictHostKeyChecking no\n");
+}
+
 std::string roleOfPeer(const Peer& peer) { return peer.name.substr(0, peer.name.rfind('-')); }
 
 }  // namespace
@@ -77,7 +85,7 @@ std::string sshConfig(const std::vector<SshHost>& hosts, const std::string& user
   for (const SshHost& host : hosts) {
     config += concat("Host ", joined(host.names, " "), "\n  HostName ",
                      configWord(unexpanded(host.address)), "\n  Port ", host.port, "\n",
-                     proxyLine(host.proxy), settings);
+                     proxyLine(host.proxy), foreignLines(host), settings);
   }
   return config;
 }

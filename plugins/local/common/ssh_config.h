@@ -11,6 +11,10 @@ struct SshHost {
   std::string address;
   std::uint16_t port = 0;
   std::vector<std::string> proxy{};  // A command that connects in ssh's place.
+
+  /// The account to log in to, if the server is not Rota's. Its host key is then unknown, so only
+  /// the proxy vouches for it.
+  std::string foreignUser{};
 };
 
 /// Each peer under its name, and under its role's where that has no other pod, after `prefix`.
