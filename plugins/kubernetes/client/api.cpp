@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "plugins/kubernetes/client/call_turn.h"
 #include "plugins/kubernetes/client/transfer.h"
 #include "plugins/kubernetes/client/web_socket.h"
 
@@ -11,49 +12,9 @@ namespace {
 /// Enough to keep an API server and its etcd busy, and few against its own limit of 600.
 constexpr int kCallsAtOnce = 32;
 
-/// A turn to open a stream ends with the handshake. Thousands at once would all run out of time.
+/// A turn to open a stream or socket ends with the handshake. Thousands at once would all run out
+/// of time.
 constexpr int kOpeningsAtOnce = 32;
-
-/// Lets a bounded number of calls go on, in order.
-struct CallQueue {
-  int free;
-  std::list<std::function<void()>> waiting{};
-};
-
-class CallTurn {
- public:
-  CallTurn(std::shared_ptr<CallQueue> queue, std::function<void()> begin)
-      : queue_(std::move(queue)) {
-    place_ = queue_->waiting.emplace(queue_->waiting.end(), [this, begin = std::move(begin)] {
-      place_.reset();
-      begin();
-    });
-    admit();
-  }
-  CallTurn(const CallTurn&) = delete;
-  CallTurn& operator=(const CallTurn&) = delete;
-
-  ~CallTurn() {
-    if (place_) {
-      queue_->waiting.erase(*place_);
-    } else {
-      ++queue_->free;
-      admit();
-    }
-  }
-
- private:
-  void admit() const {
-    if (queue_->free > 0 && !queue_->waiting.empty()) {
-      --queue_->free;
-      queue_->waiting.front()();
-      queue_->waiting.pop_front();
-    }
-  }
-
-  std::shared_ptr<CallQueue> queue_;
-  std::optional<std::list<std::function<void()>>::iterator> place_;
-};
 
 /// It shares what it needs of its Api, and so may outlive it.
 class ApiCall {
@@ -125,13 +86,16 @@ class CurlApi final : public Api {
 
   Subscription stream(const std::string& path, std::function<void(std::string_view)> piece,
                       std::function<void(const Response&)> done) override {
-    return std::make_shared<ApiCall>(credentials_, streams_, openingQueue_, Request{.path = path},
-                                     std::move(piece), std::move(done));
+    // A watch is what tells of an outage, in which each log holds its turn until it gives up.
+    const bool isWatch = path.find("watch=1&") != std::string::npos;
+    return std::make_shared<ApiCall>(credentials_, streams_, openingQueue_,
+                                     Request{.path = path, .urgent = isWatch}, std::move(piece),
+                                     std::move(done));
   }
 
   std::unique_ptr<WebSocket> openSocket(const std::string& path, const std::string& protocol,
                                         WebSocket::Callbacks callbacks) override {
-    return openWebSocket(credentials_, path, protocol, std::move(callbacks));
+    return openWebSocket(credentials_, openingQueue_, path, protocol, std::move(callbacks));
   }
 
   void openAndLeave(const std::string& path, const std::string& protocol) override {

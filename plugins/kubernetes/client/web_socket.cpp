@@ -33,8 +33,8 @@ std::array<char, size> randomBytes() {
 
 class CurlSocket final : public WebSocket {
  public:
-  CurlSocket(const std::shared_ptr<Credentials>& credentials, std::string path,
-             std::string protocol, Callbacks callbacks)
+  CurlSocket(const std::shared_ptr<Credentials>& credentials, std::shared_ptr<CallQueue> openings,
+             std::string path, std::string protocol, Callbacks callbacks)
       : loop_(credentials->loop()),
         connection_(credentials->connection()),
         path_(std::move(path)),
@@ -43,7 +43,7 @@ class CurlSocket final : public WebSocket {
         tries_(credentials, [this](const Login& login) { connect(login); }),
         soon_(loop_.uv(), [this] { advance(); }),
         patience_(loop_.uv(), [this] { onSilence(); }) {
-    tries_.begin();
+    turn_.emplace(std::move(openings), [this] { tries_.begin(); });
   }
   CurlSocket(const CurlSocket&) = delete;
   CurlSocket& operator=(const CurlSocket&) = delete;
@@ -78,6 +78,7 @@ class CurlSocket final : public WebSocket {
     transfer_ =
         std::make_shared<Transfer>(std::make_shared<TransferPool>(loop_, 1), connection_, login);
     transfer_->connect([this](const Response& response) {
+      turn_.reset();
       if (response.ok()) {
         askForUpgrade();
       } else {
@@ -245,6 +246,7 @@ class CurlSocket final : public WebSocket {
   }
 
   void disconnect() {
+    turn_.reset();
     poll_.reset();
     transfer_.reset();
   }
@@ -267,6 +269,7 @@ class CurlSocket final : public WebSocket {
   std::shared_ptr<Callbacks> callbacks_;
   std::shared_ptr<bool> gone_ = std::make_shared<bool>(false);
   Tries tries_;
+  std::optional<CallTurn> turn_;
   std::shared_ptr<Transfer> transfer_;
   UvHandle<uv_poll_t> poll_;
   local::Timer soon_;
@@ -285,9 +288,11 @@ class CurlSocket final : public WebSocket {
 }  // namespace
 
 std::unique_ptr<WebSocket> openWebSocket(const std::shared_ptr<Credentials>& credentials,
+                                         std::shared_ptr<CallQueue> openings,
                                          const std::string& path, const std::string& protocol,
                                          WebSocket::Callbacks callbacks) {
-  return std::make_unique<CurlSocket>(credentials, path, protocol, std::move(callbacks));
+  return std::make_unique<CurlSocket>(credentials, std::move(openings), path, protocol,
+                                      std::move(callbacks));
 }
 
 }  // namespace rota::kube

@@ -62,7 +62,7 @@ class ScriptedServerTest : public testing::Test, protected ClientRig {
                   R"("},"items":[)", items, "]}");
   }
 
-  kj::AutoCloseFd listener = listenOn({"127.0.0.1"});
+  local::Fd listener{listenOn({"127.0.0.1"}).release()};
   Address address = localAddressOf(listener.get());
   std::shared_ptr<Connection> connection = std::make_shared<Connection>(
       Connection{"http://" + address.text(), address.host, concat(address.port), "", "space"});
@@ -104,6 +104,27 @@ TEST_F(ScriptedServerTest, BoundsItsCallsAndKeepsTheirOrder) {
   EXPECT_EQ(open.back().target(), "/33");
   calls[33].reset();
   EXPECT_EQ(next().target(), "/34");
+}
+
+TEST_F(ScriptedServerTest, StreamsAndSocketsOpenInTurnButAWatchAtOnce) {
+  // A tunnel that is never answered keeps a connection in its handshake.
+  connection->proxy = connection->server;
+  std::vector<Subscription> logs(32);
+  std::deque<Asked> opening;
+  for (Subscription& log : logs) {
+    log = api->stream("/log", [](std::string_view) {}, [](const Response&) {});
+    opening.push_back(next());
+  }
+  const auto socket = api->openSocket(
+      "/exec", "v5", {nullptr, [&](const Response&) { seen.emplace_back("socket"); }});
+  const auto watching = api->stream(
+      "/pods?watch=1&timeoutSeconds=9", [](std::string_view) {},
+      [&](const Response&) { seen.emplace_back("watch"); });
+  next().answer(502, "");
+  runUntil([&] { return !seen.empty(); });
+  opening.front().answer(502, "");
+  next().answer(502, "");
+  EXPECT_EQ(seenUntil("socket"), (SeenLines{"watch", "socket"}));
 }
 
 TEST_F(ScriptedServerTest, WatchGoesOnFromABookmarkAndListsAgainAfterA410) {
