@@ -132,8 +132,8 @@ mounts:
   - {path: /etc/libibverbs.d, hostPath: /etc/libibverbs.d, multiPod: true, readOnly: true}
 )",
         {kAbsentTools});
-  const std::string distributed = submitDlts(
-      R"("cmd": "work", "jobtrainingtype": "PSDistJob", "numps": 1, "numpsworker": 2)");
+  const std::string distributed =
+      submitDlts(R"("cmd": "work", "jobtrainingtype": "PSDistJob", "numps": 1, "numpsworker": 2)");
   for (const std::string& name : awaitPods(distributed, 2)) {
     const Json pod = get("pods/" + name);
     EXPECT_EQ(mountedAt(pod, "/dev/infiniband").first.fields("hostPath.path"), "/dev/infiniband");
@@ -213,8 +213,7 @@ TEST_F(SpecsInTheApi, EverySampleIsAccepted) {
     skipTest(samples.string() + " is absent");
   }
   addNode(R"({"status":{"allocatable":{"cpu":"200","memory":"200Gi","nvidia.com/gpu":"20"}}})");
-  begin("queues: {default: {kubernetes: {allow: [anyUser, 'claim:*']}}}",
-        {kAbsentTools});
+  begin("queues: {default: {kubernetes: {allow: [anyUser, 'claim:*']}}}", {kAbsentTools});
   std::map<std::string, std::size_t> pods;
   for (const auto& entry : fs::directory_iterator(samples)) {
     if (entry.path().extension() == ".yaml") {
@@ -236,7 +235,8 @@ TEST_F(SpecsInPods, DollarsArriveUntouchedUnlessAManifestExpandsThem) {
 env: {TEXT: "$(ROTA_JOB_ID) $$(A) $$"}
 command: [sh, -c, 'printf "%s\n" "$TEXT" "$@"', sh, "$(TEXT)", "$$(TEXT)", "$$", "$(", "é$"]
 )yaml"));
-  const std::string manifest = submitFile(concat(R"yaml(
+  const std::string manifest =
+      submitFile(concat(R"yaml(
 apiVersion: batch/v1
 kind: Job
 spec:
@@ -244,7 +244,7 @@ spec:
     spec:
       containers:
         - {name: a, image: ")yaml",
-                                                 kImage, R"yaml(", resources: {requests: {cpu: 10m}},
+                        kImage, R"yaml(", resources: {requests: {cpu: 10m}},
            env: [{name: A, value: "1$$"}, {name: B, value: "$(A)2"},
                  {name: SPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}},
                  {name: C, value: "$(B) $(SPACE)"}],
@@ -274,7 +274,7 @@ TEST_F(SpecsInPods, HostPathsAreMountedWithTheOwnersRights) {
 
   EXPECT_TRUE(mentions(outputOf(job), {"0 1 2\n", "Read-only file system"}));
   EXPECT_EQ(read("share/result"), "done\n");
-  struct stat result {};
+  struct stat result{};
   ASSERT_EQ(stat((share / "result").c_str(), &result), 0);
   EXPECT_EQ(result.st_uid, kUidOfAda);
   await(gang, "finished");
@@ -362,7 +362,8 @@ podTemplate: {spec: {containers: [{env: [
   EXPECT_EQ(outputOf(acting), "admin=0\n" + space);
   await(onHost, "finished");
 
-  const std::string held = submitInImage("true", {"--queue=trusted", "--host-network", "--suspend"});
+  const std::string held =
+      submitInImage("true", {"--queue=trusted", "--host-network", "--suspend"});
   EXPECT_TRUE(fails(rota({"update", held, "queue=default"}), 1, {"does not allow", "hostNetwork"}));
   EXPECT_EQ(json({"list", "--all", "--queue", "default"}).each("id"), Words{plain});
 }

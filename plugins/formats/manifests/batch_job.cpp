@@ -73,14 +73,18 @@ std::vector<std::string> codesMatching(const SourceField& test) {
 }
 
 // Rota knows one condition, the node's fault, and retries it for free or not at all.
-void translateConditions(const SourceField& conditions, const std::string& action, Draft& job) {
+void translateConditions(const SourceField& conditions, const std::string& action,
+                         Translation& to) {
   for (const SourceField& condition : conditions.items()) {
     if (condition["type"].text() != "DisruptionTarget" || !condition["status"].isTrue(true)) {
       condition.warn("is ignored: of a pod's conditions, Rota knows only DisruptionTarget");
     } else if (action == "Count") {
       condition.warn("is ignored: a node's fault spends no retry");
     } else if (action != "Ignore") {
-      job.set({"retryLost"}, "false", condition);
+      to.job.set({"retryLost"}, "false", condition);
+      if (to.onKubernetes) {
+        condition.warn("holds only for a lost node: a pod that is evicted runs again, for free");
+      }
     }
   }
 }
@@ -100,7 +104,7 @@ void translateFailurePolicy(const SourceField& policy, const std::string& contai
     const std::string action =
         rule["action"].required().choice({"FailJob", "FailIndex", "Ignore", "Count"}, "");
     const SourceField test = rule["onExitCodes"];
-    translateConditions(rule["onPodConditions"], action, to.job);
+    translateConditions(rule["onPodConditions"], action, to);
     if (!test) {
       if (!rule["onPodConditions"]) {
         rule.refuse("needs onExitCodes or onPodConditions");

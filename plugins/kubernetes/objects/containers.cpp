@@ -67,6 +67,17 @@ void setLimit(const Json& written, const std::string& name, bool byDefault, Json
   }
 }
 
+void renameGpus(Json& container, const std::string& gpuResource) {
+  for (const char* side : {"requests", "limits"}) {
+    if (fieldOf(fieldOf(container, "resources"), side).contains(kTemplateGpu)) {
+      Json& amounts = container["resources"][side];
+      Json count = std::move(amounts[kTemplateGpu]);
+      amounts.erase(kTemplateGpu);
+      amounts[gpuResource] = std::move(count);
+    }
+  }
+}
+
 // Any other may be a secret.
 bool isOpenVariable(const std::string& name) {
   static const std::vector<std::string> kNames{"ROTA_JOB_ID",
@@ -214,6 +225,9 @@ void setResources(PodParts& parts) {
   }
   if (written.contains("claims")) {
     resources["claims"] = written["claims"];
+  }
+  for (Json* container : parts.containers()) {
+    renameGpus(*container, gpuResource);
   }
   parts.main()["resources"] = std::move(resources);
 }

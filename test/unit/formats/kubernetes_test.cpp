@@ -163,6 +163,14 @@ TEST(KeptTemplate, WarnsOnlyOfWhatKubernetesWillNotGet) {
   EXPECT_TRUE(begins(job.warnings[3], R"(f:9: the ConfigMap "settings" is not created)"));
 }
 
+TEST(KeptTemplate, WarnsThatAnEvictionFailsNoJob) {
+  const std::string text = R"({apiVersion: batch/v1, kind: Job, spec: {
+    podFailurePolicy: {rules: [{action: FailJob, onPodConditions: [{type: DisruptionTarget}]}]},
+    template: {spec: {containers: [{image: i, command: [c]}]}}}})";
+  EXPECT_EQ(placesIn(jobOf(text)), Texts{"f:2: spec.podFailurePolicy.rules.0.onPodConditions.0"});
+  EXPECT_EQ(jobOf(text, true).warnings, Texts());
+}
+
 TEST(KeptTemplate, NamesItsMainContainerAndGivesTheGroupItsPolicy) {
   const std::string text = R"(apiVersion: kubeflow.org/v1
 kind: PyTorchJob

@@ -164,6 +164,15 @@ TEST(Objects, RequestWhatIsBooked) {
             "{limits:{},requests:{cpu:1500m}}");
 }
 
+TEST(Objects, CallEachContainersGpusAsTheClusterDoes) {
+  Launch launch = launchOfFile(R"({image: i, resources: {gpu: 3},
+      podTemplate: {spec: {containers: [{}, {resources: {limits: {nvidia.com/gpu: 1}}}]}}})");
+  launch.container.edit().config.gpuResource = "amd.com/gpu";
+  const Made made(launch);
+  EXPECT_EQ(made.main("/resources/limits"), "{amd.com/gpu:2}");
+  EXPECT_EQ(made.pod("/spec/containers/1/resources"), "{limits:{amd.com/gpu:1}}");
+}
+
 TEST(Objects, LetATemplateThroughButNotRotasMarks) {
   const Made made(R"(image: i
 podTemplate:

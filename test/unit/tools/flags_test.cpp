@@ -100,6 +100,30 @@ TEST(SubmitFlags, AddToTheFilesEndpointsAndData) {
                       mounts: [/a, 'v:/b'], stageIn: ['s:c=d', 's:a=b']})"));
 }
 
+TEST(SubmitFlags, SetTheKubernetesBlockOfAJobWithAnImage) {
+  EXPECT_EQ(jobOf({"--image=i", "--account", "--sudo", "--run-as-user=0", "--host-network",
+                   "--pull-secrets=a,b", "--tolerations=team=a:NoSchedule,spot"}),
+            jobIn(R"({image: i, kubernetes: {account: true, sudo: true, runAsUser: 0,
+                      hostNetwork: true, pullSecrets: [a, b],
+                      tolerations: [{key: spot}, {key: team, value: a, effect: NoSchedule}]}})"));
+  EXPECT_EQ(jobOf({"--sudo", "--", "ls"}), "--sudo: needs a job with an image");
+  EXPECT_EQ(jobOf({"--on-host"}, "{image: i, command: c, kubernetes: {sudo: true}}"),
+            jobIn("command: c"));
+}
+
+TEST(UpdateCommand, RefusesAGroupThatIsWrittenWrong) {
+  for (const auto& [change, problem] : std::map<std::string, std::string>{
+           {"minResources=4", "like cpu=4,memory=16Gi,gpu=2"},
+           {"minResources=cpu=1,", "like cpu=4,memory=16Gi,gpu=2"},
+           {"minResources=gpu=1,nvidia.com/gpu=1", R"("gpu" is given twice)"},
+           {"minResources=gpus=1", "is not cpu, memory, gpu or a name with a domain"},
+           {"minResources=gpu=0.5", "whole number"},
+           {"minMember=0", "minMember=none"}}) {
+    const std::string error = usageErrorOf({"update", "3", change});
+    EXPECT_NE(error.find(problem), std::string::npos) << error;
+  }
+}
+
 TEST(SubmitFlags, OnHostDropsImagesAndACommandSparesHelpers) {
   EXPECT_EQ(jobOf({"--on-host"}, "{image: i, stageIn: 's:a=b'}"),
             "job.yaml:1: command: must name a program");
