@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/endpoint_spec.h"
+#include "core/image_groups.h"
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/leave.h"
@@ -98,6 +99,9 @@ ContainerLaunch GangLaunch::containerOf(const Cluster& cluster, const Shared<Job
   // A pod reaches what lies below an allowed host path through that path.
   for (const std::string& root : rules.storage.allowMounts.hostPaths) {
     container.rules.allow.push_back(concat(leave::kHostPath, root));
+  }
+  if (!canHaveStrictGroups(cluster, gang_)) {
+    container.rules.allow.emplace_back(kImageGroups);
   }
   const auto given = std::ranges::find(secrets_.given.roles, role.name, &RoleEnvironment::role);
   if (given != secrets_.given.roles.end()) {

@@ -5,6 +5,7 @@
 #include "core/needs.h"
 #include "core/pod_names.h"
 #include "core/spec.h"
+#include "core/tolerations.h"
 
 namespace rota {
 
@@ -65,14 +66,8 @@ const Taint* firstUntolerated(const NodeInfo& node, const std::vector<Taint>& to
   if (!node.kubernetes) {
     return nullptr;
   }
-  const auto covers = [](const std::string& tolerated, const std::string& actual) {
-    return tolerated.empty() || tolerated == actual;
-  };
   for (const Taint& taint : node.kubernetes->taints) {
-    if (std::ranges::none_of(tolerations, [&](const Taint& toleration) {
-          return covers(toleration.key, taint.key) && covers(toleration.value, taint.value) &&
-                 covers(toleration.effect, taint.effect);
-        })) {
+    if (!tolerates(tolerations, taint)) {
       return &taint;
     }
   }

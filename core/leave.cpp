@@ -5,6 +5,7 @@
 
 #include "core/kubernetes.h"
 #include "core/mounts.h"
+#include "core/tolerations.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -12,9 +13,9 @@ namespace {
 
 constexpr std::array kPlainLeave{leave::kPrivileged, leave::kHostNetwork, leave::kAnyUser,
                                  leave::kSudo};
-constexpr std::array kNamedLeave{leave::kServiceAccount, leave::kSecret,
-                                 leave::kConfigMap,      leave::kClaim,
-                                 leave::kPriorityClass,  leave::kSchedulerQueue};
+constexpr std::array kNamedLeave{
+    leave::kServiceAccount, leave::kSecret,         leave::kConfigMap, leave::kClaim,
+    leave::kPriorityClass,  leave::kSchedulerQueue, leave::kToleration};
 
 std::vector<std::string> leaveAskedFor(const JobSpec& spec, const Queue& queue) {
   const KubernetesOptions& options = kubernetesOf(spec);
@@ -34,6 +35,9 @@ std::vector<std::string> leaveAskedFor(const JobSpec& spec, const Queue& queue) 
       leave::kSchedulerQueue, options.schedulerQueue);
   for (const std::string& secret : options.pullSecrets) {
     ask(std::ranges::count(rules.pullSecrets, secret) == 0, leave::kSecret, secret);
+  }
+  for (const Taint& toleration : options.tolerations) {
+    ask(needsLeave(toleration, spec, rules), leave::kToleration, reachOf(toleration));
   }
   for (const Mount& mount : spec.mounts) {
     ask(!mount.claim.empty() && findVolume(queue.rules.storage, mount.claim) == nullptr,

@@ -4,6 +4,7 @@
 
 #include "plugins/kubernetes/objects/objects.h"
 #include "test/kube/launcher_fixture.h"
+#include "test/kube/tools_image.h"
 #include "test/unit/kubernetes/launches.h"
 
 namespace rota::e2e {
@@ -207,6 +208,37 @@ TEST_F(SpecsInTheApi, PullSecretsAreTheQueuesAndThoseThatItAllows) {
                     {"does not allow", "secret:bob-hub"}));
 }
 
+TEST_F(SpecsInTheApi, AnImagesGroupsAreLeftOutWhereTheNodeCanDoThat) {
+  const std::string newer = addNode(R"({"status":{"features":{"supplementalGroupsPolicy":true}}})");
+  const std::string older = addNode();
+  begin(R"(queues: {default: {}, trusted: {kubernetes: {allow: [anyUser]}},
+                    anywhere: {kubernetes: {placement: kube-scheduler}}})");
+  const auto isStrict = [this](const std::string& queue, const std::string& node) {
+    const auto job = submitInImage("work", {"--queue", queue, "--node-selector", "node=" + node});
+    return mentions(podObjectOf(job).fields("spec.securityContext"), {"Strict"});
+  };
+  EXPECT_TRUE(isStrict("default", newer));
+  EXPECT_FALSE(isStrict("default", older));
+  EXPECT_FALSE(isStrict("trusted", newer));
+  EXPECT_FALSE(isStrict("anywhere", newer));
+  api("PATCH", concat("/api/v1/nodes/", older, "/status"),
+      R"({"status":{"features":{"supplementalGroupsPolicy":true}}})");
+  until("its feature", [&] { return bool(mentions(node(older).fields("features"), {"strict"})); });
+  EXPECT_TRUE(isStrict("anywhere", older));
+}
+
+TEST_F(SpecsInTheApi, ATaintedNodeTakesOnlyJobsWithLeaveToTolerateIt) {
+  const std::string node =
+      addNode(R"({"spec":{"taints":[{"key":"team","value":"a","effect":"NoSchedule"}]}})");
+  begin("queues: {default: {}, a: {kubernetes: {allow: ['toleration:team=a']}}}");
+  write("job.yaml", R"({apiVersion: batch/v1, kind: Job, spec: {template: {spec: {
+      tolerations: [{key: team, value: a}], containers: [{name: a, image: any}]}}}})");
+  EXPECT_TRUE(fails(rota({"submit", "job.yaml"}), 1, {"does not allow", "toleration:team=a"}));
+  const std::string job = linesOf(ok({"submit", "--queue", "a", "job.yaml"})).at(0);
+  awaitObject("pods/" + podOf(job), "spec.nodeName", node);
+  EXPECT_TRUE(mentions(ok({"nodes"}), {node + ": tainted team=a:NoSchedule"}));
+}
+
 TEST_F(SpecsInTheApi, EverySampleIsAccepted) {
   const Path samples = Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples";
   if (!fs::exists(samples)) {
@@ -281,6 +313,18 @@ TEST_F(SpecsInPods, HostPathsAreMountedWithTheOwnersRights) {
   // A link does not lead out of the allowed path.
   awaitWhy(linked, {"subPath"});
   EXPECT_EQ(rota({"logs", linked}).out, "");
+}
+
+using SlowSpecsInPods = SpecsInPods;
+
+TEST_F(SlowSpecsInPods, AFolderThatAMountCreatesIsTheOwners) {
+  const Path share = folderOnNodes("share");
+  begin(concat("volumes: {work: ", share.string(), "}"), {"toolsImage: " + toolsImageIn(*lab)});
+  EXPECT_EQ(outputOf(submitFile(smallJob(R"(
+mounts: [{path: /own, volume: work, subPath: "{user}/runs", create: true}]
+command: echo done >/own/result; stat -c %u /own)"))),
+            concat(kUidOfAda, "\n"));
+  EXPECT_EQ(read("share/ada/runs/result"), "done\n");
 }
 
 TEST_F(SpecsInPods, AManifestsTemplatePassesThrough) {

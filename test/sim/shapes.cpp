@@ -131,7 +131,7 @@ QueueConfig drawQueue(const std::string& name, Random& random) {
   }
   rules.kubernetes.placement = random.among({"rota", "rota", "kube-scheduler", "volcano"});
   if (!random.oneIn(4)) {
-    rules.kubernetes.allow = {"hostNetwork"};
+    rules.kubernetes.allow = {"hostNetwork", "toleration:*"};
   }
   return queue;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/image_groups.h"
 #include "core/kubernetes.h"
 #include "core/resources.h"
 #include "plugins/formats/kubernetes_quantity.h"
@@ -38,6 +39,7 @@ NodeFacts readNodeFacts(JsonView node) {
   NodeFacts facts{
       .ready = status["conditions"].itemWith("type", "Ready")["status"].text() == "True",
       .cordoned = node["spec"]["unschedulable"].isTrue(),
+      .strictGroups = status["features"]["supplementalGroupsPolicy"].isTrue(),
       .allocatable = amountsIn(status["allocatable"]),
       .pods = amountIn(status["allocatable"]["pods"])};
   for (const auto& [name, value] : node["metadata"]["labels"].members()) {
@@ -91,6 +93,9 @@ NodeInfo nodeInfoOf(const std::string& name, const NodeFacts& node, const Load& 
   const Resources whole = withGpusApart(node.allocatable, config.gpuResource);
   info.capacity = atLeastZero(sumOf(whole, withGpusApart(load.amounts, config.gpuResource), -1));
   info.labels = node.labels;
+  if (node.strictGroups) {
+    info.features.emplace_back(kStrictGroups);
+  }
   const auto type = std::ranges::find(node.labels, config.gpuTypeLabel, &Variable::name);
   for (std::uint32_t gpu = 0; gpu < std::min(whole.gpu / kWhole, kMostListedGpus); ++gpu) {
     info.gpus.push_back({gpu, type == node.labels.end() ? "" : type->value});

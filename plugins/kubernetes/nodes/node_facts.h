@@ -11,6 +11,7 @@ namespace rota::kube {
 struct NodeFacts {
   bool ready = false;
   bool cordoned = false;
+  bool strictGroups = false;
   Resources allocatable{};
   std::int64_t pods = 0;
   std::vector<Variable> labels{};

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/image_groups.h"
 #include "core/kubernetes.h"
+#include "core/leave.h"
 #include "core/resources.h"
 #include "core/spec.h"
 #include "core/wording.h"
@@ -166,6 +168,10 @@ void chooseIdentity(PodParts& parts, std::optional<Identity> onMachine) {
   parts.main()["securityContext"].update(ids);
   for (const auto& [field, id] : ids.items()) {
     parts.spec()["securityContext"].emplace(field, id);
+  }
+  const KubernetesRules& rules = parts.given.rules;
+  if (!hasLeave(rules, leave::kAnyUser) && !hasLeave(rules, kImageGroups)) {
+    parts.spec()["securityContext"].emplace("supplementalGroupsPolicy", "Strict");
   }
   if (!options.sudo) {
     for (Json* container : parts.containers()) {

@@ -8,6 +8,7 @@
 #include "core/checking.h"
 #include "core/kubernetes.h"
 #include "core/leave.h"
+#include "core/tolerations.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
 #include "plugins/kubernetes/objects/labels.h"
@@ -117,6 +118,9 @@ class TemplateGuard {
     checkPod(spec);
     checkPodContext(spec["securityContext"]);
     checkAffinity(spec["affinity"]);
+    for (const TemplateField& toleration : spec["tolerations"].items()) {
+      checkToleration(toleration);
+    }
     for (const TemplateField& volume : spec["volumes"].items()) {
       checkVolume(volume);
     }
@@ -195,14 +199,14 @@ class TemplateGuard {
         // Checked in this class.
         "containers", "initContainers", "volumes", "securityContext", "affinity", "hostNetwork",
         "hostPID", "hostIPC", "serviceAccountName", "serviceAccount",
-        "automountServiceAccountToken", "imagePullSecrets", "priorityClassName",
+        "automountServiceAccountToken", "imagePullSecrets", "priorityClassName", "tolerations",
         // Rota sets these itself.
         "restartPolicy", "terminationGracePeriodSeconds", "activeDeadlineSeconds", "hostname",
         "subdomain", "schedulerName",
         // These concern the pod alone.
-        "nodeSelector", "tolerations", "topologySpreadConstraints", "dnsPolicy", "dnsConfig",
-        "hostAliases", "setHostnameAsFQDN", "enableServiceLinks", "shareProcessNamespace", "os",
-        "readinessGates", "hostUsers"};
+        "nodeSelector", "topologySpreadConstraints", "dnsPolicy", "dnsConfig", "hostAliases",
+        "setHostnameAsFQDN", "enableServiceLinks", "shareProcessNamespace", "os", "readinessGates",
+        "hostUsers"};
     know(spec, kKnown);
     if (spec["hostNetwork"].isTrue() && !kubernetesOf(job_).hostNetwork) {
       spec["hostNetwork"].refuse("needs `kubernetes.hostNetwork`, so that Rota books the ports");
@@ -222,6 +226,16 @@ class TemplateGuard {
     }
     const std::string priority = spec["priorityClassName"].text();
     need(!priority.empty(), leave::kPriorityClass, priority);
+  }
+
+  // The job's own count where Rota chooses nodes, and need leave.
+  void checkToleration(const TemplateField& toleration) const {
+    const bool hasValue = isAmong(toleration["operator"].text(), {"", "Equal"});
+    const Taint reach{toleration["key"].text(), hasValue ? toleration["value"].text() : "",
+                      toleration["effect"].text()};
+    if (!tolerates(kubernetesOf(job_).tolerations, reach)) {
+      toleration.refuse("needs the same in the job's `kubernetes.tolerations`");
+    }
   }
 
   // A pod that must stay away from others also keeps them away, from as much as a whole zone.
@@ -247,6 +261,7 @@ class TemplateGuard {
           "fsGroupChangePolicy", "supplementalGroups", "supplementalGroupsPolicy"});
     checkSharedContext(context);
     need(context["fsGroup"] || !context["supplementalGroups"].items().empty(), leave::kAnyUser);
+    need(!isAmong(context["supplementalGroupsPolicy"].text(), {"", "Strict"}), leave::kAnyUser);
   }
 
   void checkContainerContext(const TemplateField& context) {

@@ -18,6 +18,24 @@ std::string pathBelow(const std::string& folder, const std::string& rest) {
   return folder.empty() || rest.empty() ? folder + rest : concat(folder, "/", rest);
 }
 
+// Go reads a key in any case, so no other may pass for "type".
+bool isServiceAccountKey(const std::string& text) {
+  const Json key = Json::parse(text, nullptr, false);
+  std::size_t types = 0;
+  for (const auto& field : key.items()) {
+    types += lowered(field.key()) == "type" ? 1 : 0;
+  }
+  return types == 1 && fieldOf(key, "type") == "service_account";
+}
+
+// Without either, rclone takes the node's Google identity. Other kinds of key name files and URLs.
+bool bringsGoogleIdentity(const StoreSecret& secret) {
+  const auto& settings = secret.settings;
+  const auto key = std::ranges::find(settings, "service_account_credentials", &Setting::name);
+  return key == settings.end() ? std::ranges::count(settings, Setting{"anonymous", "true"}) > 0
+                               : isServiceAccountKey(key->value);
+}
+
 // The driver runs rclone as root on the node. Other types and settings make it read the node's
 // files, use the node's credentials or run a program.
 void checkUsersRemote(const StoreSecret& secret) {
@@ -43,6 +61,7 @@ void checkUsersRemote(const StoreSecret& secret) {
                                                   "project_number",
                                                   "bucket_policy_only",
                                                   "anonymous",
+                                                  "service_account_credentials",
                                                   "location",
                                                   "user",
                                                   "auth",
@@ -58,6 +77,12 @@ void checkUsersRemote(const StoreSecret& secret) {
       throw CannotRun(concat("on Kubernetes, the secret \"", secret.name,
                              "\" can be mounted only if it is shared, or its type is one of ",
                              joined(kTypes)));
+    }
+    if (name == "type" && isAmong(value, {"gcs", "google cloud storage"}) &&
+        !bringsGoogleIdentity(secret)) {
+      throw CannotRun(concat("on Kubernetes, the secret \"", secret.name,
+                             "\" can be mounted only if it is shared, is anonymous, or has a "
+                             "service account's key in service_account_credentials"));
     }
     if (!isAmong(name, kSettings)) {
       throw CannotRun(concat("on Kubernetes, the secret \"", secret.name,

@@ -157,7 +157,7 @@ TEST(BatchJob, ReadsLimitsForEachIndexAndFailureRules) {
     - {action: FailIndex, onExitCodes: {operator: In, values: [2, 3]}}
     - {action: FailJob, onExitCodes: {operator: NotIn, values: [1]}}
     - {action: FailJob, onPodConditions: [{type: DisruptionTarget}]})"));
-  EXPECT_EQ(job.warnings, Texts());
+  EXPECT_EQ(placesIn(job), Texts{"f:15: spec.podFailurePolicy.rules.3.onPodConditions.0"});
   EXPECT_EQ(job.spec.array, (ArraySpec{{{0, 4}}, 2, 3, false}));
   EXPECT_EQ(job.spec.retries, 1);
   EXPECT_FALSE(job.spec.retryLost);

@@ -64,7 +64,7 @@ TEST(Leave, IsNotNeededForWhatStaysInThePod) {
       'labels': {'app': 'a', 'gpuType': 'x', 'app.kubernetes.io/name': 'train'},
       'annotations': {'sidecar.istio.io/inject': 'false', 'prometheus.io/port': '1'}},
     'spec': {'hostPID': false, 'hostNetwork': false, 'automountServiceAccountToken': false,
-      'nodeName': null, 'serviceAccountName': '', 'tolerations': [{'key': 'k'}],
+      'nodeName': null, 'serviceAccountName': '', 'tolerations': [],
       'securityContext': {'runAsNonRoot': true, 'seccompProfile': {'type': 'RuntimeDefault'}},
       'affinity': {'podAntiAffinity': {'preferredDuringSchedulingIgnoredDuringExecution': []}},
       'volumes': [{'name': 'rotated', 'emptyDir': {'medium': 'Memory'}},
@@ -97,6 +97,8 @@ TEST(Leave, IsNeededForAPodsReach) {
        {"'securityContext': {'runAsUser': 0}", "anyUser"},
        {"'securityContext': {'runAsGroup': 0}", "anyUser"},
        {"'securityContext': {'fsGroup': 0}", "anyUser"},
+       {"'securityContext': {'supplementalGroupsPolicy': 'Merge'}", "anyUser"},
+       {"'tolerations': [{'operator': 'Exists'}]", "refused: spec.tolerations.0: needs the same"},
        {"'securityContext': {'supplementalGroups': [6]}", "anyUser"},
        {"'securityContext': {'sysctls': [{}]}", "privileged"},
        {"'securityContext': {'seLinuxOptions': {'type': 'spc_t'}}", "privileged"},
@@ -232,6 +234,32 @@ TEST(Leave, ARefusalNamesTheFieldThatIsPrivileged) {
             "for spec.containers.0.imagePullPolcy");
   queue.rules.kubernetes.allow = {"privileged"};
   EXPECT_FALSE(refuseWithoutLeave(job, queue, false));
+}
+
+TEST(Leave, IsNeededForATaintThatKeepsOthersOut) {
+  Queue queue{.name = "q"};
+  queue.rules.kubernetes = {.allow = {"toleration:spot*", "toleration:team=b"},
+                            .tolerations = {{"team", "a", "NoSchedule"}}};
+  const auto refusalOf = [&queue](const Taint& toleration) {
+    JobSpec job = jobWithTemplate("");
+    job.roles[0].resources->custom = {{"rdma/hca", 1}};
+    job.kubernetes.edit().tolerations = {toleration};
+    return refuseWithoutLeave(job, queue, false).value_or(Refusal()).message;
+  };
+  for (const Taint& free :
+       std::vector<Taint>{{"team", "a", "NoSchedule"},
+                          {"team", "b"},
+                          {"spot", "yes"},
+                          {"nvidia.com/gpu"},
+                          {"rdma/hca"},
+                          {"node.kubernetes.io/unreachable", "", "NoExecute"}}) {
+    EXPECT_EQ(refusalOf(free), "");
+  }
+  EXPECT_EQ(refusalOf({"team"}), R"(queue "q" does not allow "toleration:team" on Kubernetes)");
+  EXPECT_NE(refusalOf({"team", "c"}).find("toleration:team=c"), std::string::npos);
+  EXPECT_NE(refusalOf({"", "", "NoSchedule"}).find("toleration:*"), std::string::npos);
+  queue.rules.kubernetes.allow = {"toleration:*"};
+  EXPECT_EQ(refusalOf({}), "");
 }
 
 TEST(Leave, ByPatternNeverCoversRotasOwnObjects) {

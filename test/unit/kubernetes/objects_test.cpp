@@ -257,13 +257,23 @@ TEST(Objects, GiveTheStoresDriverOnlyRemotesThatStayOffTheNode) {
             "[rota-01234567-7-t0-a1-worker-0-store-0]\nsecret_access_key = `hush`\ntype = `s3`\n");
   EXPECT_EQ(made.pod("/spec/volumes/1/csi/volumeAttributes/remotePath"), "sets/x");
   EXPECT_EQ(made.objects.pod.body.find("hush"), std::string::npos);
-  for (const char* settings : {"type: local", "type: sftp", "type: s3, env_auth: true",
-                               "type: webdav, bearer_token_command: id"}) {
+  for (
+      const char* settings :
+      {"type: local", "type: sftp", "type: s3, env_auth: true",
+       "type: webdav, bearer_token_command: id", "type: gcs",
+       "type: gcs, service_account_credentials: ''",
+       R"(type: gcs, anonymous: true, service_account_credentials: '{"type": "external_account"}')",
+       R"(type: gcs, service_account_credentials: '{"type": "service_account", "TYPE": "a"}')"}) {
     Launch launch = launchWith(settings);
     EXPECT_NE(whyNotMade(launch).find("only if it is shared"), std::string::npos) << settings;
     launch.secrets[0].name = "shared.b";
     launch.mounts[0].store = "shared.b:sets";
     EXPECT_TRUE(whyNotMade(launch).starts_with("made")) << settings;
+  }
+  for (const char* settings :
+       {"type: gcs, anonymous: true",
+        R"(type: gcs, service_account_credentials: '{"type": "service_account"}')"}) {
+    EXPECT_TRUE(whyNotMade(launchWith(settings)).starts_with("made")) << settings;
   }
   EXPECT_TRUE(whyNotMade(launchWith(R"(type: s3, key: "a\ntype = local")")).ends_with("break"));
 }

@@ -102,7 +102,8 @@ TEST(SubmitFlags, AddToTheFilesEndpointsAndData) {
 
 TEST(SubmitFlags, SetTheKubernetesBlockOfAJobWithAnImage) {
   EXPECT_EQ(jobOf({"--image=i", "--account", "--sudo", "--run-as-user=0", "--host-network",
-                   "--pull-secrets=a,b", "--tolerations=team=a:NoSchedule,spot"}),
+                   "--pull-secrets=a,b", "--tolerations=team=a:NoSchedule,spot"},
+                  "image: old"),
             jobIn(R"({image: i, kubernetes: {account: true, sudo: true, runAsUser: 0,
                       hostNetwork: true, pullSecrets: [a, b],
                       tolerations: [{key: spot}, {key: team, value: a, effect: NoSchedule}]}})"));

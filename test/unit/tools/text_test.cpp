@@ -104,14 +104,14 @@ TEST(StatusText, ShowsTheKubernetesSideOfJobsNodesAndQueues) {
   const NodeStatus node{
       .name = "n1",
       .labels = {{"kubernetes.io/os", "linux"}, {"rack", "r1"}},
-      .kubernetes = KubernetesNode{.heldByOthers = {.gpu = 2000}, .taints = {taint}}};
+      .kubernetes = KubernetesNode{.heldByOthers = {.cpu = 100}, .taints = {taint}}};
   const std::string text =
       jobText({.spec = spec}, {}) + nodesText({node}, {}) +
       rulesText({.kubernetes = {.placement = "volcano", .allow = {"anyUser", "claim:*"}}});
   for (const char* part :
        {"host network; tolerates team=a:NoSchedule; minResources cpu 0.5; ",
         "its templates need secret:s\n", "/runs from claim runs\n", "rack=r1; 1 more in --json\n",
-        "n1: tainted team=a:NoSchedule; others' pods hold gpu 2\n",
+        "n1: tainted team=a:NoSchedule; others' pods hold cpu 0.1\n",
         "placed by volcano; leave for anyUser, claim:*"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;
   }
