@@ -82,6 +82,13 @@ class SpecsInPods : public SpecsTest<NodeTierTest> {
     return work / name;
   }
 
+  /// An API server without --allow-privileged does not, whatever Rota allows.
+  bool takesPrivilegedPods() const {
+    return request("POST", "pods?dryRun=All", R"({metadata: {name: a}, spec: {containers: [
+        {name: a, image: any, securityContext: {privileged: true}}]}})")
+               .code == 201;
+  }
+
   /// The queue `default` must refuse the job for want of `leave`. Returns its id in `trusted`.
   std::string submitOnlyWithLeave(const std::string& leave, const std::string& fields) const {
     write("job.yaml", smallJob(fields));
@@ -377,16 +384,20 @@ queues:
     kubernetes: {allow: [privileged, hostNetwork, "serviceAccount:trainer"]}
     allowMounts: {hostPaths: [)",
                share.string(), "]}"));
-  // Bit 21 is CAP_SYS_ADMIN, which only a privileged container can have.
+  // Bit 14 is CAP_IPC_LOCK, which RDMA needs and no container has by default.
   const std::string look = R"(
 command: |
-  echo admin=$((0x$(awk '/CapBnd/ {print $2}' /proc/self/status) >> 21 & 1))
+  echo lock=$((0x$(awk '/CapBnd/ {print $2}' /proc/self/status) >> 14 & 1))
   cat /host/note /var/run/secrets/kubernetes.io/serviceaccount/namespace 2>/dev/null || true
 )";
   const std::string plain = submitFile(smallJob(look));
   const std::string privileged = submitOnlyWithLeave(
       "spec.containers.0.securityContext.privileged",
       look + "podTemplate: {spec: {containers: [{securityContext: {privileged: true}}]}}");
+  const std::string capable = submitOnlyWithLeave(
+      "securityContext.capabilities.add", look +
+                                              "podTemplate: {spec: {containers: [{securityContext: "
+                                              "{capabilities: {add: [IPC_LOCK]}}}]}}");
   const std::string mounting = submitOnlyWithLeave(
       "hostPath:" + share.string(),
       concat(look, "podTemplate: {spec: {volumes: [{name: h, hostPath: {path: ", share.string(),
@@ -400,10 +411,15 @@ podTemplate: {spec: {containers: [{env: [
   {name: OWN, valueFrom: {fieldRef: {fieldPath: status.podIP}}},
   {name: NODES, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]}]}})");
 
-  EXPECT_EQ(outputOf(plain), "admin=0\n");
-  EXPECT_EQ(outputOf(privileged), "admin=1\n");
-  EXPECT_EQ(outputOf(mounting), "admin=0\nof the host\n");
-  EXPECT_EQ(outputOf(acting), "admin=0\n" + space);
+  EXPECT_EQ(outputOf(plain), "lock=0\n");
+  EXPECT_EQ(outputOf(capable), "lock=1\n");
+  if (takesPrivilegedPods()) {
+    EXPECT_EQ(outputOf(privileged), "lock=1\n");
+  } else {
+    awaitWhy(privileged, {"privileged: Forbidden: disallowed by cluster policy"});
+  }
+  EXPECT_EQ(outputOf(mounting), "lock=0\nof the host\n");
+  EXPECT_EQ(outputOf(acting), "lock=0\n" + space);
   await(onHost, "finished");
 
   const std::string held =

@@ -143,7 +143,8 @@ TEST(Objects, RunAsTheOwnerOrAsTheJobSays) {
   EXPECT_EQ(idsOf(launchOfFile(job + "kubernetes: {runAsUser: 0}")), "0:0");
 
   const Made withSidecar("image: i\npodTemplate: {spec: {containers: [{}, {name: s}]}}");
-  EXPECT_EQ(withSidecar.pod("/spec/securityContext"), "{runAsGroup:100,runAsUser:1000}");
+  EXPECT_EQ(withSidecar.pod("/spec/securityContext"),
+            "{runAsGroup:100,runAsUser:1000,supplementalGroupsPolicy:Strict}");
   EXPECT_EQ(withSidecar.pod("/spec/containers/1/securityContext"),
             "{allowPrivilegeEscalation:false}");
 }
