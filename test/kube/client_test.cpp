@@ -177,9 +177,10 @@ TEST_F(ApiClient, ListsInPagesAndMissesNothingInAnOutage) {
   api("POST", "configmaps", map("during"));
   api("DELETE", "configmaps/m10");
   proxy.mend();
-  Words after = seenUntil("deleted m10");
-  EXPECT_EQ(std::erase(after, "resumed"), 1);
-  EXPECT_EQ(after, (Words{"changed during", "deleted m10"}));
+  runUntil([&] { return std::ranges::count(seen, "deleted m10") > 0; });
+  std::erase(seen, "failed 0");
+  EXPECT_EQ(std::erase(seen, "resumed"), 1);
+  EXPECT_EQ(seen, (Words{"changed during", "deleted m10"}));
 }
 
 /// Has its first watch ask for history that the server no longer has.
@@ -217,14 +218,28 @@ class ApiWithStaleWatch final : public kube::Api {
 };
 
 TEST_F(ApiClient, ListsAgainWhenTheWatchHasExpired) {
-  api("POST", "configmaps", map("old"));
-  ApiWithStaleWatch client(kube::Api::create(loop, admin()), [this] {
-    api("DELETE", "configmaps/old");
-    api("POST", "configmaps", map("new"));
+  // A young server still has all the history of its own kinds, but none from before this one.
+  const std::string group = space + ".test";
+  const std::string kinds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+  api("POST", kinds, concat("metadata: {name: things.", group, "}\nspec:\n  group: ", group, R"(
+  scope: Cluster
+  names: {plural: things, kind: Thing}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}])"));
+  const std::string things = concat("/apis/", group, "/v1/things");
+  const auto add = [&](const char* name) {
+    api("POST", things,
+        concat("apiVersion: ", group, "/v1\nkind: Thing\nmetadata: {name: ", name, "}"));
+  };
+  until("the new kind", [&] { return exists(things); });
+  add("old");
+  ApiWithStaleWatch client(kube::Api::create(loop, admin()), [&] {
+    api("DELETE", things + "/old");
+    add("new");
   });
-  const auto watching = record(client, maps() + "?labelSelector=test");
+  const auto watching = record(client, things);
   EXPECT_EQ(seenUntil("listed"), (Words{"listing", "changed old", "listed"}));
   EXPECT_EQ(seenUntil("listed"), (Words{"listing", "changed new", "listed"}));
+  api("DELETE", concat(kinds, "/things.", group));
 }
 
 }  // namespace

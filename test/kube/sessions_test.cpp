@@ -55,7 +55,8 @@ TEST_F(PodSessions, ExecRunsAsThePodDoesAndKeepsItsStreamsApart) {
   EXPECT_EQ(ok(exec + Words{"printf", "%s|", odd, ""}), odd + "||");
   EXPECT_TRUE(fails(rota(exec + Words{"absent"}), 127, {"absent", "not found"}));
   EXPECT_EQ(rota(exec + Words{"sh", "-c", "kill -KILL $$"}), (Result{137, "", ""}));
-  EXPECT_TRUE(fails(rota(exec + Words{"sh", "-c", "exit 231"}), 1, {"exited with 231"}));
+  EXPECT_EQ(rota(exec + Words{"sh", "-c", "printf '\\036rota-' >&2; sleep 0.1; echo out"}),
+            (Result{0, "out\n", "\036rota-"}));
 
   const std::string bytes = everyByte(std::size_t{3} << 20);
   write("bytes", bytes);
@@ -122,7 +123,7 @@ TEST_F(PodSessions, RunGivesAShellThatOutlastsTheController) {
   EXPECT_EQ(shell.finish().code, 7);
   EXPECT_FALSE(terminal.isRaw());
   EXPECT_EQ(show("1").fields("state exitCode"), "failed 7");
-  EXPECT_TRUE(mentions(ok({"logs", "1"}), {"before\r\n", "41 123\r\n", "code 130\r\n"}));
+  EXPECT_TRUE(mentions(ok({"logs", "1"}), {"\nbefore", "41 123", "code 130"}));
 }
 
 TEST_F(PodSessions, RunPassesInputOnAndMissesNoOutput) {

@@ -25,22 +25,20 @@ constexpr char kResizeChannel = 4;
 constexpr char kCloseChannel = '\xff';
 constexpr char kPortDataChannel = 0;
 
-/// The API server reports success when it loses the node. So this code and 0 are sent for each
-/// other.
-constexpr int kCodeForSuccess = 231;
-
-/// Kubernetes can neither signal a command nor give it a variable, so a shell says its pid and then
-/// runs it. The shell itself says nothing of a signal. The arguments: kCodeForSuccess, TERM, rows,
-/// columns and the command.
+/// A shell runs the command, and marks its output with its own pid and the exit code. Kubernetes
+/// can neither signal a command nor give it a variable, and reports success when it loses the node.
+/// containerd never ends a session that has unread input, so the shell then reads it all.
+/// The arguments: TERM, rows, columns and the command.
 constexpr std::string_view kPidMark = "rota-pid ";
-constexpr const char* kRunCommand = R"sh([ -z "$2" ] || export TERM="$2"
-[ -z "$3" ] || stty rows "$3" cols "$4" 2>/dev/null
-[ $# -gt 4 ] || set -- "$@" "${SHELL:-$(command -v bash || echo /bin/sh)}"
+constexpr std::string_view kExitMark = "\036rota-exit ";
+constexpr const char* kRunCommand = R"sh([ -z "$1" ] || export TERM="$1"
+[ -z "$2" ] || stty rows "$2" cols "$3" 2>/dev/null
+[ $# -gt 3 ] || set -- "$@" "${SHELL:-$(command -v bash || echo /bin/sh)}"
 exec 3>&2 2>/dev/null
 trap : INT QUIT TERM USR1 USR2
-(exec 2>&3 3>&-; shift 4; echo "rota-pid $$"; exec "$@")
-set -- "$1" $?
-case $2 in 0) exit "$1" ;; "$1") exit 0 ;; *) exit "$2" ;; esac)sh";
+(exec 2>&3 3>&-; shift 3; echo "rota-pid $$"; exec "$@")
+printf '\036rota-exit %s %s.' $$ $? >&3
+[ -t 0 ] || cat >/dev/null || while read -r _; do :; done)sh";
 
 /// The arguments: the pid, which as a rule leads a process group, and the signals.
 constexpr const char* kSendSignals =
@@ -130,7 +128,6 @@ class CommandSession final : public StreamSession {
                                    "-c",
                                    kRunCommand,
                                    "rota",
-                                   concat(kCodeForSuccess),
                                    size ? request.term : "",
                                    size ? concat(size->rows) : "",
                                    size ? concat(size->columns) : ""};
@@ -142,7 +139,7 @@ class CommandSession final : public StreamSession {
 
   // Kubernetes would leave the command running.
   ~CommandSession() override {
-    if (!pid_.empty() && !exited_) {
+    if (!pid_.empty() && !exitCode_) {
       api_.openAndLeave(signalPath({"HUP", "CONT"}), kStreamProtocol);
     }
   }
@@ -167,10 +164,43 @@ class CommandSession final : public StreamSession {
   }
 
   void onMessage(char channel, std::string_view bytes) override {
-    StreamSession::onMessage(channel, bytes);
-    if (hasStarted()) {
+    if (channel == kStatusChannel) {
+      StreamSession::onMessage(channel, bytes);
       return;
     }
+    marked() += std::exchange(held_, {});
+    StreamSession::onMessage(channel, bytes);
+    if (!hasStarted()) {
+      takePid();
+    }
+    if (!pid_.empty() && !exitCode_) {
+      takeExitCode();
+    }
+  }
+
+  std::string& marked() { return isTerminal_ ? output_.out : output_.err; }
+
+  void takeExitCode() {
+    constexpr std::size_t kLongestCode = 3;
+    const std::string mark = concat(kExitMark, pid_, " ");
+    std::string& text = marked();
+    const std::size_t whole = text.find(mark);
+    const std::size_t at = whole != std::string::npos ? whole : text.rfind(mark.front());
+    if (at == std::string::npos) {
+      return;
+    }
+    const std::string rest = text.substr(at, mark.size() + kLongestCode + 1);
+    if (const std::size_t stop = rest.find('.'); whole == at && stop != std::string::npos) {
+      exitCode_ = static_cast<int>(local::leadingNumber(rest.substr(mark.size())).value_or(1));
+      text.erase(at, stop + 1);
+      StreamSession::control({.end = true});
+    } else if (whole == at ? rest.size() <= mark.size() + kLongestCode : mark.starts_with(rest)) {
+      held_ = rest;
+      text.erase(at);
+    }
+  }
+
+  void takePid() {
     std::string& out = output_.out;
     const std::size_t mark = out.find(kPidMark);
     const std::size_t lineEnd = out.find('\n', mark);
@@ -190,19 +220,20 @@ class CommandSession final : public StreamSession {
     // The image has no shell. The command has not run, and no input has been sent.
     if (!hasStarted() && !command_.empty() && exitCode != 0) {
       output_ = {};
-      inShell_ = false;
       run(command_);
       start();
       return;
     }
-    if (inShell_ && exitCode == 0) {
-      end(std::nullopt,
-          concat("Kubernetes has lost the connection to the pod, or the command exited with ",
-                 kCodeForSuccess));
+    marked() += std::exchange(held_, {});
+    if (exitCode_) {
+      end(exitCode_);
       return;
     }
-    exitCode = inShell_ && exitCode == kCodeForSuccess ? 0 : exitCode;
-    exited_ = exitCode.has_value();
+    if (exitCode == 0 && (!pid_.empty() || !hasStarted())) {
+      end(std::nullopt, "Kubernetes has lost the connection to the pod");
+      return;
+    }
+    exitCode_ = exitCode;
     const bool isMissing = problem.find("no such file") != std::string::npos ||
                            problem.find("executable file not found") != std::string::npos;
     end(isMissing ? 127 : exitCode, problem);
@@ -212,8 +243,8 @@ class CommandSession final : public StreamSession {
   LivePod pod_;
   std::vector<std::string> command_;
   std::string pid_;
-  bool inShell_ = true;
-  bool exited_ = false;
+  std::string held_;  // Output that may be the beginning of the exit's mark.
+  std::optional<int> exitCode_;
   std::map<std::string, std::unique_ptr<WebSocket>> signals_;
 };
 
