@@ -1,5 +1,8 @@
 // The client, against a real API server.
 
+#include <sched.h>
+#include <sys/mount.h>
+
 #include "plugins/kubernetes/client/connection.h"
 #include "test/kube/harness/fixture.h"
 #include "test/unit/kubernetes/client_rig.h"
@@ -109,6 +112,72 @@ TEST_F(ApiClient, ReadsATokenFileAgainWhenItsTokenIsRefused) {
   EXPECT_EQ(whoIs(*client), accountName("new"));
   EXPECT_EQ(call(*client, {.path = maps()}).reason, "Forbidden");
   EXPECT_EQ(whoIs(connectionOf("token: " + tokenOf("inline"))), accountName("inline"));
+}
+
+/// This process has a /run of its own, which the test fills as the kubelet does a pod's.
+class ClientInPod : public ApiClient {
+ protected:
+  void SetUp() override {
+    ApiClient::SetUp();
+    mounted_ = unshare(CLONE_NEWNS) == 0 &&
+               mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+               mount("tmpfs", "/var/run", "tmpfs", 0, nullptr) == 0;
+    if (!mounted_ || lab->isForeign()) {
+      skipTest("it needs kube-lab, and root with CAP_SYS_ADMIN");
+    }
+    std::filesystem::create_directories(folder_);
+    for (const char* file : {"token", "ca.crt", "namespace"}) {
+      std::filesystem::create_symlink(Path("..data") / file, folder_ / file);
+    }
+    setenv("KUBERNETES_SERVICE_HOST", admin()->host.c_str(), 1);
+    setenv("KUBERNETES_SERVICE_PORT", admin()->port.c_str(), 1);
+  }
+
+  void TearDown() override {
+    unsetenv("KUBERNETES_SERVICE_HOST");
+    unsetenv("KUBERNETES_SERVICE_PORT");
+    if (mounted_) {
+      umount2("/var/run", MNT_DETACH);
+    }
+    ApiClient::TearDown();
+  }
+
+  void project(const std::string& version, const std::string& token) const {
+    std::filesystem::create_directory(work / version);
+    write(version + "/token", token);
+    write(version + "/ca.crt", admin()->authority.text);
+    write(version + "/namespace", space);
+    std::filesystem::create_symlink(work / version, folder_ / "..next");
+    std::filesystem::rename(folder_ / "..next", folder_ / "..data");
+  }
+
+ private:
+  const Path folder_ = "/var/run/secrets/kubernetes.io/serviceaccount";
+  bool mounted_ = false;
+};
+
+using SlowClientInPod = ClientInPod;
+
+TEST_F(ClientInPod, TakesTheNewTokenOnceItsOwnIsRefused) {
+  project("1", "expired");
+  const auto client = kube::Api::create(loop, kube::readConnection({}));
+  EXPECT_EQ(client->space(), space);
+  EXPECT_TRUE(mentions(whoIs(*client), {"does not accept"}));
+  project("2", tokenOf("new"));
+  EXPECT_EQ(whoIs(*client), accountName("new"));
+}
+
+TEST_F(SlowClientInPod, TakesTheNewTokenBeforeItsOwnIsRefused) {
+  project("1", tokenOf("old"));
+  const auto client = kube::Api::create(loop, kube::readConnection({}));
+  EXPECT_EQ(whoIs(*client), accountName("old"));
+  project("2", tokenOf("new"));
+  // The client reads the file again after a minute, which is longer than one wait may take.
+  const auto start = std::chrono::steady_clock::now();
+  for (const auto passed : {std::chrono::seconds(30), std::chrono::seconds(61)}) {
+    runUntil([&] { return std::chrono::steady_clock::now() - start > passed; });
+  }
+  EXPECT_EQ(whoIs(*client), accountName("new"));
 }
 
 TEST_F(ApiClient, RunsAPluginOnceUntilItsTokenIsRefusedOrExpires) {

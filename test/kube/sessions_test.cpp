@@ -256,6 +256,28 @@ for url in link.split("?")[0] + path, link, link.split("?")[0] + path:
   }
 }
 
+TEST_F(SlowPodSessions, AForwardAnSshConfigAndPipedInputFollowTheNextAttempt) {
+  begin(toolsImageIn(*lab));
+  account.clear();
+  write("line", "piped\n");
+  const Child fed = fedWith(
+      "line",
+      runInImage +
+          Words{"-i", "--endpoint", "ssh", "--endpoint", "api:8000", "--", "sh", "-c",
+                "echo $(cat) $ROTA_ATTEMPT; while echo $ROTA_ATTEMPT | nc -Nl 8000; do :; done"});
+  fed.awaitOutput("piped 1\n");
+  const Child forward = start({"forward", "1", "api"});
+  const std::string address = firstLineOf(forward);
+  write("job.ssh", ok({"ssh", "1", "--config"}));
+  until("the first attempt's answer", [&] { return exchangeWith(address, "", 1) == "1"; });
+
+  api("DELETE", "pods/" + awaitPods("1", 1).at(0));
+  fed.awaitOutput("piped 2\n");
+  EXPECT_EQ(run({"/usr/bin/ssh", "-F", "job.ssh", "rota-1", "echo $ROTA_ATTEMPT"}),
+            (Result{0, "2\n", ""}));
+  until("the second attempt's answer", [&] { return exchangeWith(address, "", 1) == "2"; });
+}
+
 TEST_F(SlowPodSessions, ExecNeedsNoShellInTheImage) {
   const std::string image =
       imageOf("no-shell", "mkdir bin", {"--package", "busybox-static", "--", "/bin/busybox"});
