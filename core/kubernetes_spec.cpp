@@ -26,6 +26,9 @@ void resolveTolerations(std::vector<Taint>& tolerations, const Path& field) {
   for (const auto& [key, value, effect] : tolerations) {
     checkText(key, kMaxName, field);
     checkText(value, kMaxName, field);
+    if ((!key.empty() && !isWord(key, "-_./")) || (!value.empty() && !isWord(value, "-_."))) {
+      reject(field, "a key or a value has only ASCII letters, digits and -_. and a key also /");
+    }
     if (!effect.empty() && std::ranges::count(kEffects, effect) == 0) {
       reject(field, "an effect is one of " + joined(kEffects));
     }

@@ -246,6 +246,14 @@ TEST_F(SpecsInTheApi, ATaintedNodeTakesOnlyJobsWithLeaveToTolerateIt) {
   EXPECT_TRUE(mentions(ok({"nodes"}), {node + ": tainted team=a:NoSchedule"}));
 }
 
+TEST_F(SpecsInTheApi, ATemplatesMisspeltFieldIsNotDropped) {
+  addNode();
+  begin("queues: {default: {kubernetes: {allow: [privileged]}}}");
+  const std::string job =
+      submitFile("{image: any, podTemplate: {spec: {containers: [{imagePullPolcy: Never}]}}}");
+  awaitWhy(job, {"StartFailed", "unknown field", "imagePullPolcy"});
+}
+
 TEST_F(SpecsInTheApi, EverySampleIsAccepted) {
   const Path samples = Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples";
   if (!fs::exists(samples)) {

@@ -261,8 +261,13 @@ std::string customText(const NodeStatus& node) {
   std::vector<std::string> parts;
   for (const Amount& amount : node.capacity.custom) {
     const auto free = std::ranges::find(node.free.custom, amount.name, &Amount::name);
-    parts.push_back(concat(amount.name, " ", free == node.free.custom.end() ? 0 : free->count, "/",
-                           amount.count));
+    const auto text = [&amount](std::int64_t count) {
+      const bool isSize =
+          amount.name == "ephemeral-storage" || amount.name.starts_with("hugepages-");
+      return isSize ? formatBytes(count) : concat(count);
+    };
+    parts.push_back(concat(amount.name, " ", text(free == node.free.custom.end() ? 0 : free->count),
+                           "/", text(amount.count)));
   }
   return orDash(joined(parts, ", "));
 }
@@ -344,6 +349,10 @@ std::string rulesText(const QueueRules& rules) {
        {"volumes ", listText(rules.storage.volumes, volumeText)},
        {"jobs may mount ", allowanceText(rules.storage.allowMounts)},
        {"placed by ", kubernetes.placement == placement::kRota ? "" : kubernetes.placement},
+       {"scheduler's queue ", kubernetes.schedulerQueue},
+       {"priority class ", kubernetes.priorityClass},
+       {"pull secrets ", joined(kubernetes.pullSecrets)},
+       {"tolerates ", listText(kubernetes.tolerations, taintText)},
        {"leave for ", joined(kubernetes.allow)}});
 }
 

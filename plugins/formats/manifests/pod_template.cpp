@@ -264,8 +264,11 @@ void PodTemplates::finish() {
   const Origin origin = to_.job.item()->origin;
   to_.job.set({"mounts"}, listOfItems(std::move(mounts), origin));
   if (to_.onKubernetes) {
-    to_.job.set({"kubernetes", "pullSecrets"}, listOfItems(pullSecrets_, origin))
-        .set({"kubernetes", "tolerations"}, listOfItems(tolerations_, origin));
+    const auto listAtFirst = [&origin](const std::vector<ItemPtr>& items) {
+      return listOfItems(items, items.empty() ? origin : items[0]->origin);
+    };
+    to_.job.set({"kubernetes", "pullSecrets"}, listAtFirst(pullSecrets_))
+        .set({"kubernetes", "tolerations"}, listAtFirst(tolerations_));
   }
   // For Kubernetes, a pod past its own deadline has failed like any other.
   if (shared_.contains({"timeLimit"})) {

@@ -84,13 +84,14 @@ bool PodAttempts::provideCompanions(Attempt& attempt) {
                     [](const Object& object) { return object.life != Object::Life::gang; });
     }
     order->pod = std::move(objects.pod);
-    companions_.provide(attempt.key, std::move(objects.before),
-                        [this, key = attempt.key, asker = std::weak_ptr(order)](const auto& outcome) {
-                          if (const auto waiting = asker.lock()) {
-                            waiting->provided = outcome;
-                            agenda_.add(key);
-                          }
-                        });
+    companions_.provide(
+        attempt.key, std::move(objects.before),
+        [this, key = attempt.key, asker = std::weak_ptr(order)](const auto& outcome) {
+          if (const auto waiting = asker.lock()) {
+            waiting->provided = outcome;
+            agenda_.add(key);
+          }
+        });
   }
   if (order->provided && !order->provided->ok()) {
     createFailed(attempt, *std::exchange(order->provided, std::nullopt));
@@ -107,7 +108,10 @@ void PodAttempts::createPod(Attempt& attempt) {
     return;
   }
   const Object& pod = *attempt.order->pod;
-  send(attempt, {"POST", pod.collection, pod.body}, [this](Attempt& sent, const Response& answer) {
+  // The API would drop a template's misspelt field without a word.
+  const bool hasTemplate = !attempt.order->launch.container->podTemplate.empty();
+  const std::string path = pod.collection + (hasTemplate ? "?fieldValidation=Strict" : "");
+  send(attempt, {"POST", path, pod.body}, [this](Attempt& sent, const Response& answer) {
     if (sent.pod) {
       return;
     }
@@ -141,9 +145,9 @@ void PodAttempts::createFailed(Attempt& attempt, const Response& failure) {
   } else if (isRefusedForGood(failure)) {
     end(attempt, {.cause = ExitCause::startFailed, .message = failure.message});
   } else if (failure.code != 0) {
-    engine_.attemptWaits(attempt.key,
-                         {failure.reason.empty() ? concat("HTTP ", failure.code) : failure.reason,
-                          failure.message});
+    engine_.attemptWaits(
+        attempt.key,
+        {failure.reason.empty() ? concat("HTTP ", failure.code) : failure.reason, failure.message});
   }
 }
 
@@ -179,30 +183,33 @@ void PodAttempts::readHistory(Attempt& attempt) {
     }
   };
   attempt.request = api_.stream(
-      concat("/api/v1/namespaces/", escaped(api_.space()),
-             "/pods?watch=1&timeoutSeconds=1&fieldSelector=", escaped("metadata.name=" + attempt.name),
-             "&resourceVersion=", escaped(marks_.find(attempt.key).value_or("1"))),
+      concat(
+          "/api/v1/namespaces/", escaped(api_.space()),
+          "/pods?watch=1&timeoutSeconds=1&fieldSelector=", escaped("metadata.name=" + attempt.name),
+          "&resourceVersion=", escaped(marks_.find(attempt.key).value_or("1"))),
       [events](std::string_view piece) { *events += piece; }, done);
 }
 
 void PodAttempts::lookUp(Attempt& attempt) {
-  send(attempt, {"GET", podPath(api_, attempt.name)}, [this](Attempt& sent, const Response& answer) {
-    if (sent.pod) {
-      return;
-    }
-    if (answer.code == 404) {
-      markGone(sent);
-    } else if (!answer.ok()) {
-      backOff(sent);
-    } else if (isOfHome(JsonView(*JsonView::parse(answer.body)), state_.cluster.home)) {
-      sent.presence = Presence::present;
-      sent.createdAt = agenda_.now();
-    } else {
-      sent.interference = {.cause = ExitCause::disrupted,
-                           .message = concat("the pod ", sent.name, " is not this controller's")};
-      markGone(sent);
-    }
-  });
+  send(attempt, {"GET", podPath(api_, attempt.name)},
+       [this](Attempt& sent, const Response& answer) {
+         if (sent.pod) {
+           return;
+         }
+         if (answer.code == 404) {
+           markGone(sent);
+         } else if (!answer.ok()) {
+           backOff(sent);
+         } else if (isOfHome(JsonView(*JsonView::parse(answer.body)), state_.cluster.home)) {
+           sent.presence = Presence::present;
+           sent.createdAt = agenda_.now();
+         } else {
+           sent.interference = {
+               .cause = ExitCause::disrupted,
+               .message = concat("the pod ", sent.name, " is not this controller's")};
+           markGone(sent);
+         }
+       });
 }
 
 void PodAttempts::endWithoutPod(Attempt& attempt) {

@@ -50,6 +50,8 @@ TEST(KubernetesBlock, ARefusalHasItsLine) {
            {"kubernetes: {imagePullSecrets: a}",
             R"(f:2: kubernetes.imagePullSecrets: unknown field; did you mean "pullSecrets"?)"},
            {"kubernetes: {tolerations: 'a:Never'}", "f:2: kubernetes.tolerations: an effect is"},
+           {"kubernetes: {tolerations: 'ｔｅａｍ'}",
+            "f:2: kubernetes.tolerations: a key or a value"},
            {"kubernetes: {tolerations: '=a'}", R"(f:2: kubernetes.tolerations: "=a" is not KEY)"},
            {"kubernetes: {minMember: 2}", "f:2: kubernetes.minMember: must be from 1 to"},
            {"resources: {gpu: 0.5}", "f:2: resources.gpu: must be a whole number"},
@@ -161,6 +163,14 @@ TEST(KeptTemplate, WarnsOnlyOfWhatKubernetesWillNotGet) {
   EXPECT_TRUE(begins(job.warnings[1], "f:3: spec.template.metadata.name: is ignored"));
   EXPECT_TRUE(begins(job.warnings[2], "f:4: spec.template.spec.schedulerName: is ignored"));
   EXPECT_TRUE(begins(job.warnings[3], R"(f:9: the ConfigMap "settings" is not created)"));
+}
+
+TEST(KeptTemplate, ARefusalOfWhatTheJobTakesOverHasItsLine) {
+  const std::string pod = "containers: [{image: i}],\n";
+  EXPECT_TRUE(begins(errorOf(jobOfPod(pod + "imagePullSecrets: [{name: 'my hub'}]")),
+                     "f:5: kubernetes.pullSecrets"));
+  EXPECT_TRUE(begins(errorOf(jobOfPod(pod + "tolerations: [{key: 'a b'}]")),
+                     "f:5: kubernetes.tolerations"));
 }
 
 TEST(KeptTemplate, WarnsThatAnEvictionFailsNoJob) {

@@ -103,16 +103,19 @@ TEST(StatusText, ShowsTheKubernetesSideOfJobsNodesAndQueues) {
                                                             .leave = {"secret:s"}})};
   const NodeStatus node{
       .name = "n1",
+      .capacity = {.custom = {{"ephemeral-storage", 2 << 20}}},
+      .free = {.custom = {{"ephemeral-storage", 1 << 20}}},
       .labels = {{"kubernetes.io/os", "linux"}, {"rack", "r1"}},
       .kubernetes = KubernetesNode{.heldByOthers = {.cpu = 100}, .taints = {taint}}};
-  const std::string text =
-      jobText({.spec = spec}, {}) + nodesText({node}, {}) +
-      rulesText({.kubernetes = {.placement = "volcano", .allow = {"anyUser", "claim:*"}}});
+  const std::string text = jobText({.spec = spec}, {}) + nodesText({node}, {}) +
+                           rulesText({.kubernetes = {.placement = "volcano",
+                                                     .allow = {"anyUser", "claim:*"},
+                                                     .pullSecrets = {"hub"}}});
   for (const char* part :
        {"host network; tolerates team=a:NoSchedule; minResources cpu 0.5; ",
-        "its templates need secret:s\n", "/runs from claim runs\n", "rack=r1; 1 more in --json\n",
-        "n1: tainted team=a:NoSchedule; others' pods hold cpu 0.1\n",
-        "placed by volcano; leave for anyUser, claim:*"}) {
+        "its templates need secret:s\n", "/runs from claim runs\n", "ephemeral-storage 1Mi/2Mi",
+        "rack=r1; 1 more in --json\n", "n1: tainted team=a:NoSchedule; others' pods hold cpu 0.1\n",
+        "placed by volcano; pull secrets hub; leave for anyUser, claim:*"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;
   }
 }
