@@ -182,8 +182,12 @@ void addEquipment(PodParts& parts) {
                  .identity = parts.identity,
                  .secretName = parts.name(),
                  .secret = parts.secret,
-                 .jobSecretName = objectNameOf(parts.given.home, launch.key.job)};
+                 .jobSecretName = objectNameOf(parts.given.home, launch.key.job),
+                 .gangSecretName = gangNameOf(parts.given.home, launch.key)};
   equip(launch, draft);
+  if (!draft.gangSecret.empty()) {
+    parts.addSecret(Life::gang, draft.gangSecretName, draft.gangSecret);
+  }
   if (launch.access) {
     const JobKeys& keys = launch.access->keys;
     parts.addSecret(Life::job, draft.jobSecretName,

@@ -156,7 +156,7 @@ class Equipment {
       annotate(kHostfileAnnotation, hostfile);
       fields_.push_back(annotationAt("hostfile", kHostfileAnnotation));
     } else {
-      addFile({"hostfile", hostfile});
+      draft_.gangSecret["hostfile"] = hostfile;
     }
     setVariable("ROTA_HOSTFILE", {{"value", concat(kPodFolder, "/hostfile")}});
     setVariable("ROTA_STOP_FILE", {{"value", kStopFile}});
@@ -364,6 +364,9 @@ class Equipment {
     Json sources = Json::array({{{"downwardAPI", {{"items", fields_}}}}});
     if (!items_.empty()) {
       sources.push_back({{"secret", {{"name", draft_.secretName}, {"items", items_}}}});
+    }
+    if (!draft_.gangSecret.empty()) {
+      sources.push_back({{"secret", {{"name", draft_.gangSecretName}}}});
     }
     podSpec_["volumes"].push_back({{"name", kFolderVolume}, {"projected", {{"sources", sources}}}});
     main_["volumeMounts"].push_back(mountOf(kFolderVolume, kPodFolder, true));

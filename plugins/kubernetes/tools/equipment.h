@@ -21,6 +21,10 @@ struct PodDraft {
 
   /// The job's Secret, which has the JobKeys under their fields' names if the launch has `access`.
   std::string jobSecretName;
+
+  /// The gang's Secret, for what is large and the same in each pod. It is made if it has any data.
+  std::string gangSecretName;
+  std::map<std::string, std::string> gangSecret{};
 };
 
 /// Gives the pod the launch's `files`, its `podFile` mounts, its hostfiles, ROTA_HOSTFILE and

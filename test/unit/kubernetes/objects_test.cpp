@@ -110,6 +110,18 @@ TEST(Objects, KeepVariablesOutOfThePodAndDollarsAsTheyAre) {
   EXPECT_EQ(whyNotMade(launch), "Kubernetes takes only UTF-8 in a command, a path or a name");
 }
 
+TEST(Objects, OfALargeGangShareOneCopyOfItsHostfile) {
+  Launch launch = launchOfFile("image: i");
+  launch.hostfile.edit() = std::string(5000, 'h');
+  const Made first(launch);
+  ++launch.key.index;
+  ASSERT_EQ(first.objects.before.size(), 2);
+  EXPECT_EQ(first.objects.before[1].body, Made(launch).objects.before.at(1).body);
+  EXPECT_EQ(first.secret("hostfile"), *launch.hostfile);
+  EXPECT_TRUE(first.item("/spec/volumes", "rota-pod")
+                  .ends_with("{secret:{name:rota-01234567-7-t0-a1}}]}}"));
+}
+
 TEST(Objects, ShowAPodNoGpusButItsOwn) {
   const std::string job = "image: i\nenv: {NVIDIA_VISIBLE_DEVICES: all}\n";
   const std::string off = "{name:NVIDIA_VISIBLE_DEVICES,value:}";
