@@ -148,5 +148,19 @@ TEST_F(GangsTest, SuspendedJobsAndThoseManagedElsewhereCreateNothing) {
   until("the group to go", [&] { return names(groups).empty(); });
 }
 
+using SlowGangsTest = LauncherTest<OwnApiLabTest>;
+
+TEST_F(SlowGangsTest, WithoutItsGroupsKindAJobWaitsAndHasNoPod) {
+  addNode();
+  config = "queues: {default: {kubernetes: {placement: volcano}}}";
+  startController();
+  const auto job = submitInImage("work");
+  awaitWhy(job, {"does not serve", "scheduling.volcano.sh"});
+  EXPECT_EQ(names("pods"), Words{});
+  ok({"kill", job});
+  await(job, "killed");
+  awaitEmptyNamespace();
+}
+
 }  // namespace
 }  // namespace rota::e2e

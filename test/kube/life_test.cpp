@@ -72,6 +72,77 @@ TEST_F(LifeTest, StopsSayWhyAndDeletionsSpendNoRetry) {
   EXPECT_EQ(show(deleted).fields("retriesSpent"), "0");
 }
 
+using PlayedLifeTest = LauncherTest<ApiTierTest>;
+
+TEST_F(PlayedLifeTest, AServiceScalesUpAndDownAroundItsFirstPod) {
+  addNode();
+  startController();
+  const auto job = submitFile("{image: any, kind: service, resources: {gpu: 1}}");
+  const auto first = podOf(job);
+  runPod(first);
+  await(job, "running");
+
+  ok({"scale", job, "worker=2"});
+  const auto second = awaitPods(job, 2).at(1);
+  runPod(second);
+  awaitShown(job, "pods.0.state pods.1.state", "running running");
+  ok({"scale", job, "worker=1"});
+  awaitObject("pods/" + second, "metadata.annotations", "ScaledDown");
+  confirmDeletion(second);
+  EXPECT_EQ(awaitPods(job, 1), Words{first});
+  EXPECT_EQ(show(job).fields("state pods.0.attempt"), "running 1");
+  EXPECT_EQ(names("services").size(), 1U);
+
+  ok({"kill", job});
+  confirmDeletion(first);
+  awaitEmptyNamespace();
+}
+
+TEST_F(PlayedLifeTest, AFailureStopsItsGangWhichStartsAgainOnceAllHaveEnded) {
+  addNode();
+  startController();
+  const auto job = submitFile("{image: any, replicas: 2, retries: 1, backoff: 0s}");
+  const Words first = awaitPods(job, 2);
+  runPod(first[1]);
+  endPod(first[0], 3);
+  awaitObject("pods/" + first[1], "metadata.deletionTimestamp metadata.annotations", "PeerFailed");
+  EXPECT_EQ(awaitPods(job, 1), Words{first[1]});
+  confirmDeletion(first[1]);
+  awaitShown(job, "pods.1.attempt retriesSpent", "2 1");
+  for (const std::string& pod : awaitPods(job, 2)) {
+    endPod(pod, 0);
+  }
+  await(job, "finished");
+  awaitEmptyNamespace();
+}
+
+TEST_F(PlayedLifeTest, AFailedJobIsRetriedWithNewObjects) {
+  addNode();
+  startController();
+  const auto job = runningJob();
+  endPod(podOf(job), 3);
+  await(job, "failed");
+  ok({"retry", job});
+  runPod(podOf(job, 2));
+  await(job, "running");
+  EXPECT_EQ(names("services").size(), 1U);
+  endPod(podOf(job, 2), 0);
+  await(job, "finished");
+  awaitEmptyNamespace();
+}
+
+TEST_F(PlayedLifeTest, WrongFlagsLeaveTheHomeAlone) {
+  const Words rotad{"rotad", "--home", home};
+  EXPECT_TRUE(fails(run(rotad + Words{"--namespace", space}), 2, {"needs a cluster"}));
+  EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", "absent"}), 2, {"absent"}));
+  EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", ""}), 2, {"cannot be empty"}));
+  EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", kubeconfig, "--in-cluster"}), 2,
+                    {"Give one of them"}));
+  EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", kubeconfig, "--namespace", "No Name"}), 2,
+                    {"No Name"}));
+  EXPECT_FALSE(std::filesystem::exists(home));
+}
+
 using SlowLifeTest = LifeTest;
 
 TEST_F(SlowLifeTest, APausedJobHasNoObjectsAndResumes) {
