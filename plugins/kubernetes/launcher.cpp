@@ -7,7 +7,6 @@
 
 #include "core/events.h"
 #include "core/kubernetes.h"
-#include "core/pod_names.h"
 #include "core/resources.h"
 #include "core/wording.h"
 #include "plugins/kubernetes/client/watch.h"
@@ -121,36 +120,36 @@ class ClusterLauncher final : public Launcher {
                          .reached = std::bind_front(&PodAttempts::reached, &attempts_)});
   }
 
-  /// The attempt that a pod in Rota's namespace is named for.
-  std::optional<AttemptKey> namesakeOf(JsonView pod) const {
-    const JsonView metadata = pod["metadata"];
-    auto key = metadata["namespace"].text() == api_.space() ? attemptOfObject(pod) : std::nullopt;
-    return key && podNameOf(state_.cluster.home, *key) == metadata["name"].text() ? key
-                                                                                  : std::nullopt;
-  }
-
   void podChanged(JsonView pod) {
     std::optional<Resources> booked;
-    if (const auto key = namesakeOf(pod); key && isOfHome(pod, state_.cluster.home)) {
+    if (const auto key = attempts_.attemptOf(pod)) {
       attempts_.podChanged(*key, pod);
       if (const Pod* live = state_.livePod(*key)) {
         booked = live->booking.resources;
         add(*booked, {.custom = {{state_.cluster.kubernetes.gpuResource, booked->gpu / kWhole}}},
             1);
       }
-    } else if (key) {
-      attempts_.podDisowned(*key);
     }
     mirror_.podChanged(pod, booked);
-    reportChangedNodes();
+    reportLoadsInTurn();
   }
 
   void podDeleted(JsonView pod) {
-    if (const auto key = namesakeOf(pod); key && isOfHome(pod, state_.cluster.home)) {
+    if (const auto key = attempts_.attemptOf(pod)) {
       attempts_.podDeleted(*key, pod);
     }
     mirror_.podDeleted(pod);
-    reportChangedNodes();
+    reportLoadsInTurn();
+  }
+
+  /// Others' pods come and go at any rate, and each report is an event in the log.
+  void reportLoadsInTurn() {
+    constexpr std::chrono::seconds kBetweenReports{1};
+    if (!resting_ && mirror_.hasChanged()) {
+      resting_ = true;
+      rest_.after(kBetweenReports);
+      reportChangedNodes();
+    }
   }
 
   void podsListed() {
@@ -351,8 +350,13 @@ class ClusterLauncher final : public Launcher {
   bool refusedOwnPods_ = false;
   bool joined_ = false;  // The engine has had every node since it last lost them.
   bool away_ = false;
+  bool resting_ = false;             // From reports of the nodes' loads.
   std::optional<Response> failure_;  // Since both watches were last current.
   Timer patience_{loop_.uv(), [this] { reportAway(); }};
+  Timer rest_{loop_.uv(), [this] {
+                resting_ = false;
+                reportLoadsInTurn();
+              }};
   Timer soon_{loop_.uv(), [this] { catchUp(); }};
 };
 

@@ -10,9 +10,28 @@ class DisruptionTest : public LauncherTest<ApiTierTest> {
  protected:
   void SetUp() override {
     LauncherTest::SetUp();
-    addNode();
+    nodeName = addNode();
+    config = R"(queues: {default: {},
+        manual: {kubernetes: {placement: kube-scheduler, schedulerName: absent}}})";
     startController();
   }
+
+  /// Its start deadline has passed, while it had this wait, and its pod has been stopped.
+  std::string lateJob(const std::string& reason) {
+    std::string job = submitFile("{image: any, queue: manual, startDeadline: 200ms}");
+    const auto pod = podOf(job);
+    // The deadline counts from when the controller sees the binding.
+    killController();
+    bindPod(pod, nodeName);
+    holdPod(pod, reason);
+    startController();
+    awaitObject("pods/" + pod, "metadata.deletionTimestamp", "");
+    api("PATCH", "pods/" + pod + "/status", R"({"status":{"phase":"Failed"}})");
+    confirmDeletion(pod);
+    return job;
+  }
+
+  std::string nodeName;
 };
 
 TEST_F(DisruptionTest, EvictionsAndDeletionsSpendNoRetryAndWaitForThePodsEnd) {
@@ -29,10 +48,11 @@ TEST_F(DisruptionTest, EvictionsAndDeletionsSpendNoRetryAndWaitForThePodsEnd) {
   runPod(second);
   api("PATCH", "pods/" + second, R"({"metadata":{"finalizers":null}})");
   api("DELETE", "pods/" + second + "?gracePeriodSeconds=0");
-  awaitShown(job, "pods.0.attempt pods.0.reason retriesSpent", "2 Disrupted 0");
+  awaitShown(job, "pods.0.attempt pods.0.reason retriesSpent", "2 SupervisorLost 0");
   const Words ends = eventsOf(job, "AttemptEnded", "reason exit.message");
   EXPECT_TRUE(mentions(ends.at(0), {"Disrupted", "EvictionByEvictionAPI"}));
-  EXPECT_EQ(ends.at(1), "Disrupted its pod was deleted");
+  // No kubelet has said that the second has stopped.
+  EXPECT_EQ(ends.at(1), "SupervisorLost its pod was deleted");
 }
 
 TEST_F(DisruptionTest, ADeletionAfterTheEndChangesNothing) {
@@ -45,8 +65,8 @@ TEST_F(DisruptionTest, ADeletionAfterTheEndChangesNothing) {
   awaitEmptyNamespace();
 }
 
-TEST_F(DisruptionTest, AFailingPullIsOneWaitUntilTheStartDeadline) {
-  const auto job = submitFile("{image: missing, startDeadline: 2s}");
+TEST_F(DisruptionTest, AFailingPullIsOneWait) {
+  const auto job = submitFile("{image: missing}");
   const auto pod = podOf(job);
   holdPod(pod, "ErrImagePull", "no such repository");
   holdPod(pod, "ImagePullBackOff", "Back-off pulling image");
@@ -54,13 +74,43 @@ TEST_F(DisruptionTest, AFailingPullIsOneWaitUntilTheStartDeadline) {
   holdPod(pod, "ErrImagePull", "no such repository, again");
   awaitWhy(job, {"ImagePullBackOff", "no such repository"});
   EXPECT_EQ(show(job).fields("state"), "scheduling");
-
-  awaitObject("pods/" + pod, "metadata.deletionTimestamp", "");
-  api("PATCH", "pods/" + pod + "/status", R"({"status":{"phase":"Failed"}})");
-  await(job, "failed");
-  EXPECT_EQ(show(job).fields("reason"), "StartDeadline");
-  EXPECT_TRUE(mentions(ok({"why", job}), {"ImagePullBackOff"}));
+  ok({"kill", job});
+  confirmDeletion(pod);
+  await(job, "killed");
   EXPECT_EQ(eventsOf(job, "AttemptWaiting", "reason"), Words{"ImagePullBackOff"});
+  awaitEmptyNamespace();
+}
+
+TEST_F(DisruptionTest, TheStartDeadlineFailsAJobOnlyForItsOwnFault) {
+  const auto missing = lateJob("ImagePullBackOff");
+  await(missing, "failed");
+  EXPECT_EQ(show(missing).fields("reason"), "StartDeadline");
+  EXPECT_TRUE(mentions(ok({"why", missing}), {"ImagePullBackOff"}));
+  awaitEmptyNamespace();
+
+  const auto slow = lateJob("ContainerCreating");
+  podOf(slow, 2);
+  EXPECT_EQ(show(slow).fields("retriesSpent"), "0");
+}
+
+TEST_F(DisruptionTest, AnEvictionThatShowsAfterAPeersFailureSpendsNoRetry) {
+  const auto job = submitInImage("work", {"--replicas", "2"});
+  const Words pods = awaitPods(job, 2);
+  runPod(pods[0]);
+  endPod(pods[1], 1);
+  awaitObject("pods/" + pods[0], "metadata.deletionTimestamp", "");
+  api("PATCH", "pods/" + pods[0] + "/status",
+      R"({"status":{"phase":"Failed","reason":"Evicted","message":"The node was low on memory"}})");
+  awaitShown(job, "pods.0.attempt retriesSpent", "2 0");
+}
+
+TEST_F(DisruptionTest, APodThatLosesItsMarksIsStillKnown) {
+  const auto job = runningJob();
+  const auto pod = podOf(job);
+  api("PATCH", "pods/" + pod, R"({"metadata":{"labels":null,"annotations":null}})");
+  endPod(pod, 4);
+  await(job, "failed");
+  EXPECT_EQ(eventsOf(job, "AttemptEnded", "reason exit.code"), Words{"NonZeroExit 4"});
   awaitEmptyNamespace();
 }
 

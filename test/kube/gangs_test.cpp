@@ -38,24 +38,24 @@ queues:
                                     const std::string& marks, const std::string& mark) {
     startController();
     const auto job = submitFile(concat("{image: any, queue: ", queue, R"(, replicas: 2,
-        resources: {gpu: 2}, kubernetes: {minResources: {cpu: 100, gpu: 64}}})"));
+        resources: {cpu: 0.25, gpu: 2}, kubernetes: {minResources: {cpu: 99.5, gpu: 64}}})"));
     const Words pods = awaitPods(job, 2);
     const std::string name = names(groups).at(0);
     const std::string group = concat(groups, "/", name);
     const std::string uid = get(group).fields("metadata.uid");
     EXPECT_EQ(get(group).fields("spec.minMember spec.minResources"),
-              R"(2 {"cpu":"100","nvidia.com/gpu":"64"})");
+              R"(2 {"cpu":"99500m","nvidia.com/gpu":"64"})");
     for (const std::string& pod : pods) {
       EXPECT_EQ(get("pods/" + pod).fields("status.phase"), "Pending");
       EXPECT_EQ(get("pods/" + pod)["metadata"][marks].member(mark).text(), name);
     }
     EXPECT_EQ(conditionsOf(show(job)), Words{"Created"});
 
-    ok({"update", job, "minResources=cpu=1"});
-    awaitObject(group, "spec.minResources", R"({"cpu":"1"})");
+    ok({"update", job, "minResources=cpu=0.1"});
+    awaitObject(group, "spec.minResources", R"({"cpu":"100m"})");
     restartController();
     ok({"update", job, "minResources=none"});
-    awaitObject(group, "spec.minResources", R"({"cpu":"2","nvidia.com/gpu":"4"})");
+    awaitObject(group, "spec.minResources", R"({"cpu":"500m","nvidia.com/gpu":"4"})");
     EXPECT_EQ(get(group).fields("metadata.uid"), uid);
 
     // One is bound while no controller watches.

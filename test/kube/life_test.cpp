@@ -24,7 +24,7 @@ class LifeTest : public LauncherTest<NodeTierTest> {
   /// Says the stop file's reason when it is stopped.
   const std::string kWaiter =
       R"sh(trap 'echo "stop: $(cat "$ROTA_STOP_FILE")"; exit 0' TERM; echo "up $ROTA_ATTEMPT"
-           until [ -e /tmp/go ]; do sleep 0.05; done; echo done; exit 7)sh";
+           until [ -e /tmp/go ]; do sleep 0.05 & wait; done; echo done; exit 7)sh";
 };
 
 TEST_F(LifeTest, JobsEndAsTheirProgramsDoAndLeaveNothing) {
@@ -42,7 +42,8 @@ TEST_F(LifeTest, JobsEndAsTheirProgramsDoAndLeaveNothing) {
   EXPECT_EQ(ok({"logs", array, "--task", "2"}), "task 2\n");
   await(greedy, "failed");
   EXPECT_EQ(show(greedy).fields("reason exitCode"), "OutOfMemory 137");
-  EXPECT_TRUE(mentions(ok({"why", greedy}), {"its memory limit is 32Mi"}));
+  EXPECT_TRUE(mentions(ok({"why", greedy}), {"ran out of memory"}));
+  EXPECT_EQ(eventsOf(greedy, "AttemptEnded", "exit.message"), Words{"its memory limit is 32Mi"});
   await(missing, "failed");
   EXPECT_EQ(show(missing).fields("reason exitCode"), "StartFailed 127");
   await(retried, "failed");
@@ -139,7 +140,7 @@ TEST_F(PlayedLifeTest, WrongFlagsLeaveTheHomeAlone) {
   EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", kubeconfig, "--in-cluster"}), 2,
                     {"Give one of them"}));
   EXPECT_TRUE(fails(run(rotad + Words{"--kubeconfig", kubeconfig, "--namespace", "No Name"}), 2,
-                    {"No Name"}));
+                    {"--namespace", "small letters"}));
   EXPECT_FALSE(std::filesystem::exists(home));
 }
 

@@ -1,5 +1,6 @@
 // How Kubernetes' nodes appear in Rota, and what follows from their changes.
 
+#include <chrono>
 #include <csignal>
 
 #include "test/kube/launcher_fixture.h"
@@ -53,6 +54,19 @@ TEST_F(MirrorTest, ANodeOffersWhatOthersLeaveAndFollowsItsObject) {
   endPod("other", 0);
   awaitObject("pods/" + podOf(job), "spec.nodeName", name);
   awaitNodeFields(name, "capacity.cpu capacity.gpu free.gpu", "8 4 2");
+}
+
+TEST_F(MirrorTest, OthersPodsAreLoggedAboutOnceASecond) {
+  const auto name = addNode();
+  startController();
+  awaitNode(name, "ready");
+  const auto begin = std::chrono::steady_clock::now();
+  for (int pod = 1; pod <= 5; ++pod) {
+    addForeignPod(concat("other", pod), name, 0);
+  }
+  awaitNodeFields(name, "capacity.cpu", "0.5");
+  const auto reports = std::ssize(events().where("type", "NodeResized").items());
+  EXPECT_LE(reports, 1 + (std::chrono::steady_clock::now() - begin) / std::chrono::seconds(1));
 }
 
 TEST_F(MirrorTest, ALostNodesPodIsLetGoAndHoldsItsRoomUntilItHasEnded) {

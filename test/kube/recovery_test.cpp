@@ -88,6 +88,7 @@ TEST_F(RecoveryTest, APodThatVanishesUnseenIsNotMadeAgain) {
   const auto unstarted = submitInImage("work");
   const auto finished = submitInImage("work");
   const Words pods{podOf(unstarted), podOf(finished)};
+  awaitObject("pods/" + pods[0], "spec.nodeName", nodeName);
   killController();
   endPod(pods[1], 0);
   stripAndDelete(pods[0]);
@@ -95,7 +96,7 @@ TEST_F(RecoveryTest, APodThatVanishesUnseenIsNotMadeAgain) {
   startController();
 
   podOf(unstarted, 2);
-  EXPECT_EQ(eventsOf(unstarted, "AttemptEnded", "attempt reason"), Words{"1 Disrupted"});
+  EXPECT_EQ(eventsOf(unstarted, "AttemptEnded", "attempt reason"), Words{"1 SupervisorLost"});
   until("the other's end", [&] { return !eventsOf(finished, "AttemptEnded", "reason").empty(); });
   EXPECT_FALSE(exists("pods/" + pods[0]) || exists("pods/" + pods[1]));
 }
@@ -138,10 +139,10 @@ TEST_F(RecoveryTest, OrphansGoAndAnotherControllersObjectsStay) {
   std::erase_if(pods, [&](const auto& pod) { return mentions(ofTheirs.at(0), {pod}); });
   const std::string label = get("pods/" + pods.at(0))["metadata.labels"].member("rota/home").text();
   killController();
-  for (const char* kind : {"secrets", "configmaps"}) {
-    api("POST", kind,
-        concat("metadata: {name: orphan, labels: {jobId: '9', rota/home: '", label, "'}}"));
-  }
+  const auto orphan =
+      concat("metadata: {name: orphan, labels: {jobId: '9', rota/home: '", label, "'}}");
+  api("POST", "secrets", orphan);
+  api("POST", "services", orphan + "\nspec: {clusterIP: None}");
   endPod(pods[0], 0);
   startController();
   await(ours, "finished");
@@ -153,6 +154,27 @@ TEST_F(RecoveryTest, OrphansGoAndAnotherControllersObjectsStay) {
   endPod(podOf(theirs), 0);
   await(theirs, "finished");
   awaitEmptyNamespace();
+}
+
+TEST_F(RecoveryTest, AHomeWithPodsKeepsToItsClusterAndNamespace) {
+  startController();
+  const auto job = runningJob();
+  killController();
+  const Words rotad{"rotad", "--home", home, "--no-local-node", "--kubeconfig"};
+  const Words elsewhere{kubeconfig, "--namespace", space + "-other"};
+  EXPECT_TRUE(fails(run(rotad + elsewhere), 1, {"has pods in namespace " + space, "-other"}));
+  write("other", R"({current-context: c, contexts: [{name: c, context: {cluster: c}}],
+      clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]})");
+  EXPECT_TRUE(fails(run(rotad + Words{work / "other", "--namespace", space}), 1, {"127.0.0.1:1"}));
+
+  // Another address of the same cluster.
+  proxyApi();
+  startController();
+  endPod(podOf(job), 0);
+  await(job, "finished");
+  awaitEmptyNamespace();
+  killController();
+  awaitMessage(Child(invocation(rotad + elsewhere)), "uses namespace");
 }
 
 TEST_F(RecoveryTest, AnOutageKillsNothingAndHidesNoChange) {

@@ -12,6 +12,7 @@
 #include "core/wording.h"
 #include "plugins/formats/config_file.h"
 #include "plugins/frameworks/frameworks.h"
+#include "plugins/kubernetes/cluster_record.h"
 #include "plugins/kubernetes/launcher.h"
 #include "plugins/kubernetes/lease/lease.h"
 #include "plugins/kubernetes/objects/objects.h"
@@ -200,9 +201,10 @@ class Controller {
   }
 
   void joinKubernetes(std::shared_ptr<kube::Connection> cluster) {
+    const std::filesystem::path folder = options_.home / "kubernetes";
+    kube::recordCluster(folder, *cluster, engine_->state());
     api_ = kube::Api::create(loop_, std::move(cluster));
-    kubernetes_ = kube::makeLauncher(loop_, *engine_, *api_, options_.home / "kubernetes",
-                                     options_.node.outputLimit);
+    kubernetes_ = kube::makeLauncher(loop_, *engine_, *api_, folder, options_.node.outputLimit);
     kubernetes_->recover();
   }
 

@@ -19,6 +19,15 @@ std::string parseNonEmpty(const std::string& text) {
   return text;
 }
 
+std::string parseNamespace(const std::string& text) {
+  constexpr std::size_t kLongest = 63;
+  if (parseNonEmpty(text).size() > kLongest || text.starts_with('-') || text.ends_with('-') ||
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw std::invalid_argument("must be up to 63 small letters and digits, with dashes inside");
+  }
+  return text;
+}
+
 std::filesystem::path parseFileName(const std::string& text) {
   return std::filesystem::absolute(parseNonEmpty(text));
 }
@@ -45,7 +54,7 @@ std::vector<Flag> flagsOf(ControllerOptions& options) {
        into(options.kubeconfig, parseNonEmpty)},
       {"--in-cluster", "", "The same, on the cluster of rotad's own pod", into(options.inCluster)},
       {"--namespace", "NS", "For their pods (default: the kubeconfig's, or that of rotad's pod)",
-       into(options.space, parseNonEmpty)},
+       into(options.space, parseNamespace)},
       {"--lease", "NAME", "Act only while holding this Lease of that namespace",
        into(options.lease, parseNonEmpty)},
       {"--lease-duration", "DURATION", "For which others wait when its holder dies (default 15s)",

@@ -29,6 +29,7 @@ class NodeMirror {
 
   /// The nodes that have come, changed or gone since the last call.
   std::set<std::string> takeChanged() { return std::exchange(changed_, {}); }
+  bool hasChanged() const { return !changed_.empty(); }
   void markAllChanged();
 
  private:

@@ -131,15 +131,24 @@ void PodAttempts::podDeleted(const AttemptKey& key, JsonView pod) {
   markGone(attempts_.at(key));
 }
 
-void PodAttempts::podDisowned(const AttemptKey& key) {
-  if (Attempt* attempt = find(key); attempt != nullptr && attempt->pod) {
-    markGone(*attempt);
+std::optional<AttemptKey> PodAttempts::attemptOf(JsonView pod) const {
+  const JsonView metadata = pod["metadata"];
+  if (const auto known = byUid_.find(metadata["uid"].text()); known != byUid_.end()) {
+    return known->second->key;
   }
+  const std::string& home = state_.cluster.home;
+  if (metadata["namespace"].text() != api_.space() || !isOfHome(pod, home)) {
+    return std::nullopt;
+  }
+  auto key = attemptOfObject(pod);
+  return key && podNameOf(home, *key) == metadata["name"].text() ? key : std::nullopt;
 }
 
 void PodAttempts::observe(Attempt& attempt, JsonView pod) {
-  PodView view = readPodView(pod);
-  if (attempt.pod) {
+  PodView view = readPodView(pod, attempt.pod ? attempt.pod->container : "");
+  if (!attempt.pod) {
+    byUid_.emplace(view.uid, &attempt);
+  } else {
     // A kubelet may lose these while it cleans up.
     view.startedAt = attempt.pod->startedAt ? attempt.pod->startedAt : view.startedAt;
     view.end = attempt.pod->end ? attempt.pod->end : view.end;

@@ -31,8 +31,11 @@ class PodAttempts {
   void endListing();
   void podChanged(const AttemptKey& key, JsonView pod);
   void podDeleted(const AttemptKey& key, JsonView pod);
-  void podDisowned(const AttemptKey& key);  // It has lost the home's label.
   void reached(const std::string& version) { version_ = version; }
+
+  /// Whose pod it is, if Rota's. One that was seen before is known whatever has become of its
+  /// marks.
+  std::optional<AttemptKey> attemptOf(JsonView pod) const;
 
   /// While what the watch has told may be stale, nothing is reported or requested.
   void pause(bool paused) { agenda_.pause(paused); }
@@ -111,6 +114,7 @@ class PodAttempts {
   // attempts_create.cpp
   void seekPod(Attempt& attempt);
   bool takeTurn(Attempt& attempt);
+  std::optional<Identity> identityOf(const std::string& owner);
   bool provideCompanions(Attempt& attempt);
   void createPod(Attempt& attempt);
   void createFailed(Attempt& attempt, const Response& failure);
@@ -143,6 +147,9 @@ class PodAttempts {
   std::string version_;
   std::size_t turnsFree_ = 32;
   std::set<AttemptKey> waitingForTurn_;
+  std::map<std::string, std::optional<Identity>> identities_;  // By owner.
+  Micros identitiesExpireAt_ = 0;
+  std::map<std::string, const Attempt*> byUid_;
   std::map<AttemptKey, Attempt> attempts_;
 };
 

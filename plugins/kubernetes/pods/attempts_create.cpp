@@ -5,6 +5,7 @@
 
 #include "core/wording.h"
 #include "plugins/kubernetes/pods/attempts.h"
+#include "plugins/kubernetes/pods/outcome.h"
 #include "plugins/local/common/posix.h"
 
 namespace rota::kube {
@@ -65,6 +66,20 @@ bool PodAttempts::takeTurn(Attempt& attempt) {
   return true;
 }
 
+/// A look-up may go over the network and holds up the loop, so an answer is used for a while.
+std::optional<Identity> PodAttempts::identityOf(const std::string& owner) {
+  constexpr Micros kKept = 10 * kSecond;
+  if (agenda_.now() >= identitiesExpireAt_) {
+    identities_.clear();
+    identitiesExpireAt_ = agenda_.now() + kKept;
+  }
+  const auto [entry, isNew] = identities_.try_emplace(owner);
+  if (isNew) {
+    entry->second = identityOnMachine(owner);
+  }
+  return entry->second;
+}
+
 /// Whether they are ready.
 bool PodAttempts::provideCompanions(Attempt& attempt) {
   const std::shared_ptr<Order> order = attempt.order;
@@ -74,7 +89,7 @@ bool PodAttempts::provideCompanions(Attempt& attempt) {
       if (!order->launch.problem.empty()) {
         throw CannotRun(order->launch.problem);
       }
-      objects = objectsOf(order->launch, api_.space(), identityOnMachine(order->launch.owner));
+      objects = objectsOf(order->launch, api_.space(), identityOf(order->launch.owner));
     } catch (const CannotRun& error) {
       createFailed(attempt, {.code = 422, .message = error.what()});
       return false;
@@ -214,16 +229,16 @@ void PodAttempts::lookUp(Attempt& attempt) {
 
 void PodAttempts::endWithoutPod(Attempt& attempt) {
   const Pod& live = *state_.livePod(attempt.key);
-  Exit exit{.cause = ExitCause::stopped, .outputCut = live.startedAt.has_value()};
+  Exit exit{.cause = ExitCause::stopped};
   if (attempt.stop == Reason::startDeadline && live.wait) {
-    exit.cause = ExitCause::startFailed;
-    exit.message = concat(live.wait->reason, ": ", live.wait->message);
+    exit = exitOfLateStart(*live.wait);
   } else if (attempt.stop.value_or(Reason::supervisorLost) == Reason::supervisorLost) {
     // The engine gives that reason for a running attempt that was not found.
-    exit.cause = ExitCause::disrupted;
-    exit.message = attempt.interference ? attempt.interference->message
-                                        : "its pod vanished while the controller could not see it";
+    exit = attempt.interference.value_or(
+        Exit{.cause = ExitCause::lost,
+             .message = "its pod vanished while the controller could not see it"});
   }
+  exit.outputCut = live.startedAt.has_value();
   end(attempt, exit);
 }
 

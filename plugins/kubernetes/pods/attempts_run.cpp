@@ -13,7 +13,8 @@ namespace rota::kube {
 namespace {
 
 /// With the uid, it cannot reach another pod that has taken the name.
-Request metadataPatchOf(const std::string& path, const std::string& uid, const std::string& fields) {
+Request metadataPatchOf(const std::string& path, const std::string& uid,
+                        const std::string& fields) {
   return {"PATCH", path, concat(R"({"metadata":{"uid":)", asJsonString(uid), ",", fields, "}}"),
           "application/strategic-merge-patch+json"};
 }
@@ -155,8 +156,9 @@ void PodAttempts::carryOutStop(Attempt& attempt) {
     return;
   }
   send(attempt,
-       metadataPatchOf(podPath(api_, attempt.name), pod.uid,
-                       concat(R"("annotations":{")", kStopAnnotation, R"(":")", nameOf(*reason), R"("})")),
+       metadataPatchOf(
+           podPath(api_, attempt.name), pod.uid,
+           concat(R"("annotations":{")", kStopAnnotation, R"(":")", nameOf(*reason), R"("})")),
        [this](Attempt& sent, const Response& answer) {
          // A refusal must not keep the pod running.
          sent.noted = answer.code != 0;
@@ -171,7 +173,8 @@ void PodAttempts::carryOutStop(Attempt& attempt) {
 void PodAttempts::deletePod(Attempt& attempt) {
   // With no grace, the pod would leave the API before its processes have ended.
   send(attempt,
-       deletionOf(podPath(api_, attempt.name), attempt.pod->uid, std::max(attempt.pod->grace, kSecond)),
+       deletionOf(podPath(api_, attempt.name), attempt.pod->uid,
+                  std::max(attempt.pod->grace, kSecond)),
        [this](Attempt& sent, const Response& answer) {
          sent.deleted = answer.ok() || answer.code == 404;
          if (!sent.deleted) {
@@ -191,6 +194,9 @@ void PodAttempts::release(Attempt& attempt) {
   // If a create lands after this, the watch brings its pod back here.
   if (!attempt.pod || attempt.presence == Presence::gone) {
     const AttemptKey key = attempt.key;
+    if (attempt.pod) {
+      byUid_.erase(attempt.pod->uid);
+    }
     agenda_.remove(key);
     attempts_.erase(key);
     return;

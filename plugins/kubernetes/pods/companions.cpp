@@ -34,13 +34,15 @@ AttemptKey ownerOfListed(const State& state, JsonView object) {
   if (!labels[kGangLabel] || job == nullptr) {
     return {.job = id};
   }
-  for (const auto& [task, gang] : job->gangs) {
-    AttemptKey key{.epoch = gang.epoch, .job = id, .task = task, .attempt = gang.attempt};
-    if (gangNameOf(state.cluster.home, key) == labels[kGangLabel].text()) {
-      return key;
-    }
+  const std::string& name = labels[kGangLabel].text();
+  const auto task = static_cast<std::uint32_t>(
+      local::leadingNumber(name.substr(name.rfind('t') + 1)).value_or(0));
+  const Gang* gang = findGang(*job, task);
+  if (gang == nullptr) {
+    return {};
   }
-  return {};
+  const AttemptKey key{.epoch = gang->epoch, .job = id, .task = task, .attempt = gang->attempt};
+  return gangNameOf(state.cluster.home, key) == name ? key : AttemptKey();
 }
 
 /// Replaces whole fields, since a merge would keep the resources that a group no longer names.
@@ -128,7 +130,6 @@ void Companions::review(const AttemptKey& key) {
 void Companions::adoptAll() {
   const std::string space = "/namespaces/" + escaped(api_.space());
   for (const auto& [group, plural] : {std::pair("/api/v1", "/secrets"),
-                                      {"/api/v1", "/configmaps"},
                                       {"/api/v1", "/services"},
                                       {"/apis/scheduling.volcano.sh/v1beta1", "/podgroups"},
                                       {"/apis/scheduling.x-k8s.io/v1alpha1", "/podgroups"}}) {

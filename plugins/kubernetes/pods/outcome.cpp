@@ -25,13 +25,12 @@ Exit exitOfStop(const PodView& pod, Reason reason) {
   if (reason == Reason::outraced) {
     return {.cause = ExitCause::outraced, .message = pod.wait.message};
   }
-  if (reason == Reason::startDeadline && !pod.startedAt && !pod.wait.reason.empty()) {
-    return {.cause = ExitCause::startFailed,
-            .message = withDetail(pod.wait.reason, pod.wait.message)};
-  }
-  if (reason == Reason::startDeadline && !pod.startedAt && pod.creating) {
-    return {.cause = ExitCause::startFailed,
-            .message = "its node was still pulling its image or mounting its volumes"};
+  if (reason == Reason::startDeadline && !pod.startedAt) {
+    return exitOfLateStart(
+        pod.wait.reason.empty() && pod.creating
+            ? PodWait{"ContainerCreating",
+                      "its node was still pulling its image or mounting its volumes"}
+            : pod.wait);
   }
   return {.cause = ExitCause::stopped};
 }
@@ -76,17 +75,15 @@ Exit exitOfContainers(const PodView& pod) {
     const ContainerEnd& init = *pod.failedInit;
     return {.cause = init.reason == "OOMKilled" ? ExitCause::outOfMemory : ExitCause::startFailed,
             .code = init.code,
-            .message = withDetail(concat("its init container ", init.container, " failed"),
-                                  init.message)};
+            .message =
+                withDetail(concat("its init container ", init.container, " failed"), init.message)};
   }
   if (!pod.end || wasLost(*pod.end)) {
     return {.cause = ExitCause::lost, .message = "its node has lost its container"};
   }
   const ContainerEnd& end = *pod.end;
-  Exit exit{.cause = ExitCause::exited,
-            .code = end.code,
-            .startedAt = pod.startedAt,
-            .endedAt = end.at};
+  Exit exit{
+      .cause = ExitCause::exited, .code = end.code, .startedAt = pod.startedAt, .endedAt = end.at};
   if (end.reason == "StartError" || end.reason == "ContainerCannotRun") {
     constexpr int kNotFound = 127;
     constexpr int kCannotRun = 126;
@@ -103,7 +100,28 @@ Exit exitOfContainers(const PodView& pod) {
   return exit;
 }
 
+/// A pod that the cluster ends may say so only after its peers have failed for want of it.
+std::optional<Exit> faultBehindPeersFailure(const PodView& pod) {
+  if (!pod.disruption.empty()) {
+    return exitOfDisruption(pod);
+  }
+  if (!pod.reason.empty() && exitOfVerdict(pod).cause == ExitCause::disrupted) {
+    return exitOfVerdict(pod);
+  }
+  // The kubelet gives the other reason of wasLost() for a container that was deleted early, too.
+  return pod.end && pod.end->reason == "Unknown" ? std::optional(exitOfContainers(pod))
+                                                 : std::nullopt;
+}
+
 }  // namespace
+
+Exit exitOfLateStart(const PodWait& wait) {
+  const bool isJobsFault = containsAny(wait.reason, {"Image", "CreateContainer"}) ||
+                           (wait.reason == "Forbidden" &&
+                            !containsAny(wait.message, {"exceeded quota", "unknown for quota"}));
+  return {.cause = isJobsFault ? ExitCause::startFailed : ExitCause::stopped,
+          .message = withDetail(wait.reason, wait.message)};
+}
 
 std::optional<Exit> interferenceWith(const PodView& pod, std::optional<Reason> asked) {
   if (pod.stop) {
@@ -125,10 +143,16 @@ Exit exitOfPod(const PodView& pod, const std::optional<Exit>& interference) {
   if (!verdict && pod.over && !pod.reason.empty()) {
     verdict = exitOfVerdict(pod);
   }
+  if (auto fault = pod.stop == Reason::peerFailed ? faultBehindPeersFailure(pod) : std::nullopt) {
+    verdict = std::move(fault);
+  }
   if (verdict) {
     const bool ranAfterAll = verdict->cause == ExitCause::outraced && pod.startedAt;
     exit.cause = ranAfterAll ? ExitCause::disrupted : verdict->cause;
     exit.message = exit.dataLost ? withDetail(verdict->message, exit.message) : verdict->message;
+  }
+  if (exit.cause == ExitCause::disrupted && !pod.node.empty() && !pod.hasEnded()) {
+    exit.cause = ExitCause::lost;  // Nobody has seen it end, so it may have finished, or run on.
   }
   if (exit.cause != ExitCause::startFailed) {
     exit.startedAt = pod.startedAt;

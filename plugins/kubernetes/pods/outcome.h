@@ -10,6 +10,9 @@ namespace rota::kube {
 /// has. The first answer counts. `asked` is a stop that may not be noted on the pod.
 std::optional<Exit> interferenceWith(const PodView& pod, std::optional<Reason> asked);
 
+/// Of an attempt that still had this wait at its start deadline. Only the job's own faults fail it.
+Exit exitOfLateStart(const PodWait& wait);
+
 /// Of a pod that has ended or is gone.
 Exit exitOfPod(const PodView& pod, const std::optional<Exit>& interference);
 

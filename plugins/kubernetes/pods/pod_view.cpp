@@ -14,10 +14,11 @@ std::optional<ContainerEnd> endOfContainer(JsonView status, JsonView containers)
     return std::nullopt;
   }
   const std::string& name = status["name"].text();
-  const bool mayBeOutput =
-      containers.itemWith("name", name)["terminationMessagePolicy"].text() ==
-          "FallbackToLogsOnError" &&
-      ended["startedAt"].time();
+  // Rota's own helpers print nothing but their errors, and no template may use their names.
+  const bool mayBeOutput = !name.starts_with("rota-") &&
+                           containers.itemWith("name", name)["terminationMessagePolicy"].text() ==
+                               "FallbackToLogsOnError" &&
+                           ended["startedAt"].time();
   return ContainerEnd{name, static_cast<std::int32_t>(ended["exitCode"].number().value_or(0)),
                       ended["reason"].text(), mayBeOutput ? "" : ended["message"].text(),
                       ended["finishedAt"].time()};
@@ -86,12 +87,12 @@ void readDeletion(JsonView metadata, JsonView status, PodView& view) {
 
 }  // namespace
 
-PodView readPodView(JsonView pod) {
+PodView readPodView(JsonView pod, const std::string& main) {
   const JsonView metadata = pod["metadata"];
   const JsonView annotations = metadata["annotations"];
   const JsonView spec = pod["spec"];
   const JsonView status = pod["status"];
-  const std::string& container = annotations[kContainerAnnotation].text();
+  const std::string& container = main.empty() ? annotations[kContainerAnnotation].text() : main;
   PodView view{
       .uid = metadata["uid"].text(),
       .node = spec["nodeName"].text(),

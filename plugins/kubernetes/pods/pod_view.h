@@ -52,7 +52,8 @@ struct PodView {
   std::string disruptionMessage{};
 };
 
-PodView readPodView(JsonView pod);
+/// `main` names its main container. If it is empty, the pod's annotation does.
+PodView readPodView(JsonView pod, const std::string& main = "");
 
 bool isOver(JsonView pod);
 

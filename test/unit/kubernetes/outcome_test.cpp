@@ -67,6 +67,28 @@ TEST(PodOutcome, TheClustersFaultsAreToldFromTheJobs) {
   EXPECT_EQ(causeFor({.over = true, .reason = "SysctlForbidden"}), ExitCause::startFailed);
 }
 
+TEST(PodOutcome, ALateStartFailsAJobOnlyForItsOwnFault) {
+  for (const PodWait& wait : {PodWait{"InvalidImageName", ""},
+                              {"CreateContainerConfigError", "secret not found"},
+                              {"Forbidden", "violates PodSecurity"}}) {
+    EXPECT_EQ(exitOfLateStart(wait).cause, ExitCause::startFailed) << wait.reason;
+  }
+  for (const PodWait& wait : {PodWait{"Unschedulable", "Insufficient cpu"},
+                              {"Forbidden", "exceeded quota: team"},
+                              {"InternalError", "failed calling webhook"}}) {
+    EXPECT_EQ(exitOfLateStart(wait).cause, ExitCause::stopped) << wait.reason;
+  }
+}
+
+TEST(PodOutcome, ARebootOutweighsTheStopForAPeersFailure) {
+  for (const auto& [reason, cause] :
+       {std::pair("Unknown", ExitCause::lost), {"Error", ExitCause::stopped}}) {
+    PodView pod = podThatEnded(255, reason);
+    pod.stop = Reason::peerFailed;
+    EXPECT_EQ(causeFor(pod), cause) << reason;
+  }
+}
+
 TEST(PodOutcome, AFailedInitContainerGivesItsMessageButNeverItsOutput) {
   const auto messageUnder = [](const std::string& policy) {
     const auto pod = JsonView::parse(concat(
