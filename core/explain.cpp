@@ -6,6 +6,7 @@
 #include "core/explain_kubernetes.h"
 #include "core/explain_wait.h"
 #include "core/job.h"
+#include "core/kubernetes.h"
 #include "core/pod_status.h"
 #include "core/retry_policy.h"
 #include "core/spec.h"
@@ -289,8 +290,24 @@ class Explainer {
   }
 
   Explanation ofRunningArray() const {
-    Explanation why = verdict(
-        Reason::started, concat(counted(job_.placedGangs, "task is", "tasks are"), " running"));
+    const auto isPending = [this](const auto& entry) {
+      const Gang& gang = entry.second;
+      return hasImage(specOf(job_)) && gang.phase == GangPhase::placed && gang.unstartedPods > 0;
+    };
+    const auto running =
+        job_.placedGangs - static_cast<std::uint32_t>(std::ranges::count_if(job_.gangs, isPending));
+    Explanation why =
+        verdict(Reason::started, concat(counted(running, "task is", "tasks are"), " running"));
+    if (const auto first = std::ranges::find_if(job_.gangs, isPending); first != job_.gangs.end()) {
+      Explanation pending = ofPlaced(first->second);
+      pending.message = concat(counted(job_.placedGangs - running, "task has", "tasks have"),
+                               " not started; task ", first->first, ": ", pending.message);
+      if (running == 0) {
+        why = std::move(pending);
+      } else {
+        why.details.push_back(pending.message);
+      }
+    }
     if (now_ && !job_.waitingTasks.empty()) {
       const Explanation rest = ofWaiting();
       why.details.push_back(concat(counted(countOf(job_.waitingTasks), "task waits", "tasks wait"),

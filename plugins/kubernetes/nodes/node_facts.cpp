@@ -10,12 +10,6 @@
 namespace rota::kube {
 namespace {
 
-std::int64_t amountIn(JsonView quantity, std::int64_t scale = 1) {
-  constexpr double kLargest = 0x1p50;  // So that no sum overflows.
-  const auto amount = parseKubernetesQuantity(quantity.text(), static_cast<double>(scale));
-  return static_cast<std::int64_t>(std::min(amount.value_or(0), kLargest));
-}
-
 Resources amountsIn(JsonView list) {
   Resources amounts{.cpu = amountIn(list["cpu"], kWhole), .memory = amountIn(list["memory"])};
   for (const auto& [name, quantity] : list.members()) {
@@ -33,6 +27,12 @@ Resources withGpusApart(Resources amounts, const std::string& gpuResource) {
 }
 
 }  // namespace
+
+std::int64_t amountIn(JsonView quantity, std::int64_t scale) {
+  constexpr double kLargest = 0x1p50;  // So that no sum overflows.
+  const auto amount = parseKubernetesQuantity(quantity.text(), static_cast<double>(scale));
+  return static_cast<std::int64_t>(std::min(amount.value_or(0), kLargest));
+}
 
 NodeFacts readNodeFacts(JsonView node) {
   const JsonView status = node["status"];

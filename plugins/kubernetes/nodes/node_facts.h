@@ -26,6 +26,9 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
+/// Times `scale`. 0 if it is no quantity.
+std::int64_t amountIn(JsonView quantity, std::int64_t scale = 1);
+
 NodeFacts readNodeFacts(JsonView node);
 
 /// As Kubernetes' scheduler counts them: with init containers, sidecars and overhead.

@@ -94,8 +94,8 @@ Exit exitOfContainers(const PodView& pod) {
   takeToolsReport(end.message, exit);
   if (end.reason == "OOMKilled" && end.code != 0) {
     exit.cause = ExitCause::outOfMemory;
-    exit.message = pod.memoryLimit.empty() ? "the node ran out of memory"
-                                           : "its memory limit is " + pod.memoryLimit;
+    exit.message = pod.memoryLimit == 0 ? "the node ran out of memory"
+                                        : "its memory limit is " + formatBytes(pod.memoryLimit);
   }
   return exit;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/kubernetes/nodes/node_facts.h"
 #include "plugins/kubernetes/objects/labels.h"
 #include "plugins/local/common/posix.h"
 
@@ -93,23 +94,22 @@ PodView readPodView(JsonView pod, const std::string& main) {
   const JsonView spec = pod["spec"];
   const JsonView status = pod["status"];
   const std::string& container = main.empty() ? annotations[kContainerAnnotation].text() : main;
-  PodView view{
-      .uid = metadata["uid"].text(),
-      .node = spec["nodeName"].text(),
-      .ip = status["podIP"].text(),
-      .container = container,
-      .memoryLimit =
-          spec["containers"].itemWith("name", container)["resources"]["limits"]["memory"].text(),
-      .grace = spec["terminationGracePeriodSeconds"].number().value_or(0) * kSecond,
-      .timeLimit = local::leadingNumber(annotations[kTimeLimitAnnotation].text()),
-      .stallLimit = local::leadingNumber(annotations[kStallLimitAnnotation].text()),
-      .held = std::ranges::any_of(metadata["finalizers"].items(),
-                                  [](JsonView name) { return name.text() == kFinalizer; }),
-      .member = bool(metadata["labels"][kMemberLabel]),
-      .nominated = !status["nominatedNodeName"].text().empty(),
-      .over = isOver(pod),
-      .reason = status["reason"].text(),
-      .message = status["message"].text()};
+  PodView view{.uid = metadata["uid"].text(),
+               .node = spec["nodeName"].text(),
+               .ip = status["podIP"].text(),
+               .container = container,
+               .memoryLimit = amountIn(
+                   spec["containers"].itemWith("name", container)["resources"]["limits"]["memory"]),
+               .grace = spec["terminationGracePeriodSeconds"].number().value_or(0) * kSecond,
+               .timeLimit = local::leadingNumber(annotations[kTimeLimitAnnotation].text()),
+               .stallLimit = local::leadingNumber(annotations[kStallLimitAnnotation].text()),
+               .held = std::ranges::any_of(metadata["finalizers"].items(),
+                                           [](JsonView name) { return name.text() == kFinalizer; }),
+               .member = bool(metadata["labels"][kMemberLabel]),
+               .nominated = !status["nominatedNodeName"].text().empty(),
+               .over = isOver(pod),
+               .reason = status["reason"].text(),
+               .message = status["message"].text()};
   for (const Reason reason : kAllReasons) {
     if (reason != Reason::none && nameOf(reason) == annotations[kStopAnnotation].text()) {
       view.stop = reason;

@@ -24,8 +24,8 @@ struct PodView {
   std::string uid{};
   std::string node{};
   std::string ip{};
-  std::string container{};  // The main one.
-  std::string memoryLimit{};
+  std::string container{};       // The main one.
+  std::int64_t memoryLimit = 0;  // Its own. 0: none.
   Micros grace = 0;
   std::optional<Micros> timeLimit{};
   std::optional<Micros> stallLimit{};
