@@ -184,7 +184,7 @@ class CommandSession final : public StreamSession {
     constexpr std::size_t kLongestCode = 3;
     const std::string mark = concat(kExitMark, pid_, " ");
     std::string& text = marked();
-    const std::size_t whole = text.find(mark);
+    const std::size_t whole = text.rfind(mark);
     const std::size_t at = whole != std::string::npos ? whole : text.rfind(mark.front());
     if (at == std::string::npos) {
       return;
