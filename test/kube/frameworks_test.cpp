@@ -8,7 +8,7 @@ namespace {
 
 const std::string kPiOfTwoPods = "pi is 3.14159265, from 2 ranks\n";
 
-class SlowMpiInPods : public ImagesSite {
+class MpiInPods : public ImagesSite {
  protected:
   /// Open MPI and MPICH, with an account and an sshd as the MPI operator's images have them.
   void SetUp() override {
@@ -46,6 +46,8 @@ command: cat /etc/mpi/hostfile; mpirun id -u; mpirun /home/mpiuser/pi)"));
 
   std::string image;
 };
+
+using SlowMpiInPods = MpiInPods;
 
 TEST_F(SlowMpiInPods, RunsAsRoot) {
   begin(toolsImageIn(*lab));

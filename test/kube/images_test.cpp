@@ -112,6 +112,28 @@ TEST_F(SlowImages, AnImagesOwnEntrypointRunsBesideTheTools) {
             "of the image\nroot\r\n");
 }
 
+TEST_F(SlowImages, AManifestsOwnSshdIsFoundAmongTheHostsListenersAndGetsRootsKeys) {
+  begin("");
+  account.clear();
+  const int port = 30'000 + getpid() % 2'000;
+  const auto role = [](const std::string& script) {
+    return concat("{replicas: 1, template: {spec: {hostNetwork: true, containers: [{name: a, ",
+                  "image: '", kImage, "', resources: {requests: {cpu: 10m}}, command: [sh, -c, '",
+                  script, "']}]}}}");
+  };
+  const std::string job = submitFile(
+      concat("apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\nmetadata: {name: own}\nspec:\n",
+             "  mpiReplicaSpecs:\n    Launcher: ",
+             role(concat("read host rest </etc/mpi/hostfile; ssh -o StrictHostKeyChecking=no -p ",
+                         port, " $host echo logged in; exec sleep 600")),
+             "\n    Worker: ",
+             role(concat("mkdir -p /run/sshd; exec /usr/sbin/sshd -De -h /root/.ssh/id_rsa ",
+                         "-o StrictModes=no -p ", port))));
+  EXPECT_EQ(awaitEndpoint(job, "worker-0-ssh", "running").fields("port"), concat(port));
+  awaitOutput(job, "logged in");
+  awaitEndpoint(job, "launcher-0-ssh", "brings its own sshd");
+}
+
 TEST_F(SlowImages, AMissingProgramAndATimeWarningEndAsOnAHost) {
   begin(toolsImageIn(*lab));
   const std::string head =

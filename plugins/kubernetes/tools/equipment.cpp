@@ -247,7 +247,8 @@ class Equipment {
       main_["securityContext"]["allowPrivilegeEscalation"] = true;
     }
     Json first = Json::array({std::move(install)});
-    if (uid != 0) {
+    // A manifest's own ssh needs one name in all pods, and an endpoint's tools come to one.
+    if (uid != 0 && (!ownSshd_ || sudo_ || kubernetesOf(spec_).account)) {
       addAccount(first);
     }
     for (Json& later : podSpec_["initContainers"]) {

@@ -17,15 +17,16 @@ namespace rota::kube {
 namespace {
 
 /// Only the image knows its sshd's port. Prints it in hex, once the pod's account listens there.
+/// On the host's network that account may have other pods' listeners, and root has the kubelet's.
 constexpr const char* kAwaitListener = R"sh(
 while read -r field uid rest; do [ "$field" != Uid: ] || own=$uid; done </proc/self/status
 while :; do
+  [ "$0" = own-network ] || held=$(ls -l /proc/[0-9]*/fd 2>/dev/null)
   for table in /proc/net/tcp /proc/net/tcp6; do
-    [ ! -r $table ] || while read -r slot local remote state queues timer resent uid rest; do
-      if [ "$state" = 0A ] && [ "$uid" = "$own" ] && [ "${local%:*}" != 0100007F ]; then
-        echo "${local##*:}"
-        exit
-      fi
+    [ ! -r $table ] || while read -r slot place peer state queues timer resent uid idle inode rest; do
+      [ "$state" = 0A ] && [ "$uid" = "$own" ] || continue
+      case $place in 0100007F:* | 00000000000000000000000001000000:*) continue ;; esac
+      case $0$held in own-network | *"socket:[$inode]"*) echo "${place##*:}" && exit ;; esac
     done <$table
   done
   sleep 0.1 || sleep 1 || exit
@@ -162,7 +163,10 @@ class ToolsLink {
 /// Learns when a manifest's own sshd listens. It is the pod's program, so it then does to the end.
 class OwnSshd {
  public:
-  explicit OwnSshd(const PodPlace& place) : place_(place), retry_(place.loop, [this] { open(); }) {
+  OwnSshd(const PodPlace& place, bool hostNetwork)
+      : place_(place),
+        network_(hostNetwork ? "host-network" : "own-network"),
+        retry_(place.loop, [this] { open(); }) {
     open();
   }
 
@@ -170,9 +174,9 @@ class OwnSshd {
 
  private:
   void open() {
-    session_ =
-        openPodSession(place_.loop, place_.api, place_.live,
-                       {.key = place_.live.key, .command = {"/bin/sh", "-c", kAwaitListener}});
+    session_ = openPodSession(
+        place_.loop, place_.api, place_.live,
+        {.key = place_.live.key, .command = {"/bin/sh", "-c", kAwaitListener, network_}});
     said_.clear();
     receive();
   }
@@ -197,6 +201,7 @@ class OwnSshd {
   }
 
   const PodPlace& place_;
+  const char* network_;
   PatientAlarm retry_;
   std::optional<EndpointReport> report_;
   std::string said_;
@@ -232,6 +237,7 @@ class KeptEndpoints final : public PodEndpoints {
                   }),
         probed_(annotationOn(pod, kProbedAnnotation)),
         ownSshd_(annotationOn(pod, kOwnSshdAnnotation)),
+        hostNetwork_(pod.value("/spec/hostNetwork"_json_pointer, false)),
         hasTools_(!entryNamed(pod, "/spec/initContainers", kToolsName).empty()),
         rights_(entryNamed(pod, "/spec/containers", live.container)
                     .value("securityContext", Json::object())
@@ -284,7 +290,7 @@ class KeptEndpoints final : public PodEndpoints {
       askForTools();
     }
     if (ownSshd_ == "true" && !sshd_ && !access_.endpoints.empty()) {
-      sshd_.emplace(place_);
+      sshd_.emplace(place_, hostNetwork_);
     }
     // After a restart, an early word would call pending what is running.
     if ((link_ && !link_->reports()) || (sshd_ && !sshd_->report())) {
@@ -359,6 +365,7 @@ class KeptEndpoints final : public PodEndpoints {
   // From the pod.
   std::string probed_;
   std::string ownSshd_;
+  bool hostNetwork_;
   bool hasTools_;
   std::string rights_;  // The main container's securityContext.
   bool isReady_ = false;

@@ -111,6 +111,13 @@ TEST(Dlts, FoldersOfTheJobsDirectoryStandInForVolumes) {
   EXPECT_EQ(mountsOf(placed.prepare(0)).back(), "/work/src=/work/src|");
 }
 
+TEST(Dlts, InAnImageEmptyFoldersStandInForVolumes) {
+  JobSpec spec = dltsJob({roleOf("master")});
+  spec.roles[0].image = "i";
+  EXPECT_EQ(mountsOf(Placed(spec).prepare(0)),
+            (Words{"/data=|", "/job=|", "/job/hostfile=dlts/hostfile|", "/work=|"}));
+}
+
 TEST(Dlts, TheJobsOwnMountWins) {
   JobSpec spec = dltsJob({roleOf("master")});
   spec.mounts = {{.path = "/data", .hostPath = "/mine"}};

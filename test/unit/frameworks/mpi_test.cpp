@@ -118,6 +118,29 @@ TEST(Mpi, IdleWorkersIgnoreTheTimeWarning) {
   EXPECT_EQ(Placed(spec).prepare(1).command.back(), "trap '' USR1\nexec sleep infinity");
 }
 
+TEST(Mpi, InAnImageEveryPodHasTheHostfileAndMayBeRoot) {
+  JobSpec spec = mpiJob("openmpi");
+  spec.roles[0].image = "pi";
+  const Placed placed(spec);
+  EXPECT_EQ(fileIn(placed.prepare(2), "mpi/hostfile"), "worker-0 slots=1\nworker-1 slots=1\n");
+  EXPECT_TRUE(has(placed.prepare(0), {{"OMPI_ALLOW_RUN_AS_ROOT", "1"}}));
+}
+
+TEST(Mpi, AnImagesOwnSshGetsAddressesAndNoScriptThatNeedsTheTools) {
+  for (const char* framework : {"openmpi", "intelmpi", "mpich"}) {
+    JobSpec spec{.roles = {roleOf("launcher"), roleOf("worker")}, .framework = framework};
+    spec.roles[0].image = spec.roles[1].image = "pi";
+    spec.roles[1].ownSshd = true;
+    const Placed placed(spec);
+    EXPECT_TRUE(fileIn(placed.prepare(0), "mpi/hostfile").starts_with("10.0.0.1")) << framework;
+    for (const std::uint32_t rank : {0, 1}) {
+      for (const PodFile& file : placed.prepare(rank).files) {
+        EXPECT_FALSE(file.name.starts_with("bin/")) << framework << " " << file.name;
+      }
+    }
+  }
+}
+
 TEST(Deepspeed, ItsSlotsAreThePodsGpus) {
   Placed placed(mpiJob("deepspeed", 2));
   const auto flags = [&placed] {
