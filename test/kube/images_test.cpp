@@ -174,10 +174,11 @@ class SlowStaging : public ImagesSite {
 
 TEST_F(SlowStaging, CopiesGoAroundTheCommandAndTheirFailuresAreTold) {
   write("set", "given\n");
-  const std::string job = submitCopies(R"(
+  const std::string job =
+      submitCopies(R"(
 stageIn: [{from: 'blob:set', to: /tmp/in/}]
 stageOut: [{from: /tmp/out, to: 'blob:result'}])",
-                                       "cat /tmp/in/set /tmp/in/set >/tmp/out; exit 4");
+                   "cat /tmp/in/set /tmp/in/set >/tmp/out; trap \"\" TERM; kill 0; exit 4");
   const std::string noSource = submitCopies("stageIn: [{from: 'blob:gone', to: /tmp/x}]", "true");
   const std::string noResult = submitCopies("stageOut: [{from: /tmp/gone, to: 'blob:x'}]", "true");
   await(job, "failed");
@@ -194,20 +195,25 @@ stageOut: [{from: /tmp/out, to: 'blob:result'}])",
 TEST_F(SlowStaging, AStoppedPodCopiesOnlyIfItsGangHasSucceeded) {
   const std::string killed = submitCopies("stageOut: [{from: /tmp/out, to: 'blob:of-killed'}]",
                                           "touch /tmp/out; echo ready; sleep 600");
-  const std::string job = submitFile(concat(
-      head, R"(
-stageOut: [{from: /tmp/out, to: 'blob:results'}]
-roles:
-  lead: {)",
-      role, R"(, command: 'mkdir /tmp/out; until [ -e /store/up ]; do sleep 0.1; done'}
-  spare: {)",
-      role,
-      R"(, daemon: true, command: 'mkdir /tmp/out; echo spare >/tmp/out/a; touch /store/up; sleep 600'}
-)"));
+  // The spare has to be killed, so its copy comes after the grace.
+  const auto submitPair = [this](const std::string& name, const std::string& to) {
+    return submitFile(concat(head, "stop: {grace: 1s}\nstageOut: [{from: /tmp/out, to: 'blob:", to,
+                             "'}]\nroles:\n", "  lead: {", role,
+                             ", command: 'mkdir /tmp/out; until [ -e /store/", name,
+                             " ]; do sleep 0.1; done'}\n  spare: {", role,
+                             ", daemon: true, command: 'trap \"\" TERM; mkdir -p /tmp/out/sub; ",
+                             "echo spare >/tmp/out/sub/a; touch /store/", name, "; sleep 600'}"));
+  };
+  std::filesystem::create_directory(work / "blocked");
+  write("blocked/sub", "a file, where the spare needs a folder");
+  const std::string job = submitPair("up", "results");
+  const std::string blocked = submitPair("up-too", "blocked");
   awaitOutput(killed, "ready");
   ok({"kill", killed});
   await(job, "finished");
-  EXPECT_EQ(read("results/a"), "spare\n");
+  EXPECT_EQ(read("results/sub/a"), "spare\n");
+  await(blocked, "failed");
+  awaitWhy(blocked, {"spare-0", "cannot copy \"/tmp/out\""});
   await(killed, "killed");
   EXPECT_FALSE(std::filesystem::exists(work / "of-killed"));
 }

@@ -26,14 +26,19 @@ constexpr int kNotRunnable = 126;
 constexpr int kNoSuchProgram = 127;
 constexpr int kSignalBase = 128;
 
-/// The container's first process, with its group and descendants: no login, and no `rota exec`.
-std::vector<local::Process> processesOfCommand() {
+std::vector<local::Process> processesOfContainer() {
   std::vector<local::Process> all = local::allProcesses();
   std::erase_if(all, [](const local::Process& process) {
     std::error_code gone;
     return std::filesystem::read_symlink(concat("/proc/", process.id.pid, "/ns/mnt"), gone) !=
            std::filesystem::read_symlink("/proc/self/ns/mnt");
   });
+  return all;
+}
+
+/// The container's first process, with its group and descendants: no login, and no `rota exec`.
+std::vector<local::Process> processesOfCommand() {
+  const std::vector<local::Process> all = processesOfContainer();
   const pid_t first = std::ranges::min(all, {}, [](const local::Process& process) {
                         return std::pair(process.id.startTicks, process.id.pid);
                       }).id.pid;
@@ -111,43 +116,82 @@ void copyEach(const std::vector<Copy>& copies) {
   _exit(error == ENOENT ? kNoSuchProgram : kNotRunnable);
 }
 
+/// Waits for any signal. The kubelet's has no sender, unless the pod shares the host's pids.
+bool awaitStop(const timespec* patience = nullptr) {
+  sigset_t all;
+  sigfillset(&all);
+  siginfo_t told{};
+  const int signal = sigtimedwait(&all, &told, patience);
+  return signal > 0 && told.si_code == SI_USER &&
+         (told.si_pid == 0 || (signal == SIGTERM && getppid() != 0));
+}
+
+void signalOthers(int signal) {
+  for (const local::Process& process : processesOfContainer()) {
+    if (process.id.pid != getpid()) {
+      kill(process.id.pid, signal);
+    }
+  }
+}
+
 struct Ending {
   int code = 0;
   bool wasStopped = false;
 };
 
-/// Passes on the kubelet's signals. Those of the stop hook and the time warning reach it anyway.
+/// Keeps the job's grace, since the pod's is longer, for the copies.
 Ending awaitCommand(pid_t child) {
-  sigset_t all;
-  sigfillset(&all);
-  Ending ending;
+  constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 100'000'000};
+  const StopPolicy& stop = launchOfPod().stop;
+  local::Instant killAt = local::kNever;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t told{};
-    const int signal = sigwaitinfo(&all, &told);
-    const bool isFromOutside = signal > 0 && told.si_code == SI_USER && told.si_pid == 0;
-    if (isFromOutside) {
-      kill(child, signal);
+    if (killAt != local::kNever) {
+      awaitStop(&kTick);
+    } else if (awaitStop()) {
+      signalOthers(local::signalNamed(stop.signal));
+      killAt = local::instantIn(stop.grace);
     }
-    ending.wasStopped = ending.wasStopped || isFromOutside ||
-                        signal == local::signalNamed(launchOfPod().stop.signal);
+    if (local::isDue(killAt)) {
+      signalOthers(SIGKILL);
+    }
   }
-  ending.code = WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status);
-  return ending;
+  return {WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status),
+          killAt != local::kNever};
+}
+
+/// Empty before a stop, and for one that is not Rota's.
+std::string reasonOfStop() {
+  std::string reason;
+  std::ifstream(kStopFile) >> reason;
+  return reason;
+}
+
+void endCopiesAfterStop() {
+  std::thread([] {
+    while (!awaitStop()) {
+    }
+    if (reasonOfStop() != nameOf(Reason::peersFinished)) {
+      std::this_thread::sleep_for(std::chrono::microseconds(launchOfPod().stop.grace));
+      _exit(kSignalBase + SIGKILL);
+    }
+  }).detach();
 }
 
 /// A pod that is stopped because its gang has succeeded copies what it has, and any other nothing.
-std::vector<Copy> copiesAfter(const Ending& ending) {
-  std::string reason;
-  std::ifstream(kStopFile) >> reason;
+void stageOutAfter(const Ending& ending) {
   std::vector<Copy> copies = launchOfPod().stageOut;
-  if (ending.wasStopped || !reason.empty()) {
+  if (!ending.wasStopped) {
+    endCopiesAfterStop();
+  } else if (const std::string reason = reasonOfStop(); reason.empty()) {
+    throw std::runtime_error("its stageOut was left out, as it was stopped without a reason");
+  } else {
     std::erase_if(copies, [&reason](const Copy& copy) {
       return reason != nameOf(Reason::peersFinished) ||
              (!secretIn(copy.from) && access(copy.from.c_str(), F_OK) != 0);
     });
   }
-  return copies;
+  copyEach(copies);
 }
 
 int runAndCopy(char** command) {
@@ -160,8 +204,11 @@ int runAndCopy(char** command) {
     becomeCommand(command);
   }
   const Ending ending = awaitCommand(child);
+  // It stands if this process is killed.
+  leaveReport(kDataLostMark, "its stageOut was cut short");
   try {
-    copyEach(copiesAfter(ending));
+    stageOutAfter(ending);
+    leaveReport(kDataLostMark, "");
     return ending.code;
   } catch (const std::exception& error) {
     leaveReport(kDataLostMark, error.what());

@@ -154,6 +154,10 @@ Exit exitOfPod(const PodView& pod, const std::optional<Exit>& interference) {
   if (exit.cause == ExitCause::disrupted && !pod.node.empty() && !pod.hasEnded()) {
     exit.cause = ExitCause::lost;  // Nobody has seen it end, so it may have finished, or run on.
   }
+  if (exit.dataLost && pod.stop == Reason::peersFinished) {
+    exit.cause = ExitCause::exited;  // Its stop came of a success, which this undoes.
+    exit.code = 1;
+  }
   if (exit.cause != ExitCause::startFailed) {
     exit.startedAt = pod.startedAt;
   }

@@ -183,6 +183,13 @@ class Equipment {
     if (!podSpec_.value("hostPID", false)) {
       podSpec_["shareProcessNamespace"] = true;
     }
+    if (!launch_.stageOut.empty()) {
+      // The tools then stop the command, and need the pod for a while after it.
+      constexpr Micros kCopyPatience = 300 * kSecond;
+      podSpec_["terminationGracePeriodSeconds"] =
+          (launch_.stop.grace + std::max(launch_.stop.grace, kCopyPatience)) / kSecond;
+      return;
+    }
     // A manifest stops as it would without Rota.
     const bool isManifest = !launch_.container->podTemplate.empty();
     if ((!isManifest || launch_.stop.signal != "TERM") &&

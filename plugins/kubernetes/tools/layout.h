@@ -26,7 +26,8 @@ inline constexpr const char* kSpareHome = "/.rota/home";
 /// The tools leave lines in the termination message: one of these, and then a text.
 inline constexpr const char* kTerminationLog = "/dev/termination-log";
 inline constexpr const char* kStartFailedMark = "rota start-failed: ";
-inline constexpr const char* kDataLostMark = "rota data-lost: ";
+inline constexpr const char* kDataLostMark =
+    "rota data-lost: ";                                      // The last counts, if it has a text.
 inline constexpr const char* kWarnedMark = "rota warned: ";  // The exit code of dying of it.
 
 }  // namespace rota::kube

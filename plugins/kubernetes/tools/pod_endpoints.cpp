@@ -390,6 +390,7 @@ std::unique_ptr<PodEndpoints> PodEndpoints::create(EventLoop& loop, Api& api, co
 void takeToolsReport(const std::string& terminationMessage, Exit& exit) {
   constexpr std::size_t kLongestMessage = 1000;
   const bool byItself = exit.cause == ExitCause::exited || exit.cause == ExitCause::signaled;
+  std::string loss;
   for (const std::string_view line : local::split(terminationMessage, '\n')) {
     const auto after = [&line](std::string_view mark) {
       return line.starts_with(mark)
@@ -400,13 +401,16 @@ void takeToolsReport(const std::string& terminationMessage, Exit& exit) {
       exit.cause = ExitCause::startFailed;
       exit.message = *why;
     } else if (const auto lost = after(kDataLostMark)) {
-      exit.dataLost = true;
-      exit.message = *lost;
+      loss = *lost;
     } else if (const auto code = after(kWarnedMark);
                code && byItself && exit.code && concat(*exit.code) == *code) {
       exit.cause = ExitCause::timeLimit;
       exit.message = "it did not handle its time warning";
     }
+  }
+  if (!loss.empty() && exit.cause != ExitCause::startFailed) {
+    exit.dataLost = true;
+    exit.message = loss;
   }
 }
 

@@ -76,6 +76,16 @@ TEST(ToolsReport, CountsOnlyWhereItFitsTheExit) {
   EXPECT_EQ(causeAfter(concat(kStartFailedMark, "why"), 0), ExitCause::exited);
 }
 
+TEST(ToolsReport, TheLastWordOnTheCopiesCounts) {
+  const std::string begun = concat(kDataLostMark, "cut short\n");
+  Exit exit{.cause = ExitCause::exited, .code = 0};
+  takeToolsReport(concat(begun, kDataLostMark, "\n"), exit);
+  EXPECT_FALSE(exit.dataLost);
+  takeToolsReport(begun, exit);
+  EXPECT_TRUE(exit.dataLost);
+  EXPECT_EQ(exit.message, "cut short");
+}
+
 TEST(OwnerAccount, ComesFirstAndTakesTheHomeOfItsUid) {
   const std::string root = "root:x:0:0::/root:/bin/sh\n";
   const std::string app = "app:x:1000:1000::/app:/bin/false\n";
