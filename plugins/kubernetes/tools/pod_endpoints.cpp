@@ -16,17 +16,17 @@
 namespace rota::kube {
 namespace {
 
-/// Only the image knows its sshd's port. Prints it in hex, once the pod's account listens there.
-/// On the host's network that account may have other pods' listeners, and root has the kubelet's.
+/// Only the image knows its sshd's port. Prints it in hex, once that listens. An sshd that has
+/// gained rights hides its sockets; then any listener counts, unless it may be the node's.
 constexpr const char* kAwaitListener = R"sh(
-while read -r field uid rest; do [ "$field" != Uid: ] || own=$uid; done </proc/self/status
 while :; do
-  [ "$0" = own-network ] || held=$(ls -l /proc/[0-9]*/fd 2>/dev/null)
+  held=$(for process in /proc/[0-9]*; do
+    read -r name <$process/comm && [ "$name" = sshd ] && { ls -l $process/fd || echo hidden; }
+  done 2>/dev/null)
   for table in /proc/net/tcp /proc/net/tcp6; do
     [ ! -r $table ] || while read -r slot place peer state queues timer resent uid idle inode rest; do
-      [ "$state" = 0A ] && [ "$uid" = "$own" ] || continue
-      case $place in 0100007F:* | 00000000000000000000000001000000:*) continue ;; esac
-      case $0$held in own-network | *"socket:[$inode]"*) echo "${place##*:}" && exit ;; esac
+      [ "$state" = 0A ] || continue
+      case $0$held in own-network*hidden* | *"socket:[$inode]"*) echo "${place##*:}" && exit ;; esac
     done <$table
   done
   sleep 0.1 || sleep 1 || exit
