@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/wording.h"
+#include "plugins/kubernetes/agenda.h"
+#include "plugins/kubernetes/json_view.h"
 #include "plugins/kubernetes/sessions/sessions.h"
 #include "plugins/kubernetes/tools/layout.h"
 #include "plugins/kubernetes/tools/marks.h"
@@ -37,19 +39,13 @@ class PatientAlarm {
  public:
   PatientAlarm(EventLoop& loop, std::function<void()> task) : clock_(loop, std::move(task)) {}
 
-  void set() {
-    clock_.wakeAt(clock_.steady() + pause_);
-    pause_ = std::min(2 * pause_, kLongestPause);
-  }
-  void succeeded() { pause_ = kFirstPause; }
-  bool hasFailed() const { return pause_ != kFirstPause; }
+  void set() { clock_.wakeAt(clock_.steady() + pauseAfterFailures(++failures_)); }
+  void succeeded() { failures_ = 0; }
+  bool hasFailed() const { return failures_ > 0; }
 
  private:
-  static constexpr Micros kFirstPause = kSecond / 4;
-  static constexpr Micros kLongestPause = 30 * kSecond;
-
   LoopClock clock_;
-  Micros pause_ = kFirstPause;
+  std::uint32_t failures_ = 0;
 };
 
 struct PodPlace {
@@ -208,25 +204,9 @@ class OwnSshd {
   std::unique_ptr<PodSession> session_;
 };
 
-const Json& entryNamed(const Json& pod, const char* list, const std::string& name) {
-  static const Json kNoEntry = Json::object();
-  if (const Json::json_pointer place(list); pod.contains(place)) {
-    for (const Json& entry : pod[place]) {
-      if (entry.value("name", "") == name) {
-        return entry;
-      }
-    }
-  }
-  return kNoEntry;
-}
-
-std::string annotationOn(const Json& pod, const char* name) {
-  return pod.value("/metadata/annotations"_json_pointer / name, "");
-}
-
-class KeptEndpoints final : public PodEndpoints {
+class EndpointsOfPod final : public PodEndpoints {
  public:
-  KeptEndpoints(EventLoop& loop, Api& api, const LivePod& live, const Json& pod, Changed changed)
+  EndpointsOfPod(EventLoop& loop, Api& api, const LivePod& live, JsonView pod, Changed changed)
       : place_{loop, api, live, [this] { update_.wakeAt(update_.steady()); }},
         changed_(std::move(changed)),
         update_(loop, [this] { update(); }),
@@ -235,14 +215,13 @@ class KeptEndpoints final : public PodEndpoints {
                     asking_.reset();
                     place_.changed();
                   }),
-        probed_(annotationOn(pod, kProbedAnnotation)),
-        ownSshd_(annotationOn(pod, kOwnSshdAnnotation)),
-        hostNetwork_(pod.value("/spec/hostNetwork"_json_pointer, false)),
-        hasTools_(!entryNamed(pod, "/spec/initContainers", kToolsName).empty()),
-        rights_(entryNamed(pod, "/spec/containers", live.container)
-                    .value("securityContext", Json::object())
-                    .dump()) {
-    podChanged(pod);
+        probed_(pod["metadata"]["annotations"][kProbedAnnotation].text()),
+        ownSshd_(pod["metadata"]["annotations"][kOwnSshdAnnotation].text()),
+        hostNetwork_(pod["spec"]["hostNetwork"].isTrue()),
+        hasTools_(pod["spec"]["initContainers"].itemWith("name", kToolsName)),
+        rights_(
+            pod["spec"]["containers"].itemWith("name", live.container)["securityContext"].dump()) {
+    read(pod);
   }
 
   void serve(const PodAccess& access, const std::string& toolsImage) override {
@@ -251,26 +230,28 @@ class KeptEndpoints final : public PodEndpoints {
     place_.changed();
   }
 
-  void podChanged(const Json& pod) override {
+  void podChanged(const Json& pod) override { read(JsonView(pod)); }
+
+ private:
+  void read(JsonView pod) {
+    const JsonView status = pod["status"];
     isReady_ =
-        entryNamed(pod, "/status/containerStatuses", place_.live.container).value("ready", false);
-    if (!entryNamed(pod, "/spec/ephemeralContainers", kToolsName).empty()) {
+        status["containerStatuses"].itemWith("name", place_.live.container)["ready"].isTrue();
+    if (pod["spec"]["ephemeralContainers"].itemWith("name", kToolsName)) {
       areToolsAsked_ = true;
-      takeToolsState(entryNamed(pod, "/status/ephemeralContainerStatuses", kToolsName)
-                         .value("state", Json::object()));
+      takeToolsState(status["ephemeralContainerStatuses"].itemWith("name", kToolsName)["state"]);
     }
     place_.changed();
   }
 
- private:
-  void takeToolsState(const Json& state) {
-    const Json ended = state.value("terminated", Json::object());
-    const Json cause = state.value("waiting", ended);
-    hasTools_ = ended.value("exitCode", -1) == 0;
-    const std::string message = cause.value("message", "");
-    toolsProblem_ = message.empty() && ended.empty()
+  void takeToolsState(JsonView state) {
+    const JsonView ended = state["terminated"];
+    const JsonView cause = ended ? ended : state["waiting"];
+    hasTools_ = ended["exitCode"].number() == 0;
+    const std::string& message = cause["message"].text();
+    toolsProblem_ = message.empty() && !ended
                         ? ""
-                        : concat("Rota's tools have not come: ", cause.value("reason", ""),
+                        : concat("Rota's tools have not come: ", cause["reason"].text(),
                                  message.empty() ? "" : ": ", message);
   }
 
@@ -384,7 +365,7 @@ class KeptEndpoints final : public PodEndpoints {
 
 std::unique_ptr<PodEndpoints> PodEndpoints::create(EventLoop& loop, Api& api, const LivePod& live,
                                                    const Json& pod, Changed changed) {
-  return std::make_unique<KeptEndpoints>(loop, api, live, pod, std::move(changed));
+  return std::make_unique<EndpointsOfPod>(loop, api, live, JsonView(pod), std::move(changed));
 }
 
 void takeToolsReport(const std::string& terminationMessage, Exit& exit) {
