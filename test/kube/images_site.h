@@ -63,7 +63,7 @@ class ImagesSite : public NodeTierTest {
   /// So many that no node takes two such pods.
   std::string mostCpusOfANode() const {
     double most = 0;
-    for (const std::string& cpus : json({"nodes"}).each("capacity.cpu")) {
+    for (const std::string& cpus : get("/api/v1/nodes")["items"].each("status.capacity.cpu")) {
       most = std::max(most, std::stod(cpus));
     }
     return concat(static_cast<int>(most * 510), "m");
