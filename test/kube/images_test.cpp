@@ -100,16 +100,17 @@ TEST_F(SlowImages, AnImagesOwnEntrypointRunsBesideTheTools) {
   begin(toolsImageIn(*lab));
   const std::string head = concat("image: ", image, "\n", kLittle, "endpoints: [ssh]\n");
   const std::string job = submitFile(
-      head + R"(env: {THEN: 'whoami; ssh -tt worker-0 "whoami; touch ~/mine"; sudo ls'})");
+      head +
+      R"(env: {THEN: 'whoami; ssh -tt worker-0 "test -t 0 && touch ~/mine && whoami"; sudo ls'})");
   const std::string quick = submitFile(head + "env: {THEN: exit 3}");
   await(job, "failed");
-  EXPECT_TRUE(mentions(ok({"logs", job}), {"of the image\nnobody\nnobody\r\n", "sudo: not found"}));
+  EXPECT_TRUE(mentions(ok({"logs", job}), {"of the image\nnobody\nnobody\n", "sudo: not found"}));
   await(quick, "failed");
   EXPECT_EQ(show(quick).fields("reason exitCode"), "NonZeroExit 3");
 
   account.clear();
   EXPECT_EQ(outputOf(submitFile(head + "env: {THEN: 'ssh -tt worker-0 whoami'}")),
-            "of the image\nroot\r\n");
+            "of the image\nroot\n");
 }
 
 TEST_F(SlowImages, AManifestsOwnSshdIsFoundAmongTheHostsListenersAndGetsRootsKeys) {
