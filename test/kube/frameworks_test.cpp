@@ -10,41 +10,54 @@ const std::string kPiOfTwoPods = "pi is 3.14159265, from 2 ranks\n";
 
 class MpiInPods : public ImagesSite {
  protected:
-  /// Open MPI and MPICH, with an account and an sshd as the MPI operator's images have them.
   void SetUp() override {
     ImagesSite::SetUp();
     NEED_PROGRAM("/usr/bin/mpicc.openmpi");
     NEED_PROGRAM("/usr/bin/mpicc.mpich");
+  }
+
+  /// With BusyBox, and the example as /home/mpiuser/pi.
+  std::string mpiImage(const std::string& name, const std::string& mpi, const std::string& script,
+                       const Words& flags) const {
     const std::string source = ROTA_SOURCE_DIR "/deploy/examples/mpi/pi.c";
-    Words flags;
-    for (const char* package : {"openmpi-bin", "mpich", "openssh-server", "dash", "coreutils"}) {
-      flags = flags + Words{"--package", package};
-    }
-    image = imageOf("mpi", concat("source='", source, "'", R"(
-      mkdir -p home/mpiuser usr/bin etc/ssh
-      mpicc.openmpi "$source" -o home/mpiuser/pi
-      mpicc.mpich "$source" -o home/mpiuser/pi.mpich
-      ln -s orterun usr/bin/mpirun
+    return imageOf(name,
+                   concat("mkdir -p home/mpiuser usr/bin etc/ssh\n", "mpicc.", mpi, " '", source,
+                          "' -o home/mpiuser/pi\n", R"(
+      for applet in cat env id ls sh sleep sort; do ln -s busybox usr/bin/$applet; done
+      ln -s mpirun.)",
+                          mpi, " usr/bin/mpirun\n", script),
+                   // One of Open MPI's other transports needs a link from a maintainer script.
+                   Words{"--package", "busybox-static", "--env", "OMPI_MCA_pml=ob1"} + flags,
+                   {source});
+  }
+
+  /// It has no sshd.
+  std::string openMpiImage() const {
+    return mpiImage("openmpi", "openmpi", "", {"--package", "openmpi-bin"});
+  }
+
+  /// With an account and an sshd, as the MPI operator's images have them.
+  std::string operatorsImage() const {
+    return mpiImage("mpi-operator", "openmpi", R"(
       printf '%s\n' root:*:0:0::/root:/bin/sh mpiuser:*:1000:1000::/home/mpiuser:/bin/sh >etc/passwd
       printf '%s\n' 'StrictHostKeyChecking no' 'UserKnownHostsFile /dev/null' 'LogLevel ERROR' \
         'Port 2222' >etc/ssh/ssh_config
       printf '%s\n' 'HostKey /home/mpiuser/.ssh/id_rsa' 'PidFile none' 'StrictModes no' \
-        'Port 2222' >home/mpiuser/.sshd_config)"),
-                    flags, {source});
+        'Port 2222' >home/mpiuser/.sshd_config)",
+                    {"--package", "openmpi-bin", "--package", "openssh-server"});
   }
 
   void expectPi(const std::string& fields, const std::string& uid) {
-    const std::string job = submitFile(concat(
-        "image: ", image, "\nframework: openmpi\nreplicas: 2\nresources: {cpu: ", mostCpusOfANode(),
-        "}\n", fields, R"(
+    const std::string job =
+        submitFile(concat("image: ", openMpiImage(),
+                          "\nframework: openmpi\nreplicas: 2\nresources: {cpu: ", mostCpusOfANode(),
+                          "}\n", fields, R"(
 command: cat /etc/mpi/hostfile; mpirun id -u; mpirun /home/mpiuser/pi)"));
     EXPECT_EQ(outputOf(job, "launcher-0"),
               concat("worker-0 slots=1\nworker-1 slots=1\n", uid, "\n", uid, "\n", kPiOfTwoPods));
     const Json pods = show(job)["pods"];
     EXPECT_NE(pods.fields("1.node"), pods.fields("2.node"));
   }
-
-  std::string image;
 };
 
 using SlowMpiInPods = MpiInPods;
@@ -55,7 +68,7 @@ TEST_F(SlowMpiInPods, RunsAsRoot) {
   expectPi("", "0");
 }
 
-TEST_F(SlowMpiInPods, RunsAsAnotherUser) {
+TEST_F(MpiInPods, RunsAsAnotherUser) {
   begin(toolsImageIn(*lab), "kubernetes: {allow: [anyUser]}");
   expectPi("kubernetes: {runAsUser: 1000}", "1000");
 }
@@ -66,12 +79,13 @@ TEST_F(SlowMpiInPods, RunsOnTheHostsNetwork) {
 }
 
 TEST_F(SlowMpiInPods, RunsWithMpich) {
+  const std::string image = mpiImage("mpich", "mpich", "", {"--package", "mpich"});
   begin(toolsImageIn(*lab));
   const std::string job = submitFile(concat("image: ", image, R"(
 framework: mpich
 replicas: 2
 resources: {cpu: 100m}
-command: mpirun printenv ROTA_INDEX | sort; mpirun /home/mpiuser/pi.mpich)"));
+command: mpirun sh -c 'echo $ROTA_INDEX' | sort; mpirun /home/mpiuser/pi)"));
   EXPECT_EQ(outputOf(job, "launcher-0"), "0\n1\n" + kPiOfTwoPods);
 }
 
@@ -81,6 +95,7 @@ TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
   if (!text) {
     skipTest("there is no sample " + sample.string());
   }
+  const std::string image = operatorsImage();
   begin("", "kubernetes: {allow: [anyUser]}");
   std::string changed;
   for (const std::string& line : linesOf(*text)) {
@@ -91,6 +106,23 @@ TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
   const std::string job = submitFile(changed);
   EXPECT_EQ(outputOf(job, "launcher-0"), kPiOfTwoPods);
   EXPECT_TRUE(mentions(ok({"events", job, "--json"}), {"2222"}));
+}
+
+TEST_F(SlowMpiInPods, AManifestsWorkersWithoutACommandGetRotasSsh) {
+  const std::string container =
+      concat("{name: a, image: '", openMpiImage(), "', resources: {requests: {cpu: 100m}}");
+  begin(toolsImageIn(*lab));
+  const std::string job = submitFile(concat(R"(
+apiVersion: kubeflow.org/v2beta1
+kind: MPIJob
+metadata: {name: pi}
+spec:
+  mpiReplicaSpecs:
+    Worker: {replicas: 2, template: {spec: {containers: [)",
+                                            container, R"(}]}}}
+    Launcher: {replicas: 1, template: {spec: {containers: [)",
+                                            container, ", args: [mpirun, /home/mpiuser/pi]}]}}}"));
+  EXPECT_EQ(outputOf(job, "launcher-0"), kPiOfTwoPods);
 }
 
 using FrameworksInPods = ImagesSite;

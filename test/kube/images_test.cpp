@@ -95,6 +95,73 @@ TEST_F(Images, ToolsComeToARunningPodAndItsLoginsOutliveTheController) {
   EXPECT_EQ(awaitEndpoint(job, "worker-0-ssh", "running").fields("host port"), place);
 }
 
+TEST_F(SlowImages, ALateEndpointSaysThatTheToolsCannotBePulledAndItsJobGoesOn) {
+  begin("kube-lab.test/no-such-tools:1");
+  const std::string job = submitInImage("sleep 600", {"--cpus", "0.01"});
+  await(job, "running");
+  ok({"endpoint", "add", job, "ssh"});
+  EXPECT_TRUE(mentions(awaitEndpoint(job, "worker-0-ssh", "ImagePull").fields("state message"),
+                       {"pending", "no-such-tools"}));
+  EXPECT_EQ(show(job).fields("state"), "running");
+  ok({"kill", job});
+  await(job, "killed");
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowImages, SudoNeedsTheQueuesLeaveAndTakesTheUsualFlags) {
+  const std::string image = bareImage();
+  begin(toolsImageIn(*lab));
+  const std::string file = concat("image: ", image, "\n", kLittle, R"(
+kubernetes: {sudo: true}
+command: |
+  exec 2>&1
+  sudo -n -u sshd A=b sh -c 'echo $(whoami) $A $SUDO_USER'
+  sudo -i pwd
+  sudo sh -c 'echo new:x:7:7::/:/bin/sh >>/etc/passwd' && id -u new
+  sudo -u ghost true || sudo no-such-program || sudo || echo $?
+)");
+  write("sudo.yaml", file);
+  const Result refused = rota({"submit", "sudo.yaml"});
+  EXPECT_NE(refused.code, 0);
+  EXPECT_TRUE(mentions(refused.err, {"sudo", "allow"}));
+
+  account.clear();
+  config = "queues: {default: {kubernetes: {allow: [sudo]}}}";
+  restartController();
+  account = "nobody";
+  EXPECT_TRUE(mentions(outputOf(submitFile(file)),
+                       {"sshd b nobody\n/root\n7\nsudo: unknown user ghost\n"
+                        "sudo: no-such-program: command not found\nsudo: usage: ",
+                        "\n1\n"}));
+}
+
+TEST_F(SlowImages, TheToolsPassTheRestrictedLevelAndNeedNoWritableImage) {
+  const std::string image = bareImage();
+  api("PATCH", "/api/v1/namespaces/" + space,
+      R"({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})");
+  begin(toolsImageIn(*lab));
+  write("locked.yaml", concat(R"(
+apiVersion: batch/v1
+kind: Job
+metadata: {name: locked}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+      containers:
+      - name: a
+        image: )",
+                              image, R"(
+        command: [sh, -c, 'nc -ll -p 8001 -e true']
+        resources: {requests: {cpu: 10m}}
+        securityContext: {readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}})"));
+  const std::string job = linesOf(ok({"submit", "locked.yaml", "--endpoint", "ssh"})).at(0);
+  EXPECT_EQ(ok({"ssh", job, "--", "ssh worker-0 whoami"}), "nobody\n");
+  ok({"endpoint", "add", job, "second:8001"});
+  EXPECT_EQ(awaitEndpoint(job, "second", "running").fields("port"), "8001");
+}
+
 TEST_F(SlowImages, AnImagesOwnEntrypointRunsBesideTheTools) {
   const std::string image = bareImage();
   begin(toolsImageIn(*lab));

@@ -31,7 +31,7 @@ TEST(Mpi, AFileMayNameBothRolesAndAnImagesSshdIsNotRunOnAHost) {
   EXPECT_EQ(shaped(spec).roles[1].command, Words{"train"});
   spec.roles[0].command = {"/usr/sbin/sshd", "-De"};
   EXPECT_EQ(shaped(spec).roles[1].command, (Words{"sleep", "infinity"}));
-  spec.roles[0].image = "pi";
+  spec.roles[0].image = spec.roles[1].image = "pi";
   EXPECT_EQ(shaped(spec).roles[1].command, spec.roles[0].command);
 }
 

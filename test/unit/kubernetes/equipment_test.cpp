@@ -16,6 +16,7 @@ namespace {
 
 Launch launchWithEndpoints(const std::string& jobFile) {
   Launch launch = launchOfFile("image: i\n" + jobFile);
+  launch.timeWarning = launch.container->spec->timeWarning;
   launch.access = PodAccess{.endpoints = launch.container->spec->endpoints};
   return launch;
 }
@@ -53,7 +54,7 @@ TEST(Equipment, AnImageWithItsOwnSshdKeepsItsAccounts) {
   Launch launch = launchWithEndpoints("command: [sshd]\nendpoints: [ssh, jupyter]");
   launch.container.edit().spec.edit().roles[0].ownSshd = true;
   EXPECT_EQ(helpersOf(launch), "rota-tools=1000");
-  launch.access->endpoints.pop_back();
+  launch.access->endpoints = {{.kind = EndpointKind::ssh}};
   EXPECT_EQ(helpersOf(launch), "");
 }
 
