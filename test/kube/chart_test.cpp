@@ -2,6 +2,7 @@
 
 #include "test/e2e/harness/programs.h"
 #include "test/kube/harness/fixture.h"
+#include "test/kube/tools_image.h"
 
 namespace rota::e2e {
 namespace {
@@ -61,6 +62,31 @@ class Chart : public NodeTierTest {
 )"));
   }
 
+  /// Installs or upgrades it, with these values beside those that every test needs.
+  testing::AssertionResult release(const std::string& verb, const std::string& values,
+                                   const Words& flags = {}) const {
+    write("values.yaml", concat("image: ", controllerImage(), "\njobs: {namespace: ", space,
+                                ", createNamespace: false}\nvolume: {storageClass: ", space,
+                                "}\nremote: {enabled: true}\n", values));
+    const Result result =
+        helm(Words{verb, "rota", chart, "--create-namespace", "-f", "values.yaml"} + flags);
+    return testing::AssertionResult(result.code == 0) << result;
+  }
+
+  void connectAsAda(const std::string& pod) {
+    write("ada.pem",
+          kubectl({"-n", own, "exec", pod, "--", "rota", "credential", "create", "--user", "ada"}));
+    env["ROTA_CREDENTIAL"] = work / "ada.pem";
+    env["ROTA_ADDRESS"] =
+        get(concat("/api/v1/namespaces/", own, "/services/rota")).fields("spec.clusterIP") +
+        ":7450";
+    awaitService();
+  }
+
+  void awaitService() const {
+    until("the Service", [this] { return rota({"status"}).code == 0; });
+  }
+
   std::string awaitReadyController(const std::string& other = "") const {
     std::string name;
     until("a ready controller", [&] {
@@ -104,16 +130,11 @@ TEST_F(Chart, TheNextControllerFinishesTheJobOfOneThatWasDeleted) {
                     {"could mount its volume"}));
 
   provideVolume();
-  write("values.yaml", concat("image: ", controllerImage(), "\njobs: {namespace: ", space,
-                              ", createNamespace: false}\nvolume: {storageClass: ", space, R"(}
-remote: {enabled: true}
+  ASSERT_TRUE(release("install", R"(
 config:
   queues: {default: {env: {GREETING: "it's $HOME"}}}
   kubernetes: {accounts: {ada: {uid: 1000}}}
 )"));
-  const Result installed =
-      helm({"install", "rota", chart, "--create-namespace", "-f", "values.yaml"});
-  ASSERT_EQ(installed.code, 0) << installed;
   const std::string first = awaitReadyController();
   EXPECT_TRUE(leaseHolder().starts_with(first));
   EXPECT_TRUE(controllerMay("create", "pods", space));
@@ -121,12 +142,7 @@ config:
   EXPECT_FALSE(controllerMay("get", "secrets", own));
   EXPECT_FALSE(controllerMay("patch", "nodes", ""));
 
-  write("ada.pem",
-        kubectl({"-n", own, "exec", first, "--", "rota", "credential", "create", "--user", "ada"}));
-  env["ROTA_CREDENTIAL"] = work / "ada.pem";
-  env["ROTA_ADDRESS"] =
-      get(concat("/api/v1/namespaces/", own, "/services/rota")).fields("spec.clusterIP") + ":7450";
-  until("the Service", [this] { return rota({"status"}).code == 0; });
+  connectAsAda(first);
   const std::string job = submitInImage(
       R"(echo "$GREETING" $(id -u); until [ -e /tmp/go ]; do sleep 0.1; done; echo done)");
   await(job, "running");
@@ -134,7 +150,7 @@ config:
   api("DELETE", concat(ownPods, "/", first));
   const std::string second = awaitReadyController(first);
   EXPECT_TRUE(leaseHolder().starts_with(second));
-  until("the Service", [this] { return rota({"status"}).code == 0; });
+  awaitService();
   // The job's end may take the command with it.
   until("the job's release", [&] {
     rota({"exec", job, "--", "touch", "/tmp/go"});
@@ -145,6 +161,40 @@ config:
   EXPECT_EQ(show(job).fields("pods.0.attempt retriesSpent"), "1 0");
   awaitEmptyNamespace();
   EXPECT_FALSE(mentions(kubectl({"-n", own, "logs", second}), {"forbidden"}));
+}
+
+using SlowChart = Chart;
+
+TEST_F(SlowChart, ItsFewestRightsCoverEachWayIntoAPodAndAnUpgradeStopsNoJob) {
+  const Words fewest{"--set", "jobs.watchOtherPods=false"};
+  const std::string values =
+      concat("config:\n  kubernetes: {defaultUid: 1000, toolsImage: '", toolsImageIn(*lab), "'}\n");
+  provideVolume();
+  ASSERT_TRUE(release("install", values, fewest));
+  const std::string first = awaitReadyController();
+  EXPECT_FALSE(controllerMay("list", "pods", ""));
+  connectAsAda(first);
+
+  write("input", "attached\n");
+  Invocation cat =
+      invocation({"rota", "run", "-i", "--image", kImage, "--cpus", "0.01", "--", "cat"});
+  cat.input = work / "input";
+  EXPECT_EQ(Child(cat).finish().out, "attached\n");
+
+  const std::string job = submitInImage("sleep 600", {"--cpus", "0.01", "--env", "KEPT=secret"});
+  await(job, "running");
+  ok({"endpoint", "add", job, "ssh", "--wait"});
+  EXPECT_EQ(ok({"ssh", job, "--", "echo $KEPT"}), "secret\n");
+  EXPECT_FALSE(mentions(kubectl({"-n", own, "logs", first}), {"forbidden"}));
+
+  ASSERT_TRUE(release("upgrade", values + "  queues: {default: {}, added: {}}\n", fewest));
+  awaitReadyController(first);
+  awaitService();
+  EXPECT_TRUE(mentions(ok({"queues"}), {"added"}));
+  EXPECT_EQ(show(job).fields("state pods.0.attempt"), "running 1");
+  ok({"kill", job});
+  await(job, "killed");
+  awaitEmptyNamespace();
 }
 
 }  // namespace
