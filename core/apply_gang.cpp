@@ -39,13 +39,13 @@ void blame(Job& job, const Gang& gang, std::optional<std::uint32_t> rank) {
   }
 }
 
-void noteFailure(Gang& gang, const std::string& node) {
+void remember(std::vector<std::string>& nodes, const std::string& node) {
   constexpr std::size_t kMostRemembered = 8;
-  std::erase(gang.failedOn, node);
-  if (gang.failedOn.size() == kMostRemembered) {
-    gang.failedOn.erase(gang.failedOn.begin());
+  std::erase(nodes, node);
+  if (nodes.size() == kMostRemembered) {
+    nodes.erase(nodes.begin());
   }
-  gang.failedOn.push_back(node);
+  nodes.push_back(node);
 }
 
 }  // namespace
@@ -212,7 +212,12 @@ void Projection::operator()(const GangRequeued& requeued) {
     blame(job, gang, requeued.failedRank);
     gang.restarting = requeued.failedRank.has_value();
     if (const auto node = suspectOf(gang, requeued)) {
-      noteFailure(gang, *node);
+      remember(gang.failedOn, *node);
+    }
+    for (const Pod& pod : gang.pods) {
+      if (pod.reason == Reason::outraced) {
+        remember(gang.outracedOn, pod.booking.node);
+      }
     }
     gang.losses = requeued.losses;
     if (requeued.charged) {

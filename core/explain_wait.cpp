@@ -36,6 +36,13 @@ class Wait {
     if (!vacancy_.hasQuota()) {
       return ofQuota();
     }
+    if (isDelegated(state_.cluster, spec_) && hasTooManyPending(state_, job_)) {
+      return {.reason = "Pending",
+              .message = concat("as many pods of ", job_.submission->owner,
+                                " wait for a node in Kubernetes as queue ", spec_.queue,
+                                " allows: ", state_.queue(spec_.queue).rules.kubernetes.maxPending),
+              .hint = "An admin can raise the queue's `kubernetes.maxPending`."};
+    }
     if (isDelegated(state_.cluster, spec_)) {
       return {.reason = "Turn", .message = "it has quota, but a job before it waits"};
     }

@@ -35,6 +35,13 @@ bool isDelegated(const Cluster& cluster, const JobSpec& spec) {
   return hasImage(spec) && delegates(cluster.queues.at(spec.queue));
 }
 
+bool hasTooManyPending(const State& state, const Job& job) {
+  const std::string& queue = specOf(job).queue;
+  const auto pending = state.index.unboundPods.find({queue, job.submission->owner});
+  return pending != state.index.unboundPods.end() &&
+         pending->second >= state.queue(queue).rules.kubernetes.maxPending;
+}
+
 bool isKubernetesNode(const Cluster& cluster, const std::string& node) {
   const auto found = cluster.nodes.find(node);
   return found != cluster.nodes.end() && found->second.info.kubernetes;

@@ -42,6 +42,9 @@ inline bool delegates(const Queue& queue) {
 /// Whether another scheduler would choose the nodes of its next gang.
 bool isDelegated(const Cluster& cluster, const JobSpec& spec);
 
+/// Whether its owner has as many pods waiting for another scheduler as its queue allows.
+bool hasTooManyPending(const State& state, const Job& job);
+
 bool isKubernetesNode(const Cluster& cluster, const std::string& node);
 
 /// Whether the API server is known to answer.

@@ -124,6 +124,9 @@ void resolveKubernetes(KubernetesRules& rules, const Path& field) {
   if (rules.placement == placement::kKueue && rules.schedulerQueue.empty()) {
     reject(field / "placement", "kueue needs `schedulerQueue`, the name of a LocalQueue");
   }
+  if (rules.maxPending == 0) {
+    reject(field / "maxPending", "must be at least 1");
+  }
   checkNameIfGiven(rules.schedulerName, field / "schedulerName");
   checkNameIfGiven(rules.schedulerQueue, field / "schedulerQueue");
   checkNameIfGiven(rules.priorityClass, field / "priorityClass");

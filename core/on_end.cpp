@@ -46,7 +46,10 @@ void submitOnEnd(Transaction& txn, JobId id, const Submission& job, const JobEnd
       Role& role = next.spec.roles.front();
       role.image = leadRole(job.spec).image;
       role.command = *command;
-      next.spec.kubernetes.edit().pullSecrets = kubernetesOf(job.spec).pullSecrets;
+      const KubernetesOptions& options = kubernetesOf(job.spec);
+      next.spec.kubernetes.edit() = {.runAsUser = options.runAsUser,
+                                     .pullSecrets = options.pullSecrets,
+                                     .tolerations = options.tolerations};
     }
     txn.emit(txn.state().cluster.lastJob + 1, JobSubmitted{Shared(std::move(next))});
   }

@@ -47,6 +47,7 @@ struct Indexes {
   std::map<std::string, QueueTally> queues;
   std::map<std::string, Resources> bookedByUser;
   std::map<Account, std::int64_t> claimedGpus;
+  std::map<Account, std::int64_t> unboundPods;
   std::map<Account, std::set<std::pair<std::int64_t, Turn>>> unapproved;  // By their claims.
 
   std::set<std::pair<JobId, ReservationId>> reservations;

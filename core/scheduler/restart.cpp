@@ -39,6 +39,8 @@ class Restart {
     if (backoff > kShortBackoff) {
       return std::nullopt;
     }
+    // What took its room may be something that Rota cannot see, and so be there still.
+    suspect = suspect || gang_.pods[*rank].reason == Reason::outraced;
     auto pods = suspect ? replacing(failedNode) : std::nullopt;
     return pods ? pods : replacing("");
   }

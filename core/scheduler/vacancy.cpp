@@ -40,17 +40,20 @@ bool Vacancy::hasQuota() const {
 
 std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
   if (isDelegated(state_.cluster, specOf(job_))) {
-    return isKubernetesReady(state_.cluster) ? std::optional(withoutNodes(askedOf(job_)))
-                                             : std::nullopt;
+    return isKubernetesReady(state_.cluster) && !hasTooManyPending(state_, job_)
+               ? std::optional(withoutNodes(askedOf(job_)))
+               : std::nullopt;
   }
   if (!holds(state_.index.capacity.totalFree(), gangResources(askedOf(job_)))) {
     return std::nullopt;
   }
   const Ask ask = askOf(state_.cluster, job_);
   const Gang* gang = findGang(job_, nextTaskOf(job_));
-  if (gang != nullptr && !gang->failedOn.empty()) {
+  if (gang != nullptr && !(gang->failedOn.empty() && gang->outracedOn.empty())) {
     const auto elsewhere = [&](const Node& node) {
-      return std::ranges::count(gang->failedOn, node.name) > 0 ? noSpace() : of(node);
+      const bool avoided = std::ranges::count(gang->failedOn, node.name) > 0 ||
+                           std::ranges::count(gang->outracedOn, node.name) > 0;
+      return avoided ? noSpace() : of(node);
     };
     if (auto pods = rota::fit(ask, state_.cluster, order, elsewhere)) {
       return pods;

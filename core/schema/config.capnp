@@ -26,6 +26,7 @@ struct KubernetesRules {
   allow @4 :List(Text);                            # core/leave.h has the words.
   pullSecrets @5 :List(Text);
   tolerations @6 :List(Spec.Taint);
+  maxPending @7 :UInt32 = 1000;                    # A user's pods that wait for another scheduler.
 }
 
 struct PodAccount {

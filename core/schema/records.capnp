@@ -124,6 +124,7 @@ struct Gang {
   delegated @17 :Bool;                             # A scheduler of Kubernetes chooses its nodes.
   startClock @18 :Int64 = -1 $R.optional;
   # From when its start deadline counts. Absent: from its placement or, if it is delegated, not yet.
+  outracedOn @19 :List(Text);                      # Like `failedOn`, but no fault of those nodes.
 }
 
 struct Failure {

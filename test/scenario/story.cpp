@@ -191,9 +191,9 @@ bool Story::actAsKubernetes(const std::string& verb, Words& words) {
   if (verb == "bind") {
     const auto [pending, key] = process(words.word());
     pending.bind(key, world_.nodes.at(words.word()));
-  } else if (verb == "delete-pod") {
+  } else if (verb == "delete-pod" || verb == "outrace") {
     const auto [node, key] = process(words.word());
-    node.disrupt(key);
+    node.disrupt(key, verb == "outrace" ? ExitCause::outraced : ExitCause::disrupted);
   } else if (verb == "others") {
     SimNode& node = world_.nodes.at(words.word());
     node.setHeldByOthers(numberOf(words.option("cpus").value()) * kWhole);

@@ -241,6 +241,7 @@ QueueRules rulesFrom(Words& words) {
   }
   rules.storage.allowMounts.hostPaths = split(words.option("allow").value_or(""), ',');
   rules.kubernetes.placement = words.option("placement").value_or("rota");
+  rules.kubernetes.maxPending = numberOf(words.option("max-pending").value_or("1000"));
   rules.kubernetes.allow = split(words.option("leave").value_or(""), ',');
   return rules;
 }

@@ -35,6 +35,15 @@ bool Ledger::hasSucceeded(const Entry& job, const Task& task) const {
              : count >= (job.spec().success == SuccessRule::any ? 1 : std::ssize(finished));
 }
 
+bool Ledger::mayDelegateMore(const Submission& job) const {
+  const auto pending = std::ranges::count_if(booked, [&](const AttemptKey& key) {
+    const Submission& other = *jobs.at(key.job).submission;
+    return attempts.at(key).booking.node == kUnbound && other.owner == job.owner &&
+           other.spec.queue == job.spec.queue;
+  });
+  return pending < queues.at(job.spec.queue).kubernetes.maxPending;
+}
+
 bool Ledger::isDelegated(const JobSpec& spec) const {
   return !spec.roles.front().image.empty() && queues.at(spec.queue).kubernetes.placement != "rota";
 }

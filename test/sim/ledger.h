@@ -73,6 +73,7 @@ class Ledger final : public Witness {
 
   /// Whether another scheduler is to choose its nodes.
   bool isDelegated(const JobSpec& spec) const;
+  bool mayDelegateMore(const Submission& job) const;
   bool isApiReady() const { return nodes.contains(kUnbound) && nodes.at(kUnbound).ready; }
 
   bool hasPolicy(const std::string& name) const;

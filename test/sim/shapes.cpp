@@ -130,6 +130,7 @@ QueueConfig drawQueue(const std::string& name, Random& random) {
     rules.storage.allowMounts = {{kSharedFolder}, {}, true};
   }
   rules.kubernetes.placement = random.among({"rota", "rota", "kube-scheduler", "volcano"});
+  rules.kubernetes.maxPending = random.among({1U, 3U, 1000U});
   if (!random.oneIn(4)) {
     rules.kubernetes.allow = {"hostNetwork", "toleration:*"};
   }

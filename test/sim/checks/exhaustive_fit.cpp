@@ -38,13 +38,14 @@ bool surelyPrecedes(const Ledger& ledger, const Ledger::Entry& first, const Ledg
          (first.submission->owner == second.submission->owner || !ledger.hasPolicy("fair-share"));
 }
 
-ExhaustiveFit::ExhaustiveFit(const Ledger& ledger, Nodes nodes) : ledger_(ledger) {
+ExhaustiveFit::ExhaustiveFit(const Ledger& ledger, Nodes nodes)
+    : ledger_(ledger), idle_(nodes == Nodes::idle) {
   for (const auto& [name, node] : ledger.nodes) {
     if (node.isOpen()) {
       left_.push_back({&node.info, node.info.capacity});
     }
   }
-  if (nodes == Nodes::idle) {
+  if (idle_) {
     return;
   }
   for (const AttemptKey& key : ledger.booked) {
@@ -97,7 +98,7 @@ bool ExhaustiveFit::takePorts(Left& left, const Role& role, bool isFirst) const 
 
 bool ExhaustiveFit::fits(const Submission& job) {
   if (ledger_.isDelegated(job.spec)) {
-    return ledger_.isApiReady();
+    return ledger_.isApiReady() && (idle_ || ledger_.mayDelegateMore(job));
   }
   // Pods that name a GPU type go first, so that which GPUs a pod takes does not matter.
   job_ = &job;

@@ -27,6 +27,7 @@ class ExhaustiveFit {
   bool fitsFrom(std::size_t pod, std::size_t firstNode, const std::string& rack);
 
   const Ledger& ledger_;
+  bool idle_;
   std::vector<Left> left_;
   const Submission* job_ = nullptr;
   std::vector<const Role*> pods_;

@@ -21,7 +21,7 @@ void SimNode::bind(const AttemptKey& key, SimNode& node) {
   node.run(node.processes_.insert(std::move(moved)).position->second);
 }
 
-void SimNode::disrupt(const AttemptKey& key) { signal(processes_.at(key), ExitCause::disrupted); }
+void SimNode::disrupt(const AttemptKey& key, ExitCause cause) { signal(processes_.at(key), cause); }
 
 void SimNode::setHeldByOthers(std::int64_t cpu) {
   info_.capacity.cpu += std::exchange(info_.kubernetes->heldByOthers.cpu, cpu) - cpu;

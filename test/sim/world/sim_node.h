@@ -101,8 +101,8 @@ class SimNode final : public Launcher {
   void bind(const AttemptKey& key, SimNode& node);
   const SimNode& boundTo(const AttemptKey& key) const { return *boundTo_.at(key); }
 
-  /// Someone deletes the pod.
-  void disrupt(const AttemptKey& key);
+  /// Someone deletes the pod, or its kubelet turns it away.
+  void disrupt(const AttemptKey& key, ExitCause cause = ExitCause::disrupted);
 
   /// Pods of others now hold this many thousandths of a CPU.
   void setHeldByOthers(std::int64_t cpu);
