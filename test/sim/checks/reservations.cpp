@@ -50,8 +50,9 @@ class Reservations final : public Check {
     for (const JobId id : ledger_.unfinished) {
       const Ledger::Entry& job = ledger_.jobs.at(id);
       require(!surelyPrecedes(ledger_, job, ledger_.jobs.at(placed)) || !ledger_.wantsRoom(job) ||
-                  job.spec().preemptible || ledger_.holdsReservation(id) ||
-                  !ledger_.hasQuota(id, true) || !idle.fits(*job.asked),
+                  job.spec().preemptible || ledger_.isDelegated(job.spec()) ||
+                  ledger_.holdsReservation(id) || !ledger_.hasQuota(id, true) ||
+                  !idle.fits(*job.asked),
               "job ", placed, " overtakes job ", id, ", and no job has a reservation");
     }
   }

@@ -68,7 +68,7 @@ TEST(MountSpec, HasOneSourceAndPlainPaths) {
   ASSERT_FALSE(resolve(spec));
   EXPECT_EQ(spec.mounts[0], (Mount{.path = "/a/b", .nfs = "files:/x", .subPath = "c"}));
   EXPECT_EQ(problemOf({.mounts = {{.path = "/a"}}}),
-            "mounts.0: needs exactly one of hostPath, nfs, store and volume");
+            "mounts.0: needs exactly one of hostPath, nfs, store, claim and volume");
   EXPECT_EQ(problemOf({.mounts = {{.path = "/a", .hostPath = "/b", .subPath = "c/../.."}}}),
             R"(mounts.0.subPath: may not hold "..")");
   EXPECT_EQ(problemOf({.mounts = {{.path = "/a", .store = "shared.lake:x"}}}),
