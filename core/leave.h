@@ -27,6 +27,7 @@ inline constexpr std::string_view kConfigMap = "configMap:";
 inline constexpr std::string_view kClaim = "claim:";
 inline constexpr std::string_view kPriorityClass = "priorityClass:";
 inline constexpr std::string_view kSchedulerQueue = "schedulerQueue:";
+inline constexpr std::string_view kToleration = "toleration:";  // Leads reachOf().
 
 // These lead a path or SERVER:/EXPORT, and `allowMounts` decides.
 inline constexpr std::string_view kHostPath = "hostPath:";

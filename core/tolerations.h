@@ -6,10 +6,6 @@
 
 namespace rota {
 
-namespace leave {
-inline constexpr std::string_view kToleration = "toleration:";  // Leads reachOf().
-}  // namespace leave
-
 /// `taint` may be another toleration, which they must then cover.
 bool tolerates(const std::vector<Taint>& tolerations, const Taint& taint);
 
