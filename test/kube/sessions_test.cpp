@@ -339,6 +339,16 @@ TEST_F(SlowPodSessions, AReaderThatStopsHoldsTheWriterBackAndLosesNothing) {
   EXPECT_EQ(exec.finish().code, 0);
 }
 
+TEST_F(SlowPodSessions, OutputThatIsStillOnItsWayWhenTheCommandEndsArrives) {
+  begin("");
+  account.clear();
+  const std::string exec = concat(ROTA_BIN_DIR "/rota exec ", runningPods());
+  for (const std::string& head : {exec, concat("yes | ", exec, " -i")}) {
+    EXPECT_EQ(run({"/bin/sh", "-c", head + " -- head -c 100M /dev/zero | wc -c"}),
+              (Result{0, "104857600\n", ""}));
+  }
+}
+
 class SlowSessionLoss : public WithStreams<OwnNodeLabTest> {};
 
 TEST_F(SlowSessionLoss, ANodeThatGoesIsNoSuccess) {

@@ -18,8 +18,8 @@ namespace {
 /// The API server itself waits 30 s for a node that has died.
 constexpr std::chrono::seconds kUpgradeTime{45};
 
-/// Load balancers close a connection that is idle for a minute.
-constexpr std::chrono::seconds kPingInterval{25};
+/// Load balancers close a connection that is idle for a minute. A ping may take twice this.
+constexpr std::chrono::seconds kPingInterval{20};
 
 constexpr std::size_t kLongestUpgradeAnswer = std::size_t{256} << 10;
 constexpr int kReadsInOneTurn = 64;
@@ -170,6 +170,7 @@ class CurlSocket final : public WebSocket {
         return lose(result == CURLE_OK ? "it hung up" : curl_easy_strerror(result));
       } else {
         reader_.add({buffer.data(), count});
+        heard_ = true;
       }
     }
     // TLS may hold bytes that the socket no longer shows. No delay would keep the loop from
@@ -238,7 +239,7 @@ class CurlSocket final : public WebSocket {
       return;
     }
     // A server that has closed would answer with a reset, and drop what it has not yet sent.
-    if (!paused_ && frames_.empty()) {
+    if (!std::exchange(heard_, false) && !paused_ && frames_.empty()) {
       frames_.push_back({maskedFrame(Opcode::ping, "", randomBytes<4>())});
       soon_.start({});
     }
@@ -281,6 +282,7 @@ class CurlSocket final : public WebSocket {
 
   bool open_ = false;
   bool paused_ = false;
+  bool heard_ = false;  // Since a ping was last due.
   std::deque<Outgoing> frames_;
   FrameReader reader_;
 };

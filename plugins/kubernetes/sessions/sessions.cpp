@@ -80,8 +80,15 @@ class StreamSession : public SocketSession {
     if (input.resize && isTerminal_) {
       resize(*input.resize);
     }
-    // A terminal has no end but a hang-up.
-    if (input.end && !isTerminal_) {
+    if (input.end) {
+      closeInput();
+    }
+  }
+
+  /// Nothing may follow: a server that has closed would answer with a reset, and drop the output
+  /// that it has not yet sent. A terminal has no end but a hang-up.
+  void closeInput() {
+    if (!isTerminal_ && !std::exchange(dropsData_, true)) {
       write(kCloseChannel, {&kStdinChannel, 1});
     }
   }
@@ -193,7 +200,7 @@ class CommandSession final : public StreamSession {
     if (const std::size_t stop = rest.find('.'); whole == at && stop != std::string::npos) {
       exitCode_ = static_cast<int>(local::leadingNumber(rest.substr(mark.size())).value_or(1));
       text.erase(at, stop + 1);
-      StreamSession::control({.end = true});
+      closeInput();
     } else if (whole == at ? rest.size() <= mark.size() + kLongestCode : mark.starts_with(rest)) {
       held_ = rest;
       text.erase(at);
@@ -291,6 +298,7 @@ class AttachedSession final : public StreamSession {
   }
 
   void onClose(const Response& response) override {
+    confirming_ = false;
     onResult(std::nullopt, problemOfClose(response));
   }
 

@@ -82,7 +82,7 @@ void SocketSession::advance() {
   const auto gone = gone_;
   while (started_ && !inputs_.empty()) {
     SessionInput& input = inputs_.front().input;
-    if (!ended_ && !input.data.empty()) {
+    if (!ended_ && !input.data.empty() && (writing_ || !dropsData_)) {
       if (!std::exchange(writing_, true)) {
         socket_->send('\0' + input.data, [this] {
           writing_ = false;

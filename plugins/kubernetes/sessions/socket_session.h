@@ -36,6 +36,7 @@ class SocketSession : public PodSession {
   virtual void onClose(const Response& /*response*/) {}
 
   SessionOutput output_;
+  bool dropsData_ = false;  // Of later inputs.
 
  private:
   struct Input {

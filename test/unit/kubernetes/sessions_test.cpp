@@ -25,7 +25,7 @@ class PlayedSockets final : public Api {
                                         const std::string& /*protocol*/,
                                         WebSocket::Callbacks callbacks) override {
     sockets.push_back(std::move(callbacks));
-    return std::make_unique<Deaf>();
+    return std::make_unique<Recorder>(heard);
   }
   void openAndLeave(const std::string& path, const std::string& /*protocol*/) override {
     left.push_back(path);
@@ -38,12 +38,18 @@ class PlayedSockets final : public Api {
   void saySuccess() const { say(3, R"({"status":"Success"})"); }
 
   std::vector<WebSocket::Callbacks> sockets;
+  std::vector<std::string> heard;
   std::vector<std::string> left;
 
  private:
-  struct Deaf final : WebSocket {
-    void send(std::string /*message*/, std::function<void()> /*sent*/) override {}
+  struct Recorder final : WebSocket {
+    explicit Recorder(std::vector<std::string>& into) : messages(into) {}
+    void send(std::string message, std::function<void()> /*sent*/) override {
+      messages.push_back(std::move(message));
+    }
     void pause(bool /*paused*/) override {}
+
+    std::vector<std::string>& messages;
   };
 
   std::string name_ = "played";
@@ -89,6 +95,16 @@ TEST_F(PlayedSessionTest, SuccessWithoutAnExitCodeIsALossAndHangsTheCommandUp) {
   session.reset();
   ASSERT_EQ(api.left.size(), 1);
   EXPECT_NE(api.left[0].find("&command=42&command=HUP"), std::string::npos);
+}
+
+TEST_F(PlayedSessionTest, ACommandsEndClosesItsInputAndNothingIsSentAfterThat) {
+  open({.command = {"work"}});
+  api.say(1, "rota-pid 42\n");
+  api.say(2, "\036rota-exit 42 0.");
+  bool taken = false;
+  session->send({.data = "late", .end = true}, [&] { taken = true; });
+  runUntil([&] { return taken; });
+  EXPECT_EQ(api.heard, std::vector{std::string("\xff\0", 2)});
 }
 
 TEST_F(PlayedSessionTest, ACommandThatMayHaveBegunIsNotRunAgain) {
