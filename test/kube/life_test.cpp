@@ -193,6 +193,39 @@ TEST_F(SlowLifeTest, WhatHappensWithoutAControllerIsToldApart) {
   awaitEmptyNamespace();
 }
 
+TEST_F(SlowLifeTest, AControllerKilledAfterEachStepLosesAndRepeatsNothing) {
+  const auto job =
+      submitSmall("for i in $(seq 30); do echo $i; sleep 0.1; done", {"--array", "1-4"});
+  const auto steps = [&] { return events({job}).items().size(); };
+  for (std::size_t seen = steps(); show(job).fields("state") != "finished"; seen = steps()) {
+    until("the job's next step",
+          [&] { return steps() > seen || show(job).fields("state") == "finished"; });
+    restartController();
+  }
+  EXPECT_EQ(eventsOf(job, "AttemptEnded", "attempt reason"), Words(4, "1 Completed"));
+  for (const char* task : {"1", "2", "3", "4"}) {
+    EXPECT_EQ(rota({"logs", job, "--task", task}), (Result{0, sequence(1, 30), ""}));
+  }
+  awaitEmptyNamespace();
+}
+
+TEST_F(SlowLifeTest, AGangThatKubeSchedulerPlacedRestartsWholeAfterAnEviction) {
+  config = "queues: {default: {kubernetes: {placement: kube-scheduler}}}";
+  restartController();
+  const auto job = submitSmall("sleep 600", {"--replicas", "2"});
+  awaitShown(job, "pods.0.state pods.1.state", "running running");
+  const auto pod = awaitPods(job, 2).at(0);
+  EXPECT_EQ(show(job).fields("pods.0.node"), get("pods/" + pod).fields("spec.nodeName"));
+  api("POST", "pods/" + pod + "/eviction",
+      concat("{apiVersion: policy/v1, kind: Eviction, metadata: {name: ", pod, "}}"));
+  awaitShown(job, "pods.1.attempt pods.1.state retriesSpent", "2 running 0");
+  const Json ends = events({job}).where("type", "AttemptEnded");
+  EXPECT_EQ(ends.where("index", "0").each("reason"), Words{"Disrupted"});
+  EXPECT_EQ(ends.where("index", "1").each("reason"), Words{"PeerFailed"});
+  ok({"kill", job});
+  awaitEmptyNamespace();
+}
+
 TEST_F(SlowLifeTest, AMissingImageIsOneWaitUntilTheStartDeadline) {
   const auto job =
       submitFile("{image: kube-lab.test/missing:1, resources: {cpu: 0.05}, startDeadline: 40s}");

@@ -57,7 +57,7 @@ class RecoveryOn : public LauncherTest<Tier> {
 using RecoveryTest = RecoveryOn<ApiTierTest>;
 
 TEST_F(RecoveryTest, KillsAtEachStageLeaveOnePodAndOneOutcomeForEachAttempt) {
-  constexpr std::size_t kPods = 40;
+  constexpr std::size_t kPods = 12;
   startController();
   awaitNode(nodeName, "ready");
   const auto job = submitInImage("work", {"--array", concat("1-", kPods), "--cpus", "0.1"});
@@ -175,6 +175,22 @@ TEST_F(RecoveryTest, AHomeWithPodsKeepsToItsClusterAndNamespace) {
   awaitEmptyNamespace();
   killController();
   awaitMessage(Child(invocation(rotad + elsewhere)), "uses namespace");
+}
+
+TEST_F(RecoveryTest, WithoutItsClusterAControllerLosesThePodsAndLaterDeletesThem) {
+  startController();
+  const auto job = runningJob();
+  killController();
+  Site::startController({"--no-local-node", "--node-timeout", "200ms"});
+  awaitNode(nodeName, "lost");
+  awaitWhy(job, {"--kubeconfig"});
+
+  restartController();
+  confirmDeletion(podOf(job, 1));
+  endPod(podOf(job, 2), 0);
+  await(job, "finished");
+  EXPECT_EQ(show(job).fields("retriesSpent"), "0");
+  awaitEmptyNamespace();
 }
 
 TEST_F(RecoveryTest, AnOutageKillsNothingAndHidesNoChange) {

@@ -19,6 +19,13 @@ Request metadataPatchOf(const std::string& path, const std::string& uid,
           "application/strategic-merge-patch+json"};
 }
 
+/// A kubelet refreshes the stop file only while the pod is not being deleted, and does not say
+/// when.
+Micros stopFileLagFor(const JobSpec& spec, Reason reason) {
+  const bool resultsDependOnIt = reason == Reason::peersFinished && !spec.stageOut.empty();
+  return resultsDependOnIt ? 5 * kSecond : kSecond;
+}
+
 }  // namespace
 
 void PodAttempts::reportProgress(Attempt& attempt) {
@@ -140,8 +147,6 @@ void PodAttempts::end(Attempt& attempt, const Exit& exit) {
 }
 
 void PodAttempts::carryOutStop(Attempt& attempt) {
-  // A kubelet refreshes the stop file only while the pod is not being deleted.
-  constexpr Micros kStopFileLag = kSecond;
   const PodView& pod = *attempt.pod;
   std::optional<Reason> reason = pod.stop ? pod.stop : attempt.stop;
   if (pod.end) {
@@ -155,17 +160,18 @@ void PodAttempts::carryOutStop(Attempt& attempt) {
     deletePod(attempt);
     return;
   }
+  const Micros lag = stopFileLagFor(specOf(state_.job(attempt.key.job)), *reason);
   send(attempt,
        metadataPatchOf(
            podPath(api_, attempt.name), pod.uid,
            concat(R"("annotations":{")", kStopAnnotation, R"(":")", nameOf(*reason), R"("})")),
-       [this](Attempt& sent, const Response& answer) {
+       [this, lag](Attempt& sent, const Response& answer) {
          // A refusal must not keep the pod running.
          sent.noted = answer.code != 0;
          if (!sent.noted) {
            backOff(sent);
          } else if (sent.startedAt && !sent.pod->end) {
-           sent.notBefore = agenda_.now() + kStopFileLag;
+           sent.notBefore = agenda_.now() + lag;
          }
        });
 }
