@@ -135,6 +135,25 @@ command: |
                         "\n1\n"}));
 }
 
+TEST_F(SlowImages, StopsAndWarningsReachWhatRunsUnderSudo) {
+  const std::string image = bareImage();
+  begin(toolsImageIn(*lab), "kubernetes: {allow: [sudo]}");
+  const std::string file = concat("image: ", image, "\n", kLittle, R"(
+kubernetes: {sudo: true}
+command: [sudo, sh, -c, 'trap "echo told; exit" USR1; echo ready; sleep 600 & wait']
+)");
+  const std::string stopped = file + "stop: {signal: USR1, grace: 10m}\n";
+  const std::string warned = submitFile(file + "timeLimit: 10m\ntimeWarning: {before: 9m50s}");
+  for (const std::string& job :
+       {submitFile(stopped), submitFile(stopped + "stageOut: [{from: /etc/group, to: /tmp/}]")}) {
+    awaitOutput(job, "ready");
+    ok({"kill", job});
+    await(job, "killed");
+    EXPECT_TRUE(mentions(ok({"logs", job}), {"told"}));
+  }
+  awaitOutput(warned, "told");
+}
+
 TEST_F(SlowImages, TheToolsPassTheRestrictedLevelAndNeedNoWritableImage) {
   const std::string image = bareImage();
   api("PATCH", "/api/v1/namespaces/" + space,

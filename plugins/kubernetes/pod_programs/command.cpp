@@ -26,14 +26,36 @@ constexpr int kNotRunnable = 126;
 constexpr int kNoSuchProgram = 127;
 constexpr int kSignalBase = 128;
 
+/// Unlike its namespaces, this can be read of another uid's process.
+std::string firstMountOf(pid_t pid) {
+  std::ifstream mounts(concat("/proc/", pid, "/mountinfo"));
+  std::string line;
+  std::getline(mounts, line);
+  return line;
+}
+
 std::vector<local::Process> processesOfContainer() {
   std::vector<local::Process> all = local::allProcesses();
-  std::erase_if(all, [](const local::Process& process) {
-    std::error_code gone;
-    return std::filesystem::read_symlink(concat("/proc/", process.id.pid, "/ns/mnt"), gone) !=
-           std::filesystem::read_symlink("/proc/self/ns/mnt");
+  std::erase_if(all, [own = firstMountOf(getpid())](const local::Process& process) {
+    return firstMountOf(process.id.pid) != own;
   });
   return all;
+}
+
+/// Also what runs under sudo.
+void signalEach(const std::vector<local::Process>& processes, int signal) {
+  std::vector<std::string> ofOthers;
+  for (const local::Process& process : processes) {
+    if (process.id.pid != getpid() && kill(process.id.pid, signal) != 0 && errno == EPERM) {
+      ofOthers.push_back(concat(process.id.pid));
+    }
+  }
+  if (!ofOthers.empty() && std::filesystem::exists(kSudoProgram)) {
+    local::Child({.command = {kSudoProgram, "/bin/sh", "-c",
+                              concat("kill -", signal, " ", joined(ofOthers, " "))},
+                  .env = {}})
+        .wait();
+  }
 }
 
 /// The container's first process, with its group and descendants: no login, and no `rota exec`.
@@ -58,9 +80,7 @@ void startTimeWarning() {
         std::chrono::microseconds(*launch.timeLimit - launch.timeWarning->before));
     if (launch.stageIn.empty() || std::filesystem::exists(stagedFile())) {
       leaveReport(kWarnedMark, concat(kSignalBase + signal));
-      for (const local::Process& process : processesOfCommand()) {
-        kill(process.id.pid, signal);
-      }
+      signalEach(processesOfCommand(), signal);
     }
   });
 }
@@ -72,11 +92,11 @@ void startEndpoints() {
 }
 
 void addAccountWithSudo() {
-  if (getuid() == 0 || !std::filesystem::exists(toolNamed("sudo")) ||
+  if (getuid() == 0 || !std::filesystem::exists(kSudoProgram) ||
       std::filesystem::exists(runFile("passwd"))) {
     return;
   }
-  local::Child sudo({.command = {toolNamed("sudo"), kPodProgram, "account", concat(getuid()),
+  local::Child sudo({.command = {kSudoProgram, kPodProgram, "account", concat(getuid()),
                                  concat(getgid()), "/etc"},
                      .env = {},
                      .errors = STDERR_FILENO});
@@ -126,14 +146,6 @@ bool awaitStop(const timespec* patience = nullptr) {
          (told.si_pid == 0 || (signal == SIGTERM && getppid() != 0));
 }
 
-void signalOthers(int signal) {
-  for (const local::Process& process : processesOfContainer()) {
-    if (process.id.pid != getpid()) {
-      kill(process.id.pid, signal);
-    }
-  }
-}
-
 struct Ending {
   int code = 0;
   bool wasStopped = false;
@@ -149,11 +161,11 @@ Ending awaitCommand(pid_t child) {
     if (killAt != local::kNever) {
       awaitStop(&kTick);
     } else if (awaitStop()) {
-      signalOthers(local::signalNamed(stop.signal));
+      signalEach(processesOfContainer(), local::signalNamed(stop.signal));
       killAt = local::instantIn(stop.grace);
     }
     if (local::isDue(killAt)) {
-      signalOthers(SIGKILL);
+      signalEach(processesOfContainer(), SIGKILL);
     }
   }
   return {WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status),

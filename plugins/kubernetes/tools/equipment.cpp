@@ -19,9 +19,11 @@ constexpr const char* kTmpVolume = "rota-tmp";
 constexpr const char* kRunVolume = "rota-run";
 constexpr const char* kHostfileAnnotation = "rota/hostfile";
 
-/// Kubernetes signals the first process alone, and with TERM once this has returned.
-constexpr const char* kSignalAll = R"sh(for process in /proc/[0-9]*; do
-  if [ "$process" != "/proc/$$" ] && [ "$process/ns/mnt" -ef "/proc/$$/ns/mnt" ]; then
+/// Kubernetes signals the first process alone, and with TERM once this has returned. The first
+/// mount tells a container's processes, also those whose namespaces are hidden as another uid's.
+constexpr const char* kSignalAll = R"sh(read -r own </proc/$$/mountinfo
+for process in /proc/[0-9]*; do
+  if [ "$process" != "/proc/$$" ] && read -r its <$process/mountinfo && [ "$its" = "$own" ]; then
     kill -s "$1" "${process#/proc/}"
   fi
 done
@@ -194,9 +196,13 @@ class Equipment {
     const bool isManifest = !launch_.container->podTemplate.empty();
     if ((!isManifest || launch_.stop.signal != "TERM") &&
         !main_.contains("/lifecycle/preStop"_json_pointer)) {
-      main_["lifecycle"]["preStop"] =
-          hookOf({"/bin/sh", "-c", kSignalAll, "rota-stop", launch_.stop.signal,
-                  concat(launch_.stop.grace / kSecond + 1)});
+      std::vector<std::string> hook{"/bin/sh",           "-c",
+                                    kSignalAll,          "rota-stop",
+                                    launch_.stop.signal, concat(launch_.stop.grace / kSecond + 1)};
+      if (sudo_) {
+        hook.insert(hook.begin(), kSudoProgram);
+      }
+      main_["lifecycle"]["preStop"] = hookOf(hook);
     }
   }
 
@@ -321,7 +327,7 @@ class Equipment {
       offerPart(kFolderVolume, script, "/usr/local/" + script);
     }
     if (sudo_) {
-      forward("sudo", concat(kToolsFolder, "/bin/sudo"));
+      forward("sudo", kSudoProgram);
     }
   }
 

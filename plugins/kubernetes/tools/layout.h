@@ -14,6 +14,8 @@ inline constexpr const char* kLaunchFile = "/.rota/pod/launch";
 /// libraries by it.
 inline constexpr const char* kToolsFolder = "/.rota/tools";
 inline constexpr const char* kPodProgram = "/.rota/tools/bin/rota-pod";
+/// Only in a pod that has leave for it.
+inline constexpr const char* kSudoProgram = "/.rota/tools/bin/sudo";
 /// Where the container that brings the tools mounts that folder.
 inline constexpr const char* kToolsTarget = "/.rota/target";
 
