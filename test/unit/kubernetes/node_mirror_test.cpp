@@ -43,7 +43,9 @@ TEST(NodeMirror, OffersWhatIsNeitherBookedNorOver) {
       "metadata": {"name": "n1", "labels": {"chip": "MI300", "node": "other"}},
       "spec": {"taints": [{"key": "soft", "effect": "PreferNoSchedule"}]},
       "status": {"allocatable": {"cpu": "4", "memory": "1Gi", "pods": "10", "amd.com/gpu": "2"}}})")));
-  const auto info = [&] { return nodeInfoOf("n1", *mirror.find("n1"), mirror.loadOn("n1"), config); };
+  const auto info = [&] {
+    return nodeInfoOf("n1", *mirror.find("n1"), mirror.loadOn("n1"), config);
+  };
   EXPECT_EQ(info().labels, (std::vector<Variable>{{"chip", "MI300"}}));
   EXPECT_EQ(info().gpus, (std::vector<Gpu>{{0, "MI300"}, {1, "MI300"}}));
   EXPECT_TRUE(info().kubernetes->taints.empty());
