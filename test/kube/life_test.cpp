@@ -110,6 +110,7 @@ TEST_F(PlayedLifeTest, AFailureStopsItsGangWhichStartsAgainOnceAllHaveEnded) {
   EXPECT_EQ(awaitPods(job, 1), Words{first[1]});
   confirmDeletion(first[1]);
   awaitShown(job, "pods.1.attempt retriesSpent", "2 1");
+  until("the first attempt's pods to go", [&] { return !exists("pods/" + first[1]); });
   for (const std::string& pod : awaitPods(job, 2)) {
     endPod(pod, 0);
   }

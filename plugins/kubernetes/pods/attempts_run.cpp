@@ -224,7 +224,8 @@ void PodAttempts::release(Attempt& attempt) {
              cannotYet("release", sent, answer);
            }
          });
-  } else if (!pod.deletedAt && !attempt.deleted) {
+  } else if (!attempt.deleted) {
+    // Even if it is marked as deleted: the API server stops at that mark when its client dies.
     deletePod(attempt);
   }
 }

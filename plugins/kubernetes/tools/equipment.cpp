@@ -21,8 +21,9 @@ constexpr const char* kHostfileAnnotation = "rota/hostfile";
 
 /// Kubernetes signals the first process alone, and with TERM once this has returned. The first
 /// mount tells a container's processes, also those whose namespaces are hidden as another uid's.
+/// Parents come first, lest one see its child's end before the signal.
 constexpr const char* kSignalAll = R"sh(read -r own </proc/$$/mountinfo
-for process in /proc/[0-9]*; do
+for process in /proc/[0-9] /proc/[0-9]? /proc/[0-9]?? /proc/[0-9]??? /proc/[0-9]????*; do
   if [ "$process" != "/proc/$$" ] && read -r its <$process/mountinfo && [ "$its" = "$own" ]; then
     kill -s "$1" "${process#/proc/}"
   fi
