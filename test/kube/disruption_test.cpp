@@ -159,8 +159,10 @@ TEST_F(SlowEndpointDisruptionTest, SshGoesPendingAndThenRunning) {
   restartController();
   kubectl({"delete", "pod", podOf(job), "--wait=false"});
   awaitShown(job, "pods.0.attempt endpoints.0.state retriesSpent", "2 running 0");
-  EXPECT_EQ(eventsOf(job, "EndpointChanged", "state"),
-            (Words{"pending", "running", "pending", "running"}));
+  Words states = eventsOf(job, "EndpointChanged", "state");
+  // The pod may tell of its server's end before its own.
+  states.erase(std::ranges::unique(states).begin(), states.end());
+  EXPECT_EQ(states, (Words{"pending", "running", "pending", "running"}));
   ok({"kill", job});
   awaitEmptyNamespace();
 }

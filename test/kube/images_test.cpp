@@ -90,7 +90,7 @@ TEST_F(Images, ToolsComeToARunningPodAndItsLoginsOutliveTheController) {
 
   account.clear();
   restartController();
-  until("the controller to find the pod", [&] { return rota({"exec", job, "true"}).code == 0; });
+  until("the controller to find the pod", [&] { return rota({"ssh", job, "--", ":"}).code == 0; });
   EXPECT_EQ(ok({"ssh", job, "--", "echo $(id -u) $GREETING; ssh worker-0 hostname"}),
             "4321 of the image\nworker-0\n");
   EXPECT_EQ(awaitEndpoint(job, "worker-0-ssh", "running").fields("host port"), place);
