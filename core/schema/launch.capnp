@@ -270,6 +270,7 @@ struct SessionRequest {
   terminal @3 :WindowSize $R.optional;             # Absent: pipes.
   term @4 :Text;                                   # TERM, with a terminal.
   port @5 :UInt16 $R.optional;                     # A TCP connection to it instead. Kubernetes only.
+  noInput @6 :Bool;                                # Of `command`'s input, only the end will be sent.
 }
 
 struct SessionInput {

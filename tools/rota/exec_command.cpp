@@ -55,6 +55,7 @@ int execInPod(const ExecOptions& options) {
   SessionRequest request = relay.request();
   request.key = keyToEnter(client, options);
   request.command = options.command;
+  request.noInput = !interaction.input;
   SessionOutput last;
   try {
     ClientSession session = client.openSession(request);

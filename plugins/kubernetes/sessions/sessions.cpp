@@ -28,15 +28,15 @@ constexpr char kPortDataChannel = 0;
 /// A shell runs the command, and marks its output with its own pid and the exit code. Kubernetes
 /// can neither signal a command nor give it a variable, and reports success when it loses the node.
 /// containerd never ends a session that has unread input, so the shell then reads it all.
-/// The arguments: TERM, rows, columns and the command.
+/// The arguments: TERM, rows, columns, whether there is no input, and the command.
 constexpr std::string_view kPidMark = "rota-pid ";
 constexpr std::string_view kExitMark = "\036rota-exit ";
 constexpr const char* kRunCommand = R"sh([ -z "$1" ] || export TERM="$1"
 [ -z "$2" ] || stty rows "$2" cols "$3" 2>/dev/null
-[ $# -gt 3 ] || set -- "$@" "${SHELL:-$(command -v bash || echo /bin/sh)}"
+[ $# -gt 4 ] || set -- "$@" "${SHELL:-$(command -v bash || echo /bin/sh)}"
 exec 3>&2 2>/dev/null
 trap : INT QUIT TERM USR1 USR2
-(exec 2>&3 3>&-; shift 3; echo "rota-pid $$"; exec "$@")
+(exec 2>&3 3>&-; [ -z "$4" ] || exec </dev/null; shift 4; echo "rota-pid $$"; exec "$@")
 printf '\036rota-exit %s %s.' $$ $? >&3
 [ -t 0 ] || cat >/dev/null || while read -r _; do :; done)sh";
 
@@ -129,7 +129,8 @@ class CommandSession final : public StreamSession {
       : StreamSession(loop, request.terminal.has_value()),
         api_(api),
         pod_(std::move(pod)),
-        command_(request.command) {
+        command_(request.command),
+        holdsInput_(request.noInput && !request.terminal) {
     const std::optional<WindowSize>& size = request.terminal;
     std::vector<std::string> words{"/bin/sh",
                                    "-c",
@@ -137,7 +138,8 @@ class CommandSession final : public StreamSession {
                                    "rota",
                                    size ? request.term : "",
                                    size ? concat(size->rows) : "",
-                                   size ? concat(size->columns) : ""};
+                                   size ? concat(size->columns) : "",
+                                   holdsInput_ ? "none" : ""};
     words.insert(words.end(), command_.begin(), command_.end());
     run(words);
   }
@@ -162,7 +164,9 @@ class CommandSession final : public StreamSession {
   }
 
   void control(const SessionInput& input) override {
-    StreamSession::control(input);
+    if (!holdsInput_ || pid_.empty()) {
+      StreamSession::control(input);
+    }
     if (!input.signal.empty() && !pid_.empty()) {
       signals_[input.signal] =
           api_.openSocket(signalPath({input.signal}), kStreamProtocol,
@@ -249,6 +253,12 @@ class CommandSession final : public StreamSession {
   Api& api_;
   LivePod pod_;
   std::vector<std::string> command_;
+
+  /// Until the exit's mark, which keeps the shell alive. Once it has ended, the node closes the
+  /// connection, and the API server's next ping resets it, with the output that is still on its
+  /// way.
+  bool holdsInput_;
+
   std::string pid_;
   std::string held_;  // Output that may be the beginning of the exit's mark.
   std::optional<int> exitCode_;
