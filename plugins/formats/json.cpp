@@ -2,9 +2,6 @@
 
 #include <capnp/dynamic.h>
 
-#include <cctype>
-#include <chrono>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "core/codec.h"
@@ -21,11 +18,6 @@ using Value = capnp::DynamicValue::Reader;
 
 Json fromStruct(Struct record, unsigned firstField = 0);
 Json fromField(Struct record, SchemaField field);
-
-std::string capitalized(std::string name) {
-  name[0] = static_cast<char>(std::toupper(name[0]));
-  return name;
-}
 
 // Whole numbers stay integers: 2, not 2.0.
 Json inUnits(std::int64_t value, std::int64_t unit) {
@@ -95,8 +87,7 @@ Json objectFromList(capnp::DynamicList::Reader list) {
 
 Json fromField(Struct record, SchemaField field) {
   const auto proto = field.getProto();
-  const bool mayBeAbsent = hasMark(proto, Mark::optional) || hasMark(proto, Mark::shared);
-  if (mayBeAbsent && !record.has(field, capnp::HasMode::NON_DEFAULT)) {
+  if (mayBeAbsent(field) && !record.has(field, capnp::HasMode::NON_DEFAULT)) {
     return nullptr;
   }
   const Value value = record.get(field);
@@ -173,16 +164,5 @@ std::string packedToJson(SchemaGetter schema, const std::vector<std::string>& re
 std::string jsonString(std::string_view text) { return dump(text, JsonLayout::oneLine); }
 
 bool isJson(std::string_view text) { return Json::accept(text); }
-
-std::string formatRfc3339(Micros time) {
-  const std::time_t seconds =
-      std::chrono::floor<std::chrono::seconds>(std::chrono::microseconds(time)).count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  const std::size_t size = std::strftime(text.data(), text.size(), "%FT%T", &parts);
-  const std::string fraction = std::to_string(kSecond + (time - seconds * kSecond)).substr(1);
-  return concat(std::string_view(text.data(), size), ".", fraction, "Z");
-}
 
 }  // namespace rota

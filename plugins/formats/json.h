@@ -4,6 +4,7 @@
 // Bytes that are not UTF-8 become U+FFFD. No result ends in a newline.
 
 #include "core/record.h"
+#include "plugins/formats/timestamps.h"
 
 namespace rota {
 
@@ -33,7 +34,13 @@ std::string toJson(const std::vector<Record>& records, JsonLayout layout = JsonL
 std::string jsonString(std::string_view text);
 bool isJson(std::string_view text);
 
-/// 2026-03-01T09:30:00.000000Z
-std::string formatRfc3339(Micros time);
+/// The inverse of toJson(). A field that is left out has its default. Throws std::invalid_argument,
+/// which names the field.
+std::string packedFromJson(SchemaGetter schema, std::string_view json);
+
+template <typename Record>
+Record fromJson(std::string_view json) {
+  return Record::unpack(packedFromJson(&Record::schema, json));
+}
 
 }  // namespace rota

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "plugins/kubernetes/timestamps.h"
+#include "plugins/formats/timestamps.h"
 
 namespace rota::kube {
 namespace {

@@ -5,6 +5,7 @@
 #include "core/describe.h"
 #include "core/explain.h"
 #include "core/job.h"
+#include "core/questions.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
 
@@ -17,25 +18,6 @@ constexpr std::size_t kMostScanned = 20'000;
 constexpr JobId kMostLookedUp = 2000;
 constexpr std::size_t kMostEvents = 1000;
 constexpr std::size_t kMostEventBytes = std::size_t{128} * 1024;
-
-template <typename Enum, std::size_t size>
-std::string namesOf(const std::array<Enum, size>& values) {
-  std::string names;
-  for (const Enum value : values) {
-    names += concat(names.empty() ? "" : ", ", nameOf(value));
-  }
-  return names;
-}
-
-std::optional<Refusal> refuseTask(const Job& job, std::optional<TaskId> task) {
-  if (!task || contains(tasksOf(specOf(job)), *task)) {
-    return std::nullopt;
-  }
-  return Refusal{RefusalKind::notFound, concat("job ", job.id, " has no task ", *task),
-                 specOf(job).array
-                     ? concat("Its tasks are ", formatTasks(tasksOf(specOf(job))), ".")
-                     : "It is not an array."};
-}
 
 /// The task's gang in this run of the job. One that was never placed has no pods.
 Gang gangOfTask(const Engine& engine, const Job& job, TaskId task) {
@@ -66,8 +48,7 @@ Reply answerAbout(const Engine& engine, const JobRequest& request, Answer answer
 ListReply listJobs(const Engine& engine, const ListRequest& request) {
   const auto state = jobStateNamed(request.state);
   if (!state && !request.state.empty()) {
-    return {.refusal = Refusal{RefusalKind::invalid, concat("\"", request.state, "\" is no state"),
-                               concat("The states are: ", namesOf(kAllJobStates), ".")}};
+    return {.refusal = noSuchState(request.state)};
   }
   ListReply reply;
   const std::uint32_t limit = std::clamp(request.limit, 1U, kMostListed);
@@ -136,22 +117,6 @@ WatchReply readEvents(const Engine& engine, const WatchRequest& request) {
     return !full;
   });
   return reply;
-}
-
-std::function<bool(const Job&)> goalNamed(const std::string& name) {
-  if (const auto state = jobStateNamed(name)) {
-    return [state](const Job& job) { return job.state == state; };
-  }
-  if (const auto type = conditionNamed(name)) {
-    return [type = *type](const Job& job) { return conditionOf(job, type).status; };
-  }
-  return {};
-}
-
-Refusal noSuchGoal(const std::string& name) {
-  return {RefusalKind::invalid, concat("\"", name, "\" is neither a state nor a condition"),
-          concat("The states are: ", namesOf(kAllJobStates),
-                 ".\nThe conditions are: ", namesOf(kAllConditionTypes), ".")};
 }
 
 AccessReply accessTo(const Engine& engine, const Caller& caller, JobId id) {

@@ -16,10 +16,6 @@ WhyReply explainJob(const Engine& engine, const JobRequest& request);
 /// A page of the events that are synced.
 WatchReply readEvents(const Engine& engine, const WatchRequest& request);
 
-/// Whether a job is in the state, or has the condition, that `name` names. Empty for other names.
-std::function<bool(const Job&)> goalNamed(const std::string& name);
-Refusal noSuchGoal(const std::string& name);
-
 AccessReply accessTo(const Engine& engine, const Caller& caller, JobId id);
 SecretsReply secretsOf(const State& state, const Caller& caller);
 

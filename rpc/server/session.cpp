@@ -8,6 +8,7 @@
 #include "core/describe_cluster.h"
 #include "core/intake.h"
 #include "core/job.h"
+#include "core/questions.h"
 #include "core/version.h"
 #include "core/wording.h"
 #include "rpc/schema/api.codec.h"

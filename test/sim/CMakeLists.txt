@@ -4,7 +4,7 @@ add_library(rota_sim_world STATIC ${world})
 target_compile_options(rota_sim_world PRIVATE -O0)
 target_link_libraries(rota_sim_world PUBLIC rota_core)
 
-rota_suite(sim-test LABEL sim LIBRARIES rota_sim_world)
+rota_suite(sim-test LABEL sim LIBRARIES rota_sim_world rota_replay)
 file(GLOB checks CONFIGURE_DEPENDS checks/*.cpp)
 target_sources(sim-test PRIVATE ${checks})
 

@@ -49,6 +49,7 @@ class Simulation {
     }
     outcome.trace = narrator_.take();
     outcome.steps = steps_;
+    outcome.events = std::move(world_.log.events);
     return outcome;
   }
 

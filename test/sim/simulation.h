@@ -8,6 +8,7 @@ struct Outcome {
   std::string violation;  // Empty if every check held.
   std::string trace;
   std::uint64_t steps = 0;
+  std::vector<std::string> events;  // The log, packed.
 };
 
 /// Draws a cluster, and then steps of work and faults. When those stop, lets all work end.

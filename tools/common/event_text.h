@@ -16,6 +16,9 @@ class EventText {
   /// For a job whose submission is not among the events.
   void addJob(JobId job, const JobSpec& spec);
 
+  /// For an event of the run that is not shown.
+  void skip(const Event& event) { noteJobs(event); }
+
  private:
   void noteJobs(const Event& event);
 

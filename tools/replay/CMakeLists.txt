@@ -1,5 +1,9 @@
-add_library(rota_verify STATIC verify.cpp)
-target_link_libraries(rota_verify PUBLIC rota_store)
+# All but main() is a library, for the unit tests.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(rota_replay STATIC ${sources})
+rota_add_schemas(rota_replay)
+target_link_libraries(rota_replay PUBLIC rota_store rota_tools_common)
 
 add_executable(rota-replay main.cpp)
-target_link_libraries(rota-replay PRIVATE rota_verify rota_tools_common)
+target_link_libraries(rota-replay PRIVATE rota_replay)

@@ -7,7 +7,9 @@
 #include "core/audit.h"
 #include "core/intake.h"
 #include "core/invariant.h"
+#include "core/promises.h"
 #include "core/wording.h"
+#include "store/stored_history.h"
 
 namespace rota {
 namespace {
@@ -131,25 +133,29 @@ class ExpectedArchive {
 
 class Verifier {
  public:
-  explicit Verifier(const StoredHistory& history)
-      : history_(history), snapshots_(history.snapshotPositions()) {}
+  explicit Verifier(const Source& source)
+      : source_(source),
+        store_(source.store()),
+        snapshots_(store_ != nullptr ? store_->snapshotPositions() : std::vector<Position>()) {}
 
   Verified run() {
-    history_.scanEvents(0, std::nullopt, [this](const Event& event) {
+    source_.scanEvents(0, std::nullopt, [this](const Event& event) {
       step(event);
       return true;
     });
-    checkAt(history_.end(), [this] {
+    checkAt(source_.end(), [this] {
       invariant(!midCommand_, "the log ends in the middle of a command");
       audit(state_);
     });
-    compareArchive();
-    history_.verifyChecksums();
-    return {.events = state_.cluster.position,
-            .snapshots = snapshots_.size(),
-            .archivedJobs = jobs_.requireAllMatched(),
-            .archivedTasks = tasks_.requireAllMatched(),
-            .digest = digestOf(state_.snapshot())};
+    Verified found{.events = state_.cluster.position, .digest = digestOf(state_.snapshot())};
+    if (store_ != nullptr) {
+      compareArchive();
+      store_->verifyChecksums();
+      found.snapshots = snapshots_.size();
+      found.archivedJobs = jobs_.requireAllMatched();
+      found.archivedTasks = tasks_.requireAllMatched();
+    }
+    return found;
   }
 
  private:
@@ -163,11 +169,15 @@ class Verifier {
 
   void step(const Event& event) {
     Departures departures;
+    checkAt(event.position, [&] { promises_.before(state_, event); });
     apply(state_, event, departures);
     midCommand_ = event.continued;
     auditor_.saw(event);
     checkAt(event.position, [&] {
-      std::visit([&](const auto& body) { checkStored(event, body); }, event.body);
+      promises_.after(state_, event, departures);
+      if (store_ != nullptr) {
+        std::visit([&](const auto& body) { checkStored(event, body); }, event.body);
+      }
       for (const Shared<Job>& job : departures.jobs) {
         audit(*job);
         jobs_.add({job->id, std::nullopt}, event.position, job->pack());
@@ -190,7 +200,7 @@ class Verifier {
   void checkStored(const Event& event, const JobSubmitted& submitted) {
     const Submission& submission = *submitted.submission;
     invariant(submission.requestKey.empty() ||
-                  history_.jobOfRequest(submission.owner, submission.requestKey) == event.job,
+                  store_->jobOfRequest(submission.owner, submission.requestKey) == event.job,
               "the job's request key is not stored");
     for (const std::string& reference : {submission.inheritedSecret, submission.givenSecret}) {
       checkSecret(reference, "the job's environment is not stored");
@@ -211,12 +221,12 @@ class Verifier {
 
   void checkSecret(const std::string& reference, const char* fault) {
     if (!reference.empty() && secrets_.insert(reference).second) {
-      invariant(history_.secret(reference).has_value(), fault);
+      invariant(store_->secret(reference).has_value(), fault);
     }
   }
 
   void compareSnapshot(Position position) const {
-    const auto stored = history_.snapshotAtOrBefore(position);
+    const auto stored = store_->snapshotAtOrBefore(position);
     if (!stored || digestOf(*stored) != digestOf(state_.snapshot())) {
       throw Corruption(concat("the snapshot at position ", position, " disagrees with the log"));
     }
@@ -224,20 +234,22 @@ class Verifier {
 
   void compareArchive() {
     jobs_.keepLatest();
-    history_.scanArchive(0, [this](const Job& job) {
+    store_->scanArchive(0, [this](const Job& job) {
       jobs_.match({job.id, std::nullopt}, job.pack());
       return true;
     });
     tasks_.keepLatest();
-    history_.scanArchivedTasks(
+    store_->scanArchivedTasks(
         [this](JobId job, const Gang& gang) { tasks_.match({job, gang.task}, gang.pack()); });
   }
 
-  const StoredHistory& history_;
+  const Source& source_;
+  const StoredHistory* store_;
   std::vector<Position> snapshots_;
   State state_;
   bool midCommand_ = false;
   Auditor auditor_;
+  PromiseCheck promises_;
   ExpectedArchive jobs_;
   ExpectedArchive tasks_;
   std::set<std::string> secrets_;
@@ -245,6 +257,6 @@ class Verifier {
 
 }  // namespace
 
-Verified verify(const StoredHistory& history) { return Verifier(history).run(); }
+Verified verify(const Source& source) { return Verifier(source).run(); }
 
 }  // namespace rota

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/stored_history.h"
+#include "tools/replay/source.h"
 
 namespace rota {
 
@@ -15,6 +15,6 @@ struct Verified {
 
 /// Replays the whole log, audits the state on the way, and compares all else that is stored with
 /// what the log implies. Throws Corruption, naming a position, at the first thing that is wrong.
-Verified verify(const StoredHistory& history);
+Verified verify(const Source& source);
 
 }  // namespace rota

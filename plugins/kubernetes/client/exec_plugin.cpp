@@ -11,8 +11,8 @@
 #include <nlohmann/json.hpp>
 
 #include "plugins/formats/text.h"
+#include "plugins/formats/timestamps.h"
 #include "plugins/kubernetes/client/answers.h"
-#include "plugins/kubernetes/timestamps.h"
 #include "plugins/local/common/posix.h"
 #include "plugins/local/loop.h"
 #include "rpc/server/event_loop.h"

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/wording.h"
-#include "plugins/kubernetes/timestamps.h"
+#include "plugins/formats/timestamps.h"
 #include "plugins/local/common/posix.h"
 #include "rpc/random_name.h"
 #include "rpc/server/event_loop.h"
@@ -32,9 +32,7 @@ Timer::Duration leaseDelay(Micros micros) {
   return Timer::Duration(std::max<Micros>(micros, 0) / 1000);
 }
 
-std::string leaseTimeNow() {
-  return formatTimestamp(std::chrono::microseconds(local::wallMicros()));
-}
+std::string leaseTimeNow() { return formatRfc3339(local::wallMicros()); }
 
 std::string newHolderName() {
   std::array<char, HOST_NAME_MAX + 1> host{};

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "core/wording.h"
-#include "plugins/kubernetes/timestamps.h"
+#include "plugins/formats/timestamps.h"
 #include "plugins/local/common/disk_room.h"
 
 namespace rota::kube {
@@ -43,7 +43,8 @@ std::string LogCopy::beginReading() {
   // Stdout and stderr are timed apart, so a line that is yet to come may be a little earlier.
   const auto earliest =
       std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(cursor_.earliest));
-  return cursor_.ordinal == 0 ? "" : formatTimestamp(earliest - std::chrono::seconds(1));
+  return cursor_.ordinal == 0 ? ""
+                              : formatRfc3339(std::max<Micros>(earliest.count() - 1, 0) * kSecond);
 }
 
 bool LogCopy::take(std::string_view piece) {

@@ -1,6 +1,7 @@
 #include "core/replay.h"
 
 #include "core/audit.h"
+#include "core/promises.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -12,8 +13,11 @@ class Replay final : public Check {
   explicit Replay(const Context& context) : Check(context) { coverage_.expect(kFromSnapshot); }
 
   void stored(const Event& event) override {
-    Departures discarded;
-    apply(follower_, event, discarded);
+    // So `rota-replay verify` raises no alarm at what the other checks allow.
+    Departures departures;
+    promises_.before(follower_, event);
+    apply(follower_, event, departures);
+    promises_.after(follower_, event, departures);
   }
 
   void committed() override { compare(follower_); }
@@ -64,6 +68,7 @@ class Replay final : public Check {
   }
 
   State follower_;  // Never from a snapshot.
+  PromiseCheck promises_;
   std::map<Position, std::string> digests_;
 };
 

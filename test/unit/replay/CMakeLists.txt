@@ -1,1 +1,1 @@
-rota_suite(replay-test LABEL unit LIBRARIES rota_verify PROGRAMS rota-replay)
+rota_suite(replay-test LABEL unit LIBRARIES rota_replay PROGRAMS rota-replay)

@@ -11,7 +11,7 @@ class Verify : public RecordedHome {
   std::string fault() {
     store();
     try {
-      verify(*openHistory(home));
+      verify(Source(home));
     } catch (const Corruption& error) {
       return error.what();
     }
@@ -21,7 +21,7 @@ class Verify : public RecordedHome {
 
 TEST_F(Verify, PassesAWholeHistory) {
   store();
-  const Verified found = verify(*openHistory(home));
+  const Verified found = verify(Source(home));
   EXPECT_EQ(found.events, state.cluster.position);
   EXPECT_EQ(found.snapshots, 1U);
   EXPECT_EQ(found.archivedJobs, 2U);

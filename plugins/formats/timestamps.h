@@ -1,17 +1,19 @@
 #pragma once
 
-// Times in RFC 3339, as Kubernetes writes them.
+// Times in RFC 3339.
 
 #include <chrono>
 #include <optional>
 #include <string>
 
-namespace rota::kube {
+#include "core/record.h"
+
+namespace rota {
 
 /// Since 1970. A time before that gives zero, and one after 2242 gives that year.
 std::optional<std::chrono::nanoseconds> parseTimestamp(const std::string& text);
 
-/// In UTC, with the six decimals that a Lease requires.
-std::string formatTimestamp(std::chrono::microseconds since1970);
+/// 2026-03-01T09:30:00.000000Z
+std::string formatRfc3339(Micros time);
 
-}  // namespace rota::kube
+}  // namespace rota

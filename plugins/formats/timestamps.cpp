@@ -1,10 +1,12 @@
-#include "plugins/kubernetes/timestamps.h"
+#include "plugins/formats/timestamps.h"
 
 #include <algorithm>
 #include <array>
 #include <ctime>
 
-namespace rota::kube {
+#include "core/wording.h"
+
+namespace rota {
 
 std::optional<std::chrono::nanoseconds> parseTimestamp(const std::string& text) {
   constexpr std::time_t kLatest = std::time_t{1} << 33;
@@ -30,14 +32,15 @@ std::optional<std::chrono::nanoseconds> parseTimestamp(const std::string& text) 
          fraction;
 }
 
-std::string formatTimestamp(std::chrono::microseconds since1970) {
-  constexpr std::int64_t kMillion = 1'000'000;
-  const std::int64_t micros = std::max<std::int64_t>(since1970.count(), 0);
-  const std::time_t seconds = micros / kMillion;
+std::string formatRfc3339(Micros time) {
+  const std::time_t seconds =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::microseconds(time)).count();
   std::tm parts{};
-  std::array<char, sizeof "2006-01-02T15:04:05."> text{};
-  std::strftime(text.data(), text.size(), "%FT%T.", gmtime_r(&seconds, &parts));
-  return text.data() + std::to_string(kMillion + micros % kMillion).substr(1) + "Z";
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  const std::size_t size = std::strftime(text.data(), text.size(), "%FT%T", &parts);
+  const std::string fraction = std::to_string(kSecond + (time - seconds * kSecond)).substr(1);
+  return concat(std::string_view(text.data(), size), ".", fraction, "Z");
 }
 
-}  // namespace rota::kube
+}  // namespace rota

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/common/command_line.h"
+
+namespace rota {
+
+/// rota-replay's commands, but for what-if.
+std::vector<Command> historyCommands();
+
+}  // namespace rota

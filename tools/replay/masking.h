@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/schema/events.h"
+
+namespace rota {
+
+/// Puts a stand-in, such as user-2, for each text of an event but Rota's own words and a few that
+/// the scheduler reads. The same text always gets the same one, so a masked log replays alike.
+class Masker {
+ public:
+  Event mask(const Event& event);
+
+  /// "Record.field" of each text that stays. A new field is masked until it is added.
+  static std::vector<std::string_view> keptFields();
+
+  /// `field` is as in keptFields(), and decides how a new stand-in begins.
+  std::string standInFor(std::string_view text, const std::string& field);
+
+ private:
+  std::string standIn(std::string_view text, std::string_view kind);
+
+  std::map<std::string, std::string, std::less<>> standIns_;
+  std::map<std::string_view, std::uint64_t> counts_;
+};
+
+}  // namespace rota
