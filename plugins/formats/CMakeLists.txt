@@ -5,3 +5,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp manifests/*.cpp)
 add_library(rota_formats STATIC ${sources})
 target_link_libraries(rota_formats PUBLIC rota_core rota_frameworks
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::Yaml)
+
+add_subdirectory(traces)
