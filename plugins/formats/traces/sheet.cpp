@@ -53,6 +53,17 @@ bool mayBeGrouped(std::string_view number, char mark) {
          parts[1].size() == 3;
 }
 
+/// A spreadsheet saves 5142627 as 5.14E+06 if it shows it so.
+bool mayBeRounded(std::string_view number) {
+  const std::size_t mark = number.find_first_of("eE");
+  if (mark == std::string_view::npos) {
+    return false;
+  }
+  const std::size_t decimals = mark - std::min(number.find('.'), mark - 1) - 1;
+  return std::strtod(std::string(number.substr(mark + 1)).c_str(), nullptr) >
+         static_cast<double>(decimals);
+}
+
 }  // namespace
 
 TraceFile::TraceFile(std::string name, std::string_view text) : name(std::move(name)) {
@@ -171,8 +182,10 @@ double Sheet::number(Column column, std::int64_t most) const {
   std::ranges::replace(cell, ',', '.');
   const auto value = plainNumber(cell);
   if (!value) {
-    // An exponent too, as a spreadsheet writes one when it has dropped digits.
     refuse(column, "is not a plain number", kPlainCells);
+  }
+  if (mayBeRounded(cell)) {
+    refuse(column, "may have lost its last digits", kPlainCells);
   }
   if (*value < 0 || *value > static_cast<double>(most)) {
     refuse(column, concat("is not from 0 to ", most));
@@ -194,8 +207,7 @@ void Sheet::refuse(Column column, const std::string& cause, const std::string& h
 
 std::optional<double> plainNumber(std::string_view text) {
   double value = 0;
-  const auto [end, error] =
-      std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value)
                                                                            : std::nullopt;
 }

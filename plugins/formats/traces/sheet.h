@@ -59,7 +59,7 @@ class Sheet {
   std::vector<std::string> cells_;
 };
 
-/// Nothing unless all of `text` is a finite number without an exponent.
+/// Nothing unless all of `text` is a finite number.
 std::optional<double> plainNumber(std::string_view text);
 
 }  // namespace rota
