@@ -89,6 +89,16 @@ class BaselinePass {
     return found != names_.end() && *found == node ? found - names_.begin() : names_.size();
   }
 
+  /// Most tries fail, and counting is quicker than fitting.
+  static bool mayHold(const Spaces& spaces, const JobSpec& spec) {
+    const Resources pod = needOf(spec).pod;
+    std::int64_t left = podCount(spec);
+    for (auto space = spaces.begin(); space != spaces.end() && left > 0; ++space) {
+      left -= holds((*space)->free, pod) ? timesFitting((*space)->free, pod, left) : 0;
+    }
+    return left == 0;
+  }
+
   std::optional<Pods> firstFit(const Job& job, const Spaces& spaces) const {
     const NodeOrder order = [&](const Resources& need, const std::string* after) {
       std::size_t next = after == nullptr ? 0 : after - names_.data() + 1;
@@ -97,7 +107,7 @@ class BaselinePass {
       }
       return next < names_.size() ? &names_[next] : nullptr;
     };
-    if (order(needOf(specOf(job)).pod, nullptr) == nullptr) {
+    if (!mayHold(spaces, specOf(job))) {
       return std::nullopt;
     }
     return fit(askOf(state_.cluster, job), state_.cluster, order,
@@ -143,12 +153,13 @@ class BaselinePass {
   }
 
   std::optional<Pods> fitInSpare(const Job& job) const {
+    const Resources pod = needOf(specOf(job)).pod;
     std::vector<Space> both;
     both.reserve(now_.size());
     for (std::size_t node = 0; node < now_.size(); ++node) {
       Resources least = now_[node]->free;
       lowerTo(least, spare_[node].free);
-      both.push_back(holds(least, needOf(specOf(job)).pod) ? *now_[node] : noSpace());
+      both.push_back(holds(least, pod) ? *now_[node] : noSpace());
       both.back().free = least;
     }
     return firstFit(job, viewOf(both));
