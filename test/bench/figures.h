@@ -58,5 +58,6 @@ Figures measurePodCreation(const Setup& setup);
 // The real engine, with simulated nodes and no disk.
 Figures measureExits(const Setup& setup);
 Figures measureLargeGang(const Setup& setup);
+Figures measureWhatIf(const Setup& setup);  // None if its trace is absent.
 
 }  // namespace rota::bench

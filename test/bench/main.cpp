@@ -17,6 +17,7 @@ struct Group {
 std::vector<Group> allGroups() {
   return {{"controller", {measureDisk, measureLaunches, measureSingleCalls, measureBacklog}},
           {"scheduler", {measureExits, measureLargeGang}},
+          {"what-if", {measureWhatIf}},
           {"agents", {measureGangRestart}},
           {"mpi", {measureMpiHello}},
           {"node-tier", {measurePodStarts, measureIdleRequests}, true},
@@ -41,7 +42,8 @@ void report(int count, const std::function<Figures()>& measure) {
 }
 
 int usage() {
-  std::fputs("usage: rota-bench [--small] DIR [controller] [scheduler] [agents] [mpi]\n", stderr);
+  std::fputs("usage: rota-bench [--small] DIR [controller] [scheduler] [what-if] [agents] [mpi]\n",
+             stderr);
   return 2;
 }
 
