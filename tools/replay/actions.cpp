@@ -87,14 +87,15 @@ Position positionOfGoal(const Source& source, const ReplayOptions& options) {
 void narrowToNode(const State& state, const std::string& name, StateStatus& status) {
   std::erase_if(status.nodes, [&name](const NodeStatus& node) { return node.name != name; });
   if (status.nodes.empty()) {
-    throw ProgramError(kExitFailed,
-                       concat("there is no node ", inQuotes(name), " at position ", status.position));
+    throw ProgramError(
+        kExitFailed, concat("there is no node ", inQuotes(name), " at position ", status.position));
   }
   std::set<JobId> there;
   for (const AttemptKey& key : state.index.capacity.room(name).attempts) {
     there.insert(key.job);
   }
-  std::erase_if(status.jobs, [&there](const JobStatus& job) { return !there.contains(job.summary.id); });
+  std::erase_if(status.jobs,
+                [&there](const JobStatus& job) { return !there.contains(job.summary.id); });
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ Facts factsOfJob(const State& state, const Job& job) {
   for (const EndpointStatus& endpoint : status.endpoints) {
     facts.emplace_back(
         "endpoint " + endpoint.id,
-        endpoint.state + (endpoint.port ? " at " + addressText(endpoint.host, *endpoint.port) : ""));
+        endpoint.state +
+            (endpoint.port ? " at " + addressText(endpoint.host, *endpoint.port) : ""));
   }
   return facts;
 }
@@ -84,8 +85,9 @@ Facts factsOfCluster(const Cluster& cluster) {
                                                       credential.revoked ? ", revoked" : ""));
   }
   for (const auto& [reference, secret] : cluster.secrets) {
-    facts.emplace_back(concat("secret ", secret.name, secret.owner.empty() ? "" : " of ", secret.owner),
-                       "stored " + timeText(secret.storedAt));
+    facts.emplace_back(
+        concat("secret ", secret.name, secret.owner.empty() ? "" : " of ", secret.owner),
+        "stored " + timeText(secret.storedAt));
   }
   return facts;
 }
@@ -137,7 +139,8 @@ Difference differenceOf(const History& history, Position from, Position to) {
   Difference difference{{from, before.cluster.time}, {to, after.cluster.time}};
   std::vector<Change>& changes = difference.changes;
   if (from > 0) {
-    addChanges("cluster", "", factsOfCluster(before.cluster), factsOfCluster(after.cluster), changes);
+    addChanges("cluster", "", factsOfCluster(before.cluster), factsOfCluster(after.cluster),
+               changes);
   }
   addChanges("queue", factsOfQueues(before), factsOfQueues(after), changes);
   addChanges("node", factsOfNodes(before), factsOfNodes(after), changes);

@@ -15,21 +15,33 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 // Rota's own words.
-const Words kOwnWords{
-    "ControllerStarted.version", "Exit.signal",       "JobSpec.framework",
-    "KubernetesRules.placement", "NodeInfo.features", "NodeInfo.limits",
-    "PodWait.reason",            "RetryRule.reasons", "SchedulerConfig.policies",
-    "StopPolicy.signal",         "Taint.effect",      "TimeWarning.signal",
-    "PytorchOptions.procsPerNode"};
+const Words kOwnWords{"ControllerStarted.version",
+                      "Exit.signal",
+                      "JobSpec.framework",
+                      "KubernetesRules.placement",
+                      "NodeInfo.features",
+                      "NodeInfo.limits",
+                      "PodWait.reason",
+                      "RetryRule.reasons",
+                      "SchedulerConfig.policies",
+                      "StopPolicy.signal",
+                      "Taint.effect",
+                      "TimeWarning.signal",
+                      "PytorchOptions.procsPerNode"};
 
 // Names that are matched by their parts or their order, or of which other names are made.
-const Words kStructuralNames{
-    "Amount.name",        "Variable.name",       "JobSpec.within",      "Gpu.type",
-    "Role.gpuType",       "QueueRules.gpuType",  "Role.name",           "Pod.role",
-    "Placement.role",     "AttemptKey.role",     "AttemptStarted.role", "AttemptEnded.role",
-    "AttemptBound.role",  "AttemptWaiting.role", "JobScaled.role",      "Mount.roles",
-    "EndpointSpec.role",  "Endpoint.role",       "EndpointSpec.name",   "Endpoint.name",
-    "Endpoint.id",        "Role.ports",          "BookedPort.name",     "KubernetesConfig.gpuResource"};
+const Words kStructuralNames{"Amount.name",         "Variable.name",
+                             "JobSpec.within",      "Gpu.type",
+                             "Role.gpuType",        "QueueRules.gpuType",
+                             "Role.name",           "Pod.role",
+                             "Placement.role",      "AttemptKey.role",
+                             "AttemptStarted.role", "AttemptEnded.role",
+                             "AttemptBound.role",   "AttemptWaiting.role",
+                             "JobScaled.role",      "Mount.roles",
+                             "EndpointSpec.role",   "Endpoint.role",
+                             "EndpointSpec.name",   "Endpoint.name",
+                             "Endpoint.id",         "Role.ports",
+                             "BookedPort.name",     "KubernetesConfig.gpuResource"};
 
 struct KindOfText {
   std::string_view kind;

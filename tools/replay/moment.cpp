@@ -58,9 +58,10 @@ Moment parseMoment(const std::string& text, Micros now) {
   const auto time =
       zoned ? std::chrono::floor<std::chrono::microseconds>(*zoned).count() : parseLocalTime(given);
   if (!time) {
-    throw std::invalid_argument(concat(inQuotes(text),
-                                       " is neither a position nor a time, such as 340, "
-                                       "\"2026-03-01 09:30\", 2026-03-01T09:30:00Z or \"10m ago\""));
+    throw std::invalid_argument(
+        concat(inQuotes(text),
+               " is neither a position nor a time, such as 340, "
+               "\"2026-03-01 09:30\", 2026-03-01T09:30:00Z or \"10m ago\""));
   }
   // Events are listed to the second, so a time that is copied from there must cover its event.
   const bool isExact = given.find('.') != std::string::npos;

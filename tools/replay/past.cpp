@@ -63,7 +63,8 @@ Micros logClockAt(const Source& source, const Cluster& cluster, std::optional<Mi
 
 using CommandTest = std::function<bool(const State&, const Departures&)>;
 
-std::optional<Position> firstCommand(const Source& source, Position after, const CommandTest& test) {
+std::optional<Position> firstCommand(const Source& source, Position after,
+                                     const CommandTest& test) {
   State state = replay(source, after).state;
   Departures departures;
   std::optional<Position> found;
@@ -132,15 +133,14 @@ Position firstWithJob(const Source& source, Position after, JobId id, const std:
     const Refusal refusal = noSuchGoal(goal);
     throw ProgramError(kExitUsage, refusal.message, refusal.hint);
   }
-  const auto found = firstCommand(
-      source, std::max(after, submissionOf(source, id) - 1),
-      [&](const State& state, const Departures& departures) {
-        const Job* job = state.jobs.find(id);
-        for (const Shared<Job>& ended : departures.jobs) {
-          job = job == nullptr && ended->id == id ? &*ended : job;
-        }
-        return job != nullptr && isReached(*job);
-      });
+  const auto found = firstCommand(source, std::max(after, submissionOf(source, id) - 1),
+                                  [&](const State& state, const Departures& departures) {
+                                    const Job* job = state.jobs.find(id);
+                                    for (const Shared<Job>& ended : departures.jobs) {
+                                      job = job == nullptr && ended->id == id ? &*ended : job;
+                                    }
+                                    return job != nullptr && isReached(*job);
+                                  });
   return foundOrRefused(found, concat("job ", id), goal, after,
                         concat("`events --job ", id, "` lists what became of it."));
 }

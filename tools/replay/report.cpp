@@ -33,7 +33,9 @@ Waits waitsOf(std::vector<Micros> waits, std::uint64_t stillWaiting) {
 
 void book(Use& use, Fate fate, double hours) {
   use.used += hours;
-  (fate == Fate::counted ? use.counted : fate == Fate::wasted ? use.wasted : use.undecided) += hours;
+  (fate == Fate::counted  ? use.counted
+   : fate == Fate::wasted ? use.wasted
+                          : use.undecided) += hours;
 }
 
 void addRatios(Use& use) {

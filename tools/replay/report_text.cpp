@@ -98,12 +98,14 @@ std::string reportText(const Report& report, const Palette& palette) {
   if (report.queues.size() != 1) {
     waits.add(waitsRow("(all)", report.waits));
   }
-  Table use({"HOURS", "OFFERED", "USED", "COUNTED", "WASTED", "UNDECIDED", "UTILISATION", "GOODPUT"});
+  Table use(
+      {"HOURS", "OFFERED", "USED", "COUNTED", "WASTED", "UNDECIDED", "UTILISATION", "GOODPUT"});
   use.add(useRow("GPU", report.gpu));
   use.add(useRow("CPU", report.cpu));
-  return concat("From ", pointText(report.from), " to ", pointText(report.to), "\nJobs: ",
-                jobs.finished, " finished, ", jobs.failed, " failed, ", jobs.killed, " killed, ",
-                jobs.unfinished, " unfinished\n\n", waits.text(palette), "\n", use.text(palette),
+  return concat("From ", pointText(report.from), " to ", pointText(report.to),
+                "\nJobs: ", jobs.finished, " finished, ", jobs.failed, " failed, ", jobs.killed,
+                " killed, ", jobs.unfinished, " unfinished\n\n", waits.text(palette), "\n",
+                use.text(palette),
                 setbacksText(report.failures, &Setback::reason, &Setback::node,
                              {"CAUSE", "ATTEMPTS", "GPU-HOURS", "CPU-HOURS", "NODES"}, palette),
                 setbacksText(report.failures, &Setback::node, &Setback::reason,

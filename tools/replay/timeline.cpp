@@ -99,14 +99,15 @@ class Collector final : public PeriodSink {
       }
       const std::string task = specOf(job).array ? concat(" task ", run.gang->task) : "";
       const std::string name = podName(pod.role, pod.index);
-      Bar bar{period.from,
-              period.to,
-              toneOf(pod, run.fate),
-              concat(job.id, " ", specOf(job).name, task, gangSize(specOf(job)) > 1 ? " " + name : ""),
-              {{"pod", name},
-               {"attempt", concat(run.gang->attempt)},
-               {"owner", job.submission->owner},
-               {"booked", formatResources(booking.resources)}}};
+      Bar bar{
+          period.from,
+          period.to,
+          toneOf(pod, run.fate),
+          concat(job.id, " ", specOf(job).name, task, gangSize(specOf(job)) > 1 ? " " + name : ""),
+          {{"pod", name},
+           {"attempt", concat(run.gang->attempt)},
+           {"owner", job.submission->owner},
+           {"booked", formatResources(booking.resources)}}};
       if (!booking.gpus.empty()) {
         bar.facts.emplace_back("gpus", numbersText(booking.gpus));
       }
@@ -157,7 +158,8 @@ class Collector final : public PeriodSink {
 
   void keep(Bars& row, Bar bar) {
     if (++bars_ > query_.mostBars) {
-      throw ProgramError(kExitFailed, concat("the timeline would have over ", query_.mostBars, " bars"),
+      throw ProgramError(kExitFailed,
+                         concat("the timeline would have over ", query_.mostBars, " bars"),
                          "Narrow it with --since, --until, --job or --node. A trace for Perfetto "
                          "holds more than a chart.");
     }

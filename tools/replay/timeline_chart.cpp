@@ -40,10 +40,11 @@ struct ToneWords {
 };
 
 /// By Tone.
-constexpr std::array kToneWords{ToneWords{"waiting", "waits for room"}, ToneWords{"held", "held"},
-                                ToneWords{"running", "running"},        ToneWords{"finished", "finished"},
-                                ToneWords{"failed", "failed or lost"},  ToneWords{"stopped", "stopped"},
-                                ToneWords{"away", "node takes no work"}};
+constexpr std::array kToneWords{
+    ToneWords{"waiting", "waits for room"}, ToneWords{"held", "held"},
+    ToneWords{"running", "running"},        ToneWords{"finished", "finished"},
+    ToneWords{"failed", "failed or lost"},  ToneWords{"stopped", "stopped"},
+    ToneWords{"away", "node takes no work"}};
 
 std::string xmlText(std::string_view raw) {
   static const std::map<std::string_view, const char*> kEscapes{
@@ -111,7 +112,8 @@ class Chart {
     out_ << R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 )" << kChartWidth << " "
          << height_ << "\">\n"
          << kChartStyle;
-    text("heading", 8, 4, concat(timeText(timeline_.from.time), " to ", timeText(timeline_.to.time)));
+    text("heading", 8, 4,
+         concat(timeText(timeline_.from.time), " to ", timeText(timeline_.to.time)));
     drawLegend();
     drawTicks();
     drawRows("Jobs", timeline_.jobs);
@@ -121,7 +123,8 @@ class Chart {
 
  private:
   int xOf(Micros time) const {
-    const double share = static_cast<double>(time - timeline_.from.time) / static_cast<double>(span_);
+    const double share =
+        static_cast<double>(time - timeline_.from.time) / static_cast<double>(span_);
     return kNamesWidth + static_cast<int>(share * kPlotWidth);
   }
 
@@ -135,8 +138,8 @@ class Chart {
 
   /// `hover` is escaped already.
   void box(Tone tone, int x, int top, int width, int height, const std::string& hover) {
-    out_ << concat("<rect class=\"", kToneWords.at(static_cast<std::size_t>(tone)).style, "\" x=\"", x,
-                   "\" y=\"", top, "\" width=\"", width, "\" height=\"", height, "\"",
+    out_ << concat("<rect class=\"", kToneWords.at(static_cast<std::size_t>(tone)).style, "\" x=\"",
+                   x, "\" y=\"", top, "\" width=\"", width, "\" height=\"", height, "\"",
                    hover.empty() ? "/>" : "><title>" + hover + "</title></rect>", "\n");
   }
 

@@ -52,7 +52,8 @@ class TraceWriter {
 }  // namespace
 
 void writeTrace(const Timeline& timeline, std::ostream& out) {
-  out << R"({"otherData":{"start":")" << formatRfc3339(timeline.from.time) << R"("},"traceEvents":[)";
+  out << R"({"otherData":{"start":")" << formatRfc3339(timeline.from.time)
+      << R"("},"traceEvents":[)";
   TraceWriter trace(timeline.from.time, out);
   trace.beginProcess("jobs");
   for (const Row& job : timeline.jobs) {
