@@ -17,7 +17,14 @@ void promise(int number, bool isKept, const Parts&... otherwise) {
   }
 }
 
-std::size_t fingerprintOf(const Job& job) { return std::hash<std::string>()(job.pack()); }
+/// Of what a retry carries over.
+std::size_t fingerprintOf(Job job) {
+  job.gangs.clear();
+  if (job.access) {
+    job.access.edit().endpoints.clear();
+  }
+  return std::hash<std::string>()(job.pack());
+}
 
 bool hasLostPod(const Gang& gang) {
   return std::ranges::count(gang.pods, PodState::lost, &Pod::state) > 0;

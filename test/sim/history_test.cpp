@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <fstream>  // DEBUG
 #include <sstream>
 
 #include "core/events.h"
@@ -70,7 +69,6 @@ TEST(SimulatedHistory, AMaskedExportVerifiesAndGivesTheSameFigures) {
       EXPECT_EQ(text.find(name), std::string::npos) << name;
     }
     const Source masked = sourceOf(text);
-    std::ofstream("/tmp/m.jsonl") << text;  // DEBUG
     EXPECT_EQ(verify(masked).events, events.size());
     const Window all{.last = events.size()};
     const Report expected = reportOn(sourceOf(exportOf(events, false)), all);
