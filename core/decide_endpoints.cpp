@@ -136,6 +136,17 @@ std::optional<Refusal> decideAddEndpoint(Transaction& txn, const Caller& caller,
     return Refusal{RefusalKind::invalid,
                    "a port that is added later needs the number on which the program listens"};
   }
+  // Each later attempt would fail to start.
+  const bool isOwnSshd =
+      endpoint.kind == EndpointKind::ssh && std::ranges::any_of(specOf(job).roles, &Role::ownSshd);
+  if (hasImage(specOf(job)) && endpoint.kind != EndpointKind::port && !isOwnSshd &&
+      txn.state().cluster.kubernetes.toolsImage.empty()) {
+    return Refusal{
+        RefusalKind::wrongState,
+        concat(nameOf(endpoint.kind),
+               " needs Rota's tools, and the config file names no `kubernetes.toolsImage`"),
+        concat("`rota exec ", job.id, "` needs no tools.")};
+  }
   if (known.size() >= kMaxEndpoints) {
     return Refusal{RefusalKind::invalid, concat("a job has at most ", kMaxEndpoints, " endpoints")};
   }

@@ -14,6 +14,12 @@ std::string hintForWait(const Job& job, const std::string& reason) {
   if (reason.find("Image") != std::string::npos) {
     return "Check the image's name, and `kubernetes.pullSecrets` if its registry is private.";
   }
+  if (reason == "NotFound") {
+    return "Create the namespace, or restart the controller with another --namespace.";
+  }
+  if (reason == "NotInstalled") {
+    return "Install that scheduler in the cluster, or change the queue's `kubernetes.placement`.";
+  }
   return kubernetesOf(specOf(job)).minResources
              ? concat("`rota update ", job.id, " minResources=none` drops its group's minimum.")
              : "";

@@ -224,6 +224,9 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
   Explanation why{.reason = "Infeasible",
                   .details = {"checked: " + counted(nodes.size(), "node")},
                   .hint = "See `rota nodes` for what there is."};
+  if (!hasImage(ask.spec) && state.cluster.nodes.contains(kUnbound)) {
+    why.hint += " Those of Kubernetes take only jobs with an image: add --image.";
+  }
   if (usable.empty()) {
     why.message = whyNoneMayBeUsed(ask, nodes, why.hint);
   } else if (std::ranges::none_of(ask.spec.roles, [&](const Role& role) {

@@ -4,6 +4,7 @@
 
 #include "core/invariant.h"
 #include "core/job.h"
+#include "core/node.h"
 #include "core/spec.h"
 #include "core/wording.h"
 
@@ -96,9 +97,11 @@ void PromiseCheck::check(const State& state, const Event& event, const AttemptEn
   const Pod* pod =
       findLivePod(job, {gang.epoch, job.id, ended.task, ended.role, ended.index, ended.attempt});
   promise(2, pod != nullptr, "an attempt ends that is not under way");
-  promise(
-      3, ended.reason != Reason::nodeLost || state.node(pod->booking.node).state == NodeState::lost,
-      "an attempt is given up, and its node is not lost");
+  // The log does not name a lost node that another scheduler has chosen.
+  if (pod != nullptr && ended.reason == Reason::nodeLost && pod->booking.node != kUnbound) {
+    promise(3, state.node(pod->booking.node).state == NodeState::lost,
+            "an attempt is given up, and its node is not lost");
+  }
 }
 
 void PromiseCheck::check(const State& state, const Event& event, const GangRequeued& requeued) {

@@ -103,6 +103,8 @@ struct ControllerStatus {
   user @6 :Text;                                   # The caller.
   admin @7 :Bool;
   listen @8 :Text;                                 # HOST:PORT of mutual TLS.
+  kubernetes @9 :Text;                             # "namespace NS at URL", if it has a cluster.
+  kubernetesProblem @10 :Text;                     # Why it cannot use that now, or "connecting".
 }
 
 struct SubmitReply {

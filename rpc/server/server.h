@@ -26,6 +26,9 @@ class Server {
 
     /// Serves an agent's connection, as TlsGate::Serve does. Without it agents are hung up on.
     std::function<kj::Promise<void>(TlsPeer&)> serveNode{};
+
+    /// The namespace and server, for `status`. Empty without Kubernetes.
+    std::string kubernetes{};
   };
 
   /// Hold the home's lock. The engine must take no command once this is destroyed.

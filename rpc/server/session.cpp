@@ -42,7 +42,11 @@ class UserServer final : public wire::User::Server {
                          .http = session_->options.http,
                          .user = session_->caller.user,
                          .admin = session_->caller.admin,
-                         .listen = session_->options.listen});
+                         .listen = session_->options.listen,
+                         .kubernetes = session_->options.kubernetes});
+    if (!status->kubernetes.empty()) {
+      status->kubernetesProblem = engine_.state().cluster.kubernetesProblem;
+    }
     if (!context.getParams().getRequest().getDigest()) {
       return answer(context, std::move(*status));
     }

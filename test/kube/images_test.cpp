@@ -57,8 +57,8 @@ command: |
   const Json api = awaitEndpoint(job, "api", "running");
   EXPECT_EQ(api.fields("host port"),
             get("pods/" + awaitPods(job, 1).at(0)).fields("status.podIP") + " 8000");
-  ok({"endpoint", "add", job, "ssh"});
-  awaitEndpoint(job, "worker-0-ssh", "names no `kubernetes.toolsImage`");
+  EXPECT_TRUE(fails(rota({"endpoint", "add", job, "ssh"}), 1, {"kubernetes.toolsImage", "exec"}));
+  EXPECT_EQ(show(job)["endpoints"].each("name"), Words{"api"});
   await(deaf, "running");
   ok({"kill", deaf, job});
   await(deaf, "killed");

@@ -177,10 +177,34 @@ TEST_F(RecoveryTest, AHomeWithPodsKeepsToItsClusterAndNamespace) {
   awaitMessage(Child(invocation(rotad + elsewhere)), "uses namespace");
 }
 
-TEST_F(RecoveryTest, WithoutItsClusterAControllerLosesThePodsAndLaterDeletesThem) {
+TEST_F(RecoveryTest, AMistypedNamespaceIsToldAndCanBeCorrected) {
+  const Words up{"up", "--no-local-node", "--kubeconfig", kubeconfig, "--namespace"};
+  ok(up + Words{space + "-typo"});
+  EXPECT_TRUE(mentions(ok({"status"}), {"namespace " + space + "-typo at https://"}));
+  const auto job = submitInImage("work");
+  awaitWhy(job, {"not found", "another --namespace"});
+  ok({"down"});
+  startController();
+  endPod(podOf(job), 0);
+  await(job, "finished");
+}
+
+TEST_F(RecoveryTest, UpNodesAndRunSayThatTheClusterCannotBeUsed) {
+  write("other", R"({current-context: c, contexts: [{name: c, context: {cluster: c}}],
+      clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]})");
+  const Words said{"warning", "cannot use namespace default at https://127.0.0.1:1"};
+  EXPECT_TRUE(mentions(rota({"up", "--kubeconfig", work / "other"}).err, said));
+  EXPECT_TRUE(mentions(rota({"nodes"}).err, said));
+  awaitMessage(start({"run", "--image", "any", "--", "work"}), "cannot use the Kubernetes API");
+}
+
+TEST_F(RecoveryTest, AControllerStartsWithoutItsClusterOnlyIfItsPodsAreGivenUp) {
   startController();
   const auto job = runningJob();
   killController();
+  const Path record = home / "kubernetes/cluster.json";
+  EXPECT_TRUE(fails(rota({"up"}), 1, {"needs that cluster", "--namespace " + space, record}));
+  std::filesystem::remove(record);
   Site::startController({"--no-local-node", "--node-timeout", "200ms"});
   awaitNode(nodeName, "lost");
   awaitWhy(job, {"--kubeconfig"});

@@ -73,12 +73,12 @@ void maskTexts(Masker& masker, capnp::DynamicStruct::Builder record) {
     if (!(type.isText() || type.isStruct() || type.isList()) || !record.has(field)) {
       continue;
     }
-    const auto standIn = [&](capnp::DynamicValue::Builder text) {
-      return masker.standInFor(codec::toString(text.asReader().as<capnp::Text>()),
+    const auto standIn = [&](const capnp::DynamicValue::Reader& text) {
+      return masker.standInFor(codec::toString(text.as<capnp::Text>()),
                                concat(schema.getShortDisplayName().cStr(), ".", fieldName(field)));
     };
     if (type.isText()) {
-      record.set(field, codec::asText(standIn(record.get(field))));
+      record.set(field, codec::asText(standIn(record.asReader().get(field))));
     } else if (type.isStruct()) {
       maskTexts(masker, record.get(field).as<capnp::DynamicStruct>());
     } else {
@@ -86,7 +86,7 @@ void maskTexts(Masker& masker, capnp::DynamicStruct::Builder record) {
       const capnp::Type element = type.asList().getElementType();
       for (unsigned i = 0; i < list.size(); ++i) {
         if (element.isText()) {
-          list.set(i, codec::asText(standIn(list[i])));
+          list.set(i, codec::asText(standIn(list.asReader()[i])));
         } else if (element.isStruct()) {
           maskTexts(masker, list[i].as<capnp::DynamicStruct>());
         }

@@ -66,6 +66,7 @@ std::string setbacksText(const std::vector<Setback>& setbacks, std::string Setba
     }
   }
   std::vector<Sum> sums;
+  sums.reserve(byKey.size());
   for (auto& [name, sum] : byKey) {
     sums.push_back(std::move(sum));
   }

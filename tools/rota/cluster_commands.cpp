@@ -12,7 +12,9 @@ namespace rota {
 namespace {
 
 int nodes(const CommonOptions& options) {
-  const NodesReply reply = Client(briefly(options)).nodes();
+  Client client(briefly(options));
+  warnOfKubernetes(client.status());
+  const NodesReply reply = client.nodes();
   std::cout << (options.json ? printable(toJson(reply.nodes)) + "\n"
                              : nodesText(reply.nodes, Palette(STDOUT_FILENO)));
   return kExitDone;

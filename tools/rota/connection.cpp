@@ -93,4 +93,11 @@ int reportUnreachable(const Unreachable& error) {
   return kExitNoController;
 }
 
+void warnOfKubernetes(const ControllerStatus& status) {
+  if (!status.kubernetesProblem.empty()) {
+    printWarning("the controller cannot use " + status.kubernetes + ": " + status.kubernetesProblem,
+                 "It goes on trying, and jobs with an image wait.");
+  }
+}
+
 }  // namespace rota

@@ -33,4 +33,7 @@ Client::Options onlyIfThere(const CommonOptions& options);
 int reportRefusal(const Refusal& refusal);
 int reportUnreachable(const Unreachable& error);
 
+/// If the controller has a cluster that it cannot use.
+void warnOfKubernetes(const ControllerStatus& status);
+
 }  // namespace rota

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <thread>
 
 #include "core/wording.h"
 #include "plugins/formats/json.h"
@@ -21,13 +22,28 @@ struct UpOptions : CommonOptions {
   Arguments rotadFlags;
 };
 
+/// The controller tells of a cluster's failure after 5 s.
+ControllerStatus statusOnceConnected(const std::filesystem::path& home) {
+  constexpr std::chrono::seconds kPatience{10};
+  constexpr std::chrono::milliseconds kBetweenLooks{50};
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  Client client({.home = home});
+  ControllerStatus status = client.status();
+  while (status.kubernetesProblem == "connecting" && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(kBetweenLooks);
+    status = client.status();
+  }
+  return status;
+}
+
 int up(const UpOptions& options) {
   const auto home = personalHome(options);
   const bool started = ensureController(home, options.rotadFlags);
-  const ControllerStatus status = Client({.home = home}).status();
+  const ControllerStatus status = statusOnceConnected(home);
   std::cout << printable(concat("controller ", started ? "started" : "already running", " on ",
                                 status.home, " (pid ", status.pid, ")"))
             << '\n';
+  warnOfKubernetes(status);
   if (!started && !options.rotadFlags.empty()) {
     printWarning("it keeps the flags that it was started with",
                  "To change them, run `rota down` first. Jobs go on running.");
@@ -73,6 +89,10 @@ int status(const StatusOptions& options) {
   facts.add({"Position", concat(status.position)});
   facts.add({"HTTP", status.http.empty() ? "-" : status.http});
   facts.add({"Listen", status.listen.empty() ? "-" : status.listen});
+  if (!status.kubernetes.empty()) {
+    const std::string& problem = status.kubernetesProblem;
+    facts.add({"Kubernetes", concat(status.kubernetes, problem.empty() ? "" : ": ", problem)});
+  }
   facts.add({"User", status.user + (status.admin ? " (admin)" : "")});
   if (options.request.digest) {
     facts.add({"Digest", status.digest});

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/kubernetes.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
@@ -67,6 +68,24 @@ void explainWait(Client& client, JobId job, bool evenIfOrdinary) {
     printWarning(message, detailsOf(why));
   } else if (evenIfOrdinary && (why.state == "queued" || why.state == "paused")) {
     printNote(message);
+  }
+}
+
+/// Returns when the job runs or has ended. Its pods may wait minutes for what only a person can
+/// mend.
+void explainPendingPods(Client& client, JobId job) {
+  constexpr std::chrono::seconds kBetweenLooks{2};
+  std::string seen;
+  std::string told;
+  while (!client.wait({.job = job, .until = "running"}, kBetweenLooks)) {
+    const Explanation why = client.why({.job = job}).explanation;
+    const bool isOrdinary = why.state == nameOf(JobState::scheduling)
+                                ? isAmong(why.reason, {"Starting", "Unbound", "ContainerCreating"})
+                                : !isAmong(why.reason, {"KubernetesAway", "NoNodes"});
+    if (std::exchange(seen, why.reason) == why.reason && !isOrdinary && told != why.reason) {
+      told = why.reason;
+      printWarning(concat("job ", job, " is ", why.state, ": ", why.message), detailsOf(why));
+    }
   }
 }
 
@@ -139,6 +158,9 @@ int run(const SubmitOptions& options) {
   const JobId job = submitOne(client, read, options.requestKey, true);
   const OnInterrupt interrupt([&options, job] { killOnInterrupt(options, job); });
   explainWait(client, job, isatty(STDERR_FILENO) == 1);
+  if (hasImage(read.spec)) {
+    explainPendingPods(client, job);
+  }
   if (input == InputKind::none) {
     printOutput(client, {.job = job, .follow = true, .allPods = options.allPods});
   } else {

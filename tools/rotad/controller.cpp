@@ -103,6 +103,8 @@ class Controller {
     metrics_.emplace(loop_, *engine_);
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
+    requireItsCluster(cluster.get());
+    const std::string place = cluster ? kube::placeOf(*cluster) : "";
     if (options_.noLocalNode) {
       raiseOpenFileLimit();
     } else {
@@ -114,7 +116,7 @@ class Controller {
     agents_.emplace(loop_, *engine_);
     server_.emplace(loop_, *engine_,
                     Server::Options{options_.home, http_->address(), options_.listen,
-                                    [this](TlsPeer& peer) { return agents_->serve(peer); }});
+                                    [this](TlsPeer& peer) { return agents_->serve(peer); }, place});
   }
 
   [[noreturn]] void serve() {
@@ -200,9 +202,25 @@ class Controller {
     launcher_->recover();
   }
 
+  std::filesystem::path kubernetesFolder() const { return options_.home / "kubernetes"; }
+
+  void requireItsCluster(const kube::Connection* cluster) const {
+    if (const auto last = kube::podsElsewhere(kubernetesFolder(), cluster, engine_->state())) {
+      throw ProgramError(
+          kExitFailed,
+          concat(
+              "this home has pods in namespace ", last->space, " at ", last->server, ", and ",
+              cluster != nullptr ? "cannot use " + kube::placeOf(*cluster) : "needs that cluster",
+              " until they have ended"),
+          concat("Start it as before, with that cluster's --kubeconfig and --namespace ",
+                 last->space, ".\nOr give them up, so that their jobs run again: remove ",
+                 last->file.string()));
+    }
+  }
+
   void joinKubernetes(std::shared_ptr<kube::Connection> cluster) {
-    const std::filesystem::path folder = options_.home / "kubernetes";
-    kube::recordCluster(folder, *cluster, engine_->state());
+    const std::filesystem::path folder = kubernetesFolder();
+    kube::recordCluster(folder, *cluster);
     api_ = kube::Api::create(loop_, std::move(cluster));
     kubernetes_ = kube::makeLauncher(loop_, *engine_, *api_, folder, options_.node.outputLimit);
     kubernetes_->recover();
