@@ -17,8 +17,9 @@ std::optional<std::chrono::nanoseconds> parseTimestamp(const std::string& text) 
   }
   std::chrono::nanoseconds fraction{};
   if (*rest == '.') {
-    for (std::chrono::nanoseconds unit = std::chrono::milliseconds(100);
-         *++rest >= '0' && *rest <= '9'; unit /= 10) {
+    std::chrono::nanoseconds unit = std::chrono::seconds(1);
+    for (++rest; *rest >= '0' && *rest <= '9'; ++rest) {
+      unit /= 10;
       fraction += (*rest - '0') * unit;
     }
   }

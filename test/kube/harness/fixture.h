@@ -13,6 +13,9 @@ inline const std::string kImage = "kube-lab.test/workload:1";
 
 /// A Site with a cluster, and a new namespace in it. The test starts the controller.
 class KubeTest : public SiteTest {
+ public:
+  ~KubeTest() noexcept override = default;  // The proxy's may throw.
+
  protected:
   KubeTest(Tier tier, bool ownLab) : tier_(tier), ownLab_(ownLab) {}
   void SetUp() override;
