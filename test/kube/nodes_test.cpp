@@ -121,7 +121,7 @@ TEST_F(MirrorTest, ANameThatAnAgentHoldsIsSkipped) {
 }
 
 TEST_F(MirrorTest, RightsInTheNamespaceAloneLeavePlacementToKubernetes) {
-  const auto name = addNode();
+  addNode();
   useNamespaceRights();
   config = "queues: {default: {}, theirs: {kubernetes: {placement: kube-scheduler}}}";
   startController();

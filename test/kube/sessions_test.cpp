@@ -321,10 +321,10 @@ TEST_F(SlowPodSessions, AReaderThatStopsHoldsTheWriterBackAndLosesNothing) {
   const std::string job = runningPods();
   const local::Fd pipe = makePipe("pipe");
   // It writes until its output has stayed full for two seconds.
-  Invocation piped =
-      invocation({"rota", "exec", job, "--", "sh", "-c",
-                  "for n in $(seq 1000); do timeout 2 head -c 1M /dev/zero || break; done; "
-                  "echo $n >/tmp/written; echo the end"});
+  const std::string writer =
+      "for n in $(seq 1000); do timeout 2 head -c 1M /dev/zero || break; done; "
+      "echo $n >/tmp/written; echo the end";
+  Invocation piped = invocation({"rota", "exec", job, "--", "sh", "-c", writer});
   piped.output = work / "pipe";
   Child exec(piped);
   std::string written;
