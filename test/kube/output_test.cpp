@@ -36,7 +36,7 @@ TEST_F(PodOutput, IsWholeAfterKillsAndAnOutage) {
   const std::string job = submitInImage(
       concat("seq 1 20000; head -c 100000 /dev/zero | tr '\\0' x; ", gate("a"),
              "printf '\\n\\0\\377 \\r2030-01-01T00:00:00.000000000Z \\n\\n'; seq 20001 30000; ",
-             gate("b"), "seq 30001 40000; printf end"));
+             gate("b"), "seq 30001 40000; ", gate("c"), "printf end"));
   const std::string pod = awaitPods(job, 1)[0];
   awaitOutput(job, "20000\nxxxx");
   restartController();
@@ -47,6 +47,8 @@ TEST_F(PodOutput, IsWholeAfterKillsAndAnOutage) {
   awaitOutput(job, "\n30000\n");
   killController();
   letGo(pod, "b");
+  awaitLog(pod, "40000");  // A busy node's runtime drops what it has not read when the pod ends.
+  letGo(pod, "c");
   awaitObject("pods/" + pod, "status.phase", "Succeeded");
   startController();
   await(job, "finished");

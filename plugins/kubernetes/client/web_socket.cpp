@@ -132,9 +132,10 @@ class CurlSocket final : public WebSocket {
         break;
       }
       // What the server said before it closed is still to be read.
+      next.written += count;
       if (result != CURLE_OK) {
         outgoing().clear();
-      } else if ((next.written += count) == next.bytes.size()) {
+      } else if (next.written == next.bytes.size()) {
         const auto sent = std::move(next.sent);
         outgoing().pop_front();
         if (sent) {
