@@ -10,10 +10,11 @@
 namespace rota::sim {
 namespace {
 
+constexpr std::uint64_t kSeedsThatReachAll = 200;
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::uint64_t kDefaultSeeds = 50;
 #else
-constexpr std::uint64_t kDefaultSeeds = 200;
+constexpr std::uint64_t kDefaultSeeds = kSeedsThatReachAll;
 #endif
 constexpr std::uint64_t kSlowSeeds = 5000;
 constexpr std::size_t kTraceBytesShown = 3000;
@@ -36,7 +37,9 @@ void runSeeds(std::uint64_t first, std::uint64_t count) {
     steps += outcome.steps;
   }
   std::cout << count << " seeds, " << steps << " steps\n";
-  EXPECT_EQ(coverage.missed(), std::vector<std::string>()) << "the draws never reach these";
+  if (count >= kSeedsThatReachAll) {
+    EXPECT_EQ(coverage.missed(), std::vector<std::string>()) << "the draws never reach these";
+  }
 }
 
 TEST(Simulator, KeepsThePromises) {

@@ -13,6 +13,9 @@ namespace {
 class ProductionTraces : public testing::Test {
  protected:
   void SetUp() override {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the production traces take minutes under the sanitizers";
+#endif
     if (!std::filesystem::exists(folder_)) {
       GTEST_SKIP() << "the production traces are not in " << folder_;
     }
