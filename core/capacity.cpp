@@ -121,6 +121,9 @@ void Capacity::book(const AttemptKey& key, const Booking& booking, const Tenure&
     add(room.borrowed, booking.resources, sign);
   } else {
     enter(room.ends, tenure.endsBy, sign);
+    if (booking.resources.gpu > 0) {
+      enter(room.gpuStarts, tenure.since, sign);
+    }
   }
   list(booking.node, room, 1);
 }
@@ -134,8 +137,9 @@ void Capacity::reserve(const ReservedPod& pod, const Booking& booking, int sign)
 }
 
 Capacity::Idleness Capacity::idlenessOf(const std::string& node, const Room& room) {
-  return {room.idleBy(), -room.free.gpu - room.borrowed.gpu, -room.free.cpu - room.borrowed.cpu,
-          node};
+  const Micros heldSince = room.gpuStarts.empty() ? kNever : *room.gpuStarts.begin();
+  return {room.idleBy(), -heldSince, -room.free.gpu - room.borrowed.gpu,
+          -room.free.cpu - room.borrowed.cpu, node};
 }
 
 void Capacity::list(const std::string& node, const Room& room, int sign) {

@@ -27,6 +27,7 @@ struct Space {
 struct Tenure {
   Micros endsBy = kNever;  // On the log clock.
   bool preemptible = false;
+  Micros since = 0;
 };
 
 /// A pod of a reservation, by its rank.
@@ -40,7 +41,8 @@ struct Room : Space {
   bool open = false;  // It takes new work.
   std::set<AttemptKey> attempts{};
   std::multiset<Micros> ends{};
-  Resources borrowed{};  // By preemptible attempts.
+  std::multiset<Micros> gpuStarts{};  // Of those attempts that hold GPUs.
+  Resources borrowed{};               // By preemptible attempts.
   std::set<ReservedPod> reservedPods{};
   Resources reserved{};
   bool operator==(const Room&) const = default;
@@ -67,7 +69,8 @@ class Capacity {
   NodeOrder emptiestFirst() const;
   NodeOrder fullestFirstIfPreempted() const;
 
-  /// By their attempts' time limits, and without those, the emptiest first.
+  /// By their attempts' time limits. Without those, by how long a GPU there has been held, since
+  /// what has run long tends to go on. Then the emptiest first.
   NodeOrder soonestIdleFirst() const;
 
   void setNode(const std::string& node, const Resources& size, bool open);
@@ -79,7 +82,7 @@ class Capacity {
   bool operator==(const Capacity&) const = default;
 
  private:
-  using Idleness = std::tuple<Micros, std::int64_t, std::int64_t, std::string>;
+  using Idleness = std::tuple<Micros, Micros, std::int64_t, std::int64_t, std::string>;
 
   static Idleness idlenessOf(const std::string& node, const Room& room);
   void list(const std::string& node, const Room& room, int sign);

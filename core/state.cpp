@@ -171,7 +171,7 @@ void State::indexBooking(const Job& job, const Gang& gang, const Pod& pod, int s
   const JobSpec& spec = specOf(job);
   const Resources& amount = pod.booking.resources;
   index.capacity.book(keyOf(job.id, gang, pod), pod.booking,
-                      {endOfRun(job, gang), spec.preemptible}, sign);
+                      {endOfRun(job, gang), spec.preemptible, gang.placedClock}, sign);
   QueueTally& tally = index.queues[spec.queue];
   add(spec.preemptible ? tally.borrowed : tally.used, amount, sign);
   editEntry(index.bookedByUser, job.submission->owner,
