@@ -176,6 +176,10 @@ void State::indexBooking(const Job& job, const Gang& gang, const Pod& pod, int s
   add(spec.preemptible ? tally.borrowed : tally.used, amount, sign);
   editEntry(index.bookedByUser, job.submission->owner,
             [&](Resources& booked) { add(booked, amount, sign); });
+  if (amount.gpu > 0) {
+    editEntry(index.bookedByGpuPart, std::min(amount.gpu, kWhole),
+              [&](Resources& booked) { add(booked, amount, sign); });
+  }
   if (pod.booking.node == kUnbound) {
     editEntry(index.unboundPods, {spec.queue, job.submission->owner},
               [&](auto& pods) { pods += sign; });

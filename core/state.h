@@ -46,6 +46,7 @@ struct Indexes {
 
   std::map<std::string, QueueTally> queues;
   std::map<std::string, Resources> bookedByUser;
+  std::map<std::int64_t, Resources> bookedByGpuPart;  // By the part of each device that pods hold.
   std::map<Account, std::int64_t> claimedGpus;
   std::map<Account, std::int64_t> unboundPods;
   std::map<Account, std::set<std::pair<std::int64_t, Turn>>> unapproved;  // By their claims.

@@ -183,6 +183,9 @@ std::optional<Pass::Step> Pass::tryJob(const Job& job) {
     }
   }
   if (pods) {
+    for (const Policy* policy : policies_.all()) {
+      policy->improve(state_, job, vacancy, *pods);
+    }
     place(job, std::move(*pods));
   } else if (eviction) {
     preempt(job.id, std::move(*eviction));

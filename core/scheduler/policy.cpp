@@ -17,7 +17,9 @@ struct Entry {
 constexpr std::array kPolicies{Entry{"fair-share", "whose job is next", true, fairSharePolicy},
                                Entry{"backfill", "who may overtake", true, backfillPolicy},
                                Entry{"fifo", "who may overtake", false, fifoPolicy},
-                               Entry{"pack", "which node a pod gets", true, packPolicy},
+                               Entry{"gather", "whether a reservation moves", false, gatherPolicy},
+                               Entry{"pack-mix", "which node a pod gets", true, packMixPolicy},
+                               Entry{"pack", "which node a pod gets", false, packPolicy},
                                Entry{"spread", "which node a pod gets", false, spreadPolicy},
                                Entry{"preempt", "who gives way", true, preemptPolicy}};
 

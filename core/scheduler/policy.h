@@ -7,6 +7,7 @@
 namespace rota {
 
 class Pass;
+class Vacancy;
 
 /// Where a job would run once its victims have stopped.
 struct Eviction {
@@ -32,7 +33,11 @@ class Policy {
   /// The order in which pods try nodes.
   virtual NodeOrder nodeOrder(const Capacity& /*capacity*/) const { return {}; }
 
-  /// May drop reservations, once, as the pass begins.
+  /// May give the pods other places in the vacancy, just before they are placed.
+  virtual void improve(const State& /*state*/, const Job& /*job*/, const Vacancy& /*vacancy*/,
+                       Pods& /*pods*/) const {}
+
+  /// May drop or move reservations, once, as the pass begins.
   virtual void review(Pass& /*pass*/) const {}
 
   /// The job can be placed, and none before it can.
@@ -49,6 +54,8 @@ class Policy {
 const Policy& fairSharePolicy();
 const Policy& backfillPolicy();
 const Policy& fifoPolicy();
+const Policy& gatherPolicy();
+const Policy& packMixPolicy();
 const Policy& packPolicy();
 const Policy& spreadPolicy();
 const Policy& preemptPolicy();

@@ -154,8 +154,12 @@ Config drawConfig(Random& random) {
     config.queues.push_back(drawQueue("team", random));
   }
   if (random.oneIn(3)) {
-    config.scheduler.policies = random.among<std::vector<std::string>>(
-        {{"pack"}, {"fifo", "spread", "preempt"}, {"backfill", "spread"}, {"fair-share", "fifo"}});
+    config.scheduler.policies =
+        random.among<std::vector<std::string>>({{"pack"},
+                                                {"fifo", "spread", "preempt"},
+                                                {"backfill", "spread"},
+                                                {"backfill", "gather", "pack-mix", "preempt"},
+                                                {"fair-share", "fifo"}});
   }
   config.scheduler.maxOvertakes = random.among<std::uint32_t>({2, 100});
   config.scheduler.fairShareHalfLife = 20 * kSecond;

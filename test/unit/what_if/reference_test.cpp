@@ -69,6 +69,17 @@ TEST_F(ProductionTraces, GiveTheBaselinesPackingToTheThousandthOfAGpu) {
   }
 }
 
+TEST_F(ProductionTraces, WaitLessUnderTheDefaultPoliciesThanUnderGreedy) {
+  const WaitFigures figures = itpUnder({});
+  EXPECT_EQ(figures.jobs, 15'802);
+  EXPECT_LT(figures.meanWait, 2732 * kSecond);
+  EXPECT_LT(figures.p99Wait, 29'040 * kSecond);
+}
+
+TEST_F(ProductionTraces, PackTighterUnderTheDefaultPoliciesThanUnderFgd) {
+  EXPECT_GT(openbUnder("default", 42).allocatedAt130, 95.4);
+}
+
 TEST_F(SlowProductionTraces, GiveTheBaselinesRatiosOverTenSeeds) {
   for (const auto& [policy, at100, at130, deviation] : {std::tuple("best-fit", 92.81, 93.04, 0.25),
                                                         {"first-fit", 94.31, 94.53, 0.11},
