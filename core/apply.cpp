@@ -123,6 +123,7 @@ void Projection::operator()(const ClusterConfigured& configured) {
   state_.cluster.scheduler = configured.scheduler;
   state_.cluster.quarantine = configured.quarantine;
   state_.cluster.kubernetes = configured.kubernetes;
+  state_.cluster.retention = configured.retention;
 }
 
 void Projection::operator()(const NodeModeSet& set) {
@@ -139,7 +140,8 @@ void Projection::operator()(const NodeSuspected& suspected) {
 }
 
 void Projection::operator()(const AuthorityCreated& created) {
-  invariant(state_.cluster.authoritySecret.empty(), "there is a CA already");
+  invariant(state_.cluster.authoritySecret.empty() || state_.cluster.restoredAt.has_value(),
+            "there is a CA already");
   state_.cluster.authoritySecret = created.secret;
 }
 

@@ -230,16 +230,19 @@ void Projection::operator()(const InsightStored& /*stored*/) {
 
 void Projection::operator()(const JobPausing& pausing) {
   editJob(Reason::paused, [&](Job& job) {
-    invariant(!isHeld(job.state), "the job is paused or being killed");
-    hold(job, JobState::pausing, Reason::paused, pausing.by);
-    job.activeClock.reset();
+    invariant(!isHeld(job.state) || isPausedByRestore(job), "the job is paused or being killed");
+    hold(job, JobState::pausing, pausing.restored ? Reason::restored : Reason::paused, pausing.by);
+    if (!pausing.restored) {
+      job.activeClock.reset();
+    }
   });
 }
 
 void Projection::operator()(const JobPaused& /*paused*/) {
-  editJob(Reason::paused, [](Job& job) {
+  editJob(state_.job(jobId()).reason, [](Job& job) {
     invariant(job.state == JobState::pausing && job.placedGangs == 0, "the job cannot be paused");
     job.state = JobState::paused;
+    job.activeClock.reset();
   });
 }
 

@@ -24,6 +24,12 @@ const Value* Archive::Unsynced<Key, Value>::find(const Key& key) const {
   return entry == entries_.end() ? nullptr : &entry->second.second;
 }
 
+template <typename Key, typename Value>
+std::optional<Key> Archive::Unsynced<Key, Value>::next(const Key& after) const {
+  const auto entry = entries_.upper_bound(after);
+  return entry == entries_.end() ? std::nullopt : std::optional(entry->first);
+}
+
 void Archive::add(Position position, const Departures& departures) {
   for (const Shared<Job>& job : departures.jobs) {
     jobs_.put(position, job->id, job);
@@ -35,6 +41,11 @@ void Archive::add(Position position, const Departures& departures) {
 
 void Archive::add(Position position, const RequestKey& key) {
   requests_.put(position, {key.owner, key.key}, key.job);
+}
+
+void Archive::remove(Position position, const RequestKey& job) {
+  jobs_.put(position, job.job, {});
+  requests_.put(position, {job.owner, job.key}, 0);
 }
 
 void Archive::synced(Position position) {
@@ -51,6 +62,15 @@ Shared<Job> Archive::job(JobId id) const {
   return stored ? Shared(std::move(*stored)) : Shared<Job>();
 }
 
+std::optional<JobId> Archive::next(JobId after) const {
+  std::optional<JobId> next = jobs_.next(after);
+  log_.scanArchive(after, [&next](const Job& job) {
+    next = std::min(next.value_or(job.id), job.id);
+    return false;
+  });
+  return next;
+}
+
 std::optional<Gang> Archive::task(JobId job, TaskId task) const {
   const Gang* recent = tasks_.find({job, task});
   return recent == nullptr ? log_.archivedTask(job, task) : *recent;
@@ -58,7 +78,10 @@ std::optional<Gang> Archive::task(JobId job, TaskId task) const {
 
 std::optional<JobId> Archive::jobOfRequest(const std::string& owner, const std::string& key) const {
   const JobId* recent = requests_.find({owner, key});
-  return recent == nullptr ? log_.jobOfRequest(owner, key) : *recent;
+  if (recent == nullptr) {
+    return log_.jobOfRequest(owner, key);
+  }
+  return *recent == 0 ? std::nullopt : std::optional(*recent);
 }
 
 FoundJob::FoundJob(const State& state, const Archive& archive, JobId id)

@@ -14,10 +14,14 @@ class Archive {
 
   void add(Position position, const Departures& departures);
   void add(Position position, const RequestKey& key);
+  void remove(Position position, const RequestKey& job);
   void synced(Position position);
 
   /// As it last ended. Null if it never has.
   Shared<Job> job(JobId id) const;
+
+  /// The next id above `after` that it may have.
+  std::optional<JobId> next(JobId after) const;
   std::optional<Gang> task(JobId job, TaskId task) const;
   std::optional<JobId> jobOfRequest(const std::string& owner, const std::string& key) const;
 
@@ -28,6 +32,7 @@ class Archive {
     void put(Position position, const Key& key, const Value& value);
     void dropThrough(Position position);
     const Value* find(const Key& key) const;
+    std::optional<Key> next(const Key& after) const;
 
    private:
     std::map<Key, std::pair<Position, Value>> entries_;

@@ -28,8 +28,8 @@ void auditGang(const Job& job, const Gang& gang) {
       live == gang.livePods && unstarted == gang.unstartedPods && unfinished == gang.unfinishedPods,
       "a gang miscounts its pods");
   invariant(holdsBookings(gang) == (live > 0), "a gang's phase disagrees with its pods");
-  invariant(gang.phase != GangPhase::placed ||
-                (!isHeld(job.state) && working && isWanted(spec, gang.task)),
+  invariant(gang.phase != GangPhase::placed || ((!isHeld(job.state) || isPausedByRestore(job)) &&
+                                                working && isWanted(spec, gang.task)),
             "a gang goes on that should be stopping");
   invariant((gang.phase == GangPhase::waiting) == contains(job.waitingTasks, gang.task),
             "a gang's phase disagrees with the waiting tasks");

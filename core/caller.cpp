@@ -28,7 +28,7 @@ bool administers(const Caller& caller, const Queue& queue) {
 
 Refusal noSuchJob(JobId id) {
   return {RefusalKind::notFound, concat("there is no job ", id),
-          "`rota list --all` shows every job."};
+          "`rota list --all` shows every job that is kept."};
 }
 
 std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,

@@ -62,6 +62,18 @@ void resolveQueue(QueueConfig& queue, const Storage& cluster) {
   resolveKubernetes(rules.kubernetes, field / "kubernetes");
 }
 
+/// The least values catch a missing unit, and months that were written as minutes.
+void checkLimit(const KeepLimit& limit, const Path& field) {
+  constexpr Micros kHour = 3600 * kSecond;
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  if (limit.age.value_or(kHour) < kHour) {
+    reject(field / "age", "must be at least 1h; for months and years give days, as in 90d");
+  }
+  if (limit.size.value_or(kMebibyte) < kMebibyte) {
+    reject(field / "size", "must be at least 1Mi; give a unit, as in 20Gi");
+  }
+}
+
 void resolveConfig(Config& config) {
   constexpr std::uint32_t kMostSuspicions = 100;
   if (const auto problem = problemWithPolicies(config.scheduler.policies)) {
@@ -74,6 +86,9 @@ void resolveConfig(Config& config) {
   if (config.quarantine.after > kMostSuspicions) {
     reject({"quarantine", "after"}, concat("must be at most ", kMostSuspicions));
   }
+  checkLimit(config.retention.events, {"retention", "events"});
+  checkLimit(config.retention.archive, {"retention", "archive"});
+  checkLimit(config.retention.output, {"retention", "output"});
   if (config.queues.empty()) {
     config.queues.push_back({JobSpec().queue});
   }

@@ -58,7 +58,7 @@ void decideAttemptEnded(Transaction& txn, const AttemptKey& key, const Exit& exi
 void decideNodeUnreachable(Transaction& txn, const std::string& node);
 
 /// Returns the attempts that run there without a booking. While there are any, the node does not
-/// join, since they may be using what it would offer.
+/// join, since they may be using what it would offer. Unknown pods are not among them.
 std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report);
 
 /// Acts on the node timeouts, deadlines and backoffs that are due.

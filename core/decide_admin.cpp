@@ -33,8 +33,9 @@ void evict(Transaction& txn, const std::string& node) {
 void decideConfigure(Transaction& txn, const Config& config, const std::vector<Queue>& queues) {
   const Cluster& cluster = txn.state().cluster;
   if (config.scheduler != cluster.scheduler || config.quarantine != cluster.quarantine ||
-      config.kubernetes != cluster.kubernetes) {
-    txn.emit({}, ClusterConfigured{config.scheduler, config.quarantine, config.kubernetes});
+      config.kubernetes != cluster.kubernetes || config.retention != cluster.retention) {
+    txn.emit({}, ClusterConfigured{config.scheduler, config.quarantine, config.kubernetes,
+                                   config.retention});
   }
   std::map<std::string, Queue> wanted = cluster.queues;
   for (auto& [name, queue] : wanted) {

@@ -3,6 +3,7 @@
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/lifecycle.h"
+#include "core/restore.h"
 
 namespace rota {
 namespace {
@@ -64,6 +65,7 @@ void decideAttemptStarted(Transaction& txn, const AttemptKey& key, Micros starte
 
 void decideAttemptEnded(Transaction& txn, const AttemptKey& key, const Exit& exit) {
   if (txn.state().livePod(key) == nullptr) {
+    decideUnknownPodEnded(txn, key, exit);
     return;
   }
   if (exit.startedAt) {
@@ -83,6 +85,7 @@ void decideNodeUnreachable(Transaction& txn, const std::string& node) {
 std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report) {
   const std::string& name = report.node.name;
   std::set<AttemptKey> strays;
+  std::set<AttemptKey> unknown;
   for (const FoundAttempt& found : report.attempts) {
     if (found.startedAt) {
       decideAttemptStarted(txn, found.key, *found.startedAt);
@@ -91,7 +94,7 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
       decideEndpointsChanged(txn, found.key, found.endpoints);
     }
     if (!found.exit && txn.state().livePod(found.key) == nullptr) {
-      strays.insert(found.key);
+      (predatesRestore(txn.state().cluster, found.key, name) ? unknown : strays).insert(found.key);
     }
   }
   for (const FoundAttempt& found : report.attempts) {
@@ -103,8 +106,8 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
   if (known) {
     loseAttempts(txn, name, Reason::nodeRebooted, report.node.boot);
   }
-  // A pod without a node holds nothing that could be offered twice.
-  if (!strays.empty() && name != kUnbound) {
+  // Kubernetes itself keeps a stray's room from others.
+  if (!strays.empty() && !report.node.kubernetes) {
     decideNodeUnreachable(txn, name);
   } else if (!known || txn.state().node(name).state != NodeState::ready) {
     txn.emit({}, NodeJoined{name, report.node});
@@ -114,6 +117,7 @@ std::set<AttemptKey> decideNodeFound(Transaction& txn, const NodeReport& report)
   for (const FoundAttempt& found : report.attempts) {
     decideAttemptBound(txn, found.key, name);
   }
+  decideAdoption(txn, report, unknown);
   return strays;
 }
 

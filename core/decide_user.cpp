@@ -99,7 +99,7 @@ std::optional<Refusal> pause(Transaction& txn, const Caller& caller, const Job& 
   if (job.state == JobState::paused) {
     return wrongState(job, "it cannot be paused again");
   }
-  if (job.state != JobState::pausing) {
+  if (job.state != JobState::pausing || isPausedByRestore(job)) {
     const JobId id = job.id;
     txn.emit(id, JobPausing{caller.user});
     stopJob(txn, id);
@@ -229,12 +229,7 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
   if (auto refusal = refuseContents(specOf(job), queueOf(txn, job), caller.admin)) {
     return refusal;
   }
-  Job archived = job;
-  archived.gangs.clear();
-  if (archived.access) {
-    archived.access.edit().endpoints.clear();
-  }
-  txn.emit(job.id, JobRetried{caller.user, Shared(std::move(archived)), unfinished(dependencies)});
+  txn.emit(job.id, JobRetried{caller.user, Shared(keptByRetry(job)), unfinished(dependencies)});
   return std::nullopt;
 }
 

@@ -82,7 +82,8 @@ JobSummary summaryOf(const Job& job) {
           .exitCode = job.exitCode,
           .submittedAt = job.submittedAt,
           .startedAt = job.startedAt,
-          .endedAt = job.endedAt};
+          .endedAt = job.endedAt,
+          .pausedByRestore = isPausedByRestore(job)};
 }
 
 JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
@@ -137,6 +138,11 @@ std::vector<NodeStatus> nodesOf(const State& state) {
                      node.info.limitsProblem, std::string(nameOf(node.mode)), whyClosed(node),
                      node.info.labels, node.info.address, node.info.features,
                      node.info.kubernetes});
+    for (const UnknownPod& pod : state.cluster.unknownPods) {
+      if (pod.node == name) {
+        nodes.back().unknownPods.push_back(pod.key);
+      }
+    }
   }
   return nodes;
 }

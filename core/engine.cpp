@@ -1,5 +1,7 @@
 #include "core/engine.h"
 
+#include <algorithm>
+
 #include "core/access_calls.h"
 #include "core/config.h"
 #include "core/decide.h"
@@ -47,8 +49,13 @@ Engine::Engine(Log& log, Clock& clock, const Options& options)
   }
   run([&](Transaction& txn) {
     const bool isNew = cluster.position == 0;
-    txn.emit({}, ControllerStarted{options.version, isNew ? options.newHomeId : cluster.home,
-                                   isNew ? 1 : cluster.epoch, options.nodeTimeout});
+    const std::uint32_t epoch = options.restore ? epochAfter(cluster, *options.restore, txn.time())
+                                                : std::max(cluster.epoch, 1U);
+    txn.emit({}, ControllerStarted{options.version, isNew ? options.newHomeId : cluster.home, epoch,
+                                   options.nodeTimeout});
+    if (options.restore) {
+      decideRestore(txn, *options.restore);
+    }
     if (options.config || isNew) {
       Config byDefault;
       resolve(byDefault);
@@ -67,6 +74,10 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
     if (AccessCalls calls(state_, txn.events()); !calls.empty()) {
       afterSync([this, calls = std::move(calls)] { calls.make(dispatcher_); });
     }
+    if (!state_.cluster.unknownPods.empty() &&
+        std::ranges::any_of(txn.events(), isA<JobResumed, JobKilling, JobRetried, NodeModeSet>)) {
+      stopUnwantedPods();
+    }
     log_.append(std::move(txn).finish());
     snapshotIfDue();
   }
@@ -77,6 +88,9 @@ void Engine::applied(const Event& event, const Departures& departures) {
   archive_.add(event.position, departures);
   scheduler_.observe(state_, event);
   silences_.observe(state_, event);
+  if (newUses_) {
+    newUses_->observe(event);
+  }
   const Job* job = event.job ? state_.jobs.find(*event.job) : nullptr;
   if (job != nullptr) {
     if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
@@ -163,10 +177,14 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
     }
   });
 
+  stopUnwantedPods();
   std::vector<AttemptKey> ended;
   for (const FoundAttempt& found : report.attempts) {
     if (found.exit) {
       ended.push_back(found.key);
+    } else if (!found.startedAt && findUnknownPod(state_.cluster, found.key) != nullptr) {
+      // It has no work to lose, and no deadline to end its wait.
+      afterSync([&launcher, key = found.key] { launcher.stop(key, Reason::restored); });
     }
   }
   strays_.erase(node);

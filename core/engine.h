@@ -10,6 +10,8 @@
 #include "core/dispatcher.h"
 #include "core/framework.h"
 #include "core/leave.h"
+#include "core/restore.h"
+#include "core/retention.h"
 #include "core/scheduler/scheduler.h"
 #include "core/schema/commands.h"
 #include "core/silences.h"
@@ -37,6 +39,9 @@ class Engine final : public ReportSink {
     std::optional<Config> config{};
 
     Frameworks frameworks{};
+
+    /// The log is a backup's, and this is the first start from it.
+    std::optional<Restore> restore{};
 
     /// Draws new keys, for each job with an endpoint.
     std::function<JobKeys()> makeKeys = [] { return JobKeys(); };
@@ -78,9 +83,19 @@ class Engine final : public ReportSink {
   void createAuthority(std::string content);
   std::optional<std::string> authority() const;
 
+  /// There has been none, or a repair could not save it.
+  bool lacksAuthority() const;
+
   /// state().cluster.credentials has the outcome.
   std::optional<Refusal> issueCredential(const Caller& caller, const Credential& credential);
   Revocation revokeCredentials(const Caller& caller, const RevokeRequest& request);
+
+  /// Hands over a synced state for planPruning(). Only the last call's plan may be given to
+  /// prune().
+  void beginPruning(std::function<void(const Snapshot&)> plan);
+
+  /// Spares what has come into use meanwhile, and has each launcher prune its output.
+  void prune(PrunePlan plan);
 
   /// Count a client's connections. Its jobs are killed when the last one is detached.
   void attach(const ClientId& client);
@@ -149,6 +164,8 @@ class Engine final : public ReportSink {
   void setAlarm();
   void closeDifference(const NodeReport& report);
   void disconnect(const std::string& node);
+  void stopUnknownPods(const std::function<bool(const UnknownPod&)>& isMeant);
+  void stopUnwantedPods();
 
   Log& log_;
   Clock& clock_;
@@ -170,6 +187,7 @@ class Engine final : public ReportSink {
   Scheduler scheduler_;
   Attendance attendance_;
   Silences silences_;
+  std::optional<NewUses> newUses_;  // While a plan for pruning is made.
 
   /// Attempts that hold up their node's return, by node.
   std::map<std::string, std::set<AttemptKey>> strays_;

@@ -14,8 +14,20 @@ std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest reques
 }
 
 std::vector<JobResult> Engine::control(const Caller& caller, const ControlRequest& request) {
-  return ask(
-      [&](Transaction& txn) { return Intake(txn, log_, archive_, caller).control(request); });
+  std::vector<JobResult> results =
+      ask([&](Transaction& txn) { return Intake(txn, log_, archive_, caller).control(request); });
+  // The log has no owner for an unknown pod, and may have no job to kill.
+  if (request.action == JobAction::kill && caller.admin) {
+    for (JobResult& result : results) {
+      stopUnknownPods([&result](const UnknownPod& pod) {
+        if (pod.key.job == result.id) {
+          result.refusal.reset();
+        }
+        return pod.key.job == result.id;
+      });
+    }
+  }
+  return results;
 }
 
 std::optional<Refusal> Engine::update(const Caller& caller, const UpdateRequest& request) {
@@ -78,7 +90,7 @@ std::optional<std::string> Engine::insight(JobId job) const {
 
 void Engine::createAuthority(std::string content) {
   run([&](Transaction& txn) {
-    if (state_.cluster.authoritySecret.empty()) {
+    if (lacksAuthority()) {
       const std::string reference = log_.secretReference("", content);
       txn.emit({}, AuthorityCreated{reference});
       txn.store(Secret{reference, std::move(content)});
@@ -88,7 +100,12 @@ void Engine::createAuthority(std::string content) {
 
 std::optional<std::string> Engine::authority() const {
   const std::string& reference = state_.cluster.authoritySecret;
-  return reference.empty() ? std::nullopt : log_.secret(reference);
+  return lacksAuthority() ? std::nullopt : log_.secret(reference);
+}
+
+bool Engine::lacksAuthority() const {
+  const std::string& reference = state_.cluster.authoritySecret;
+  return reference.empty() || log_.secret(reference) == "";
 }
 
 std::optional<Refusal> Engine::issueCredential(const Caller& caller, const Credential& credential) {

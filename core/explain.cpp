@@ -86,7 +86,18 @@ Explanation explainFailed(const Job& job) {
   return verdict(job.reason, message, hintAfter(job, job.reason));
 }
 
+Explanation explainRestored(const Job& job) {
+  return verdict(Reason::restored,
+                 concat("the controller was restored from a backup, and the job may have run since",
+                        job.placedGangs > 0 ? "; the pods that it still has go on" : ""),
+                 concat("`rota resume ", job.id, "` runs what is left of it, and `rota kill ",
+                        job.id, "` ends it."));
+}
+
 Explanation explainHeld(const Job& job) {
+  if (isPausedByRestore(job)) {
+    return explainRestored(job);
+  }
   std::string message =
       concat(job.reason == Reason::paused ? "paused" : "killed", " by ", job.actor);
   if (job.reason == Reason::submitted) {
@@ -182,7 +193,7 @@ class Explainer {
 
  private:
   static std::string causeOfStop(const Gang& gang) {
-    if (gang.stopReason == Reason::paused) {
+    if (gang.stopReason == Reason::paused || gang.stopReason == Reason::restored) {
       return "it was resumed before its pause was complete";
     }
     if (gang.stopReason == Reason::none && gang.unfinishedPods == 0) {

@@ -131,6 +131,14 @@ bool hasTasksLeft(const Job& job) {
          (!job.gangs.empty() && job.gangs.begin()->second.phase != GangPhase::ended);
 }
 
+Job keptByRetry(Job job) {
+  job.gangs.clear();
+  if (job.access) {
+    job.access.edit().endpoints.clear();
+  }
+  return job;
+}
+
 Condition conditionOf(const Job& job, ConditionType type) {
   const auto changed = std::ranges::find(job.conditions, type, &Condition::type);
   if (changed != job.conditions.end()) {

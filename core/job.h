@@ -29,6 +29,9 @@ inline bool isHeld(JobState state) {
   return state == JobState::pausing || state == JobState::paused || state == JobState::killing;
 }
 
+/// Nothing of it is placed until someone resumes it, and the pods that it has go on.
+inline bool isPausedByRestore(const Job& job) { return job.reason == Reason::restored; }
+
 inline bool isLive(const Pod& pod) {
   return pod.state == PodState::starting || pod.state == PodState::running;
 }
@@ -105,5 +108,8 @@ Condition conditionOf(const Job& job, ConditionType type);
 
 std::optional<JobState> jobStateNamed(std::string_view name);
 std::optional<ConditionType> conditionNamed(std::string_view name);
+
+/// What of an ended job its next run begins from.
+Job keptByRetry(Job job);
 
 }  // namespace rota

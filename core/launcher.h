@@ -84,6 +84,9 @@ class Launcher {
   /// Finds out which of these exist on each node, and calls nodeFound() if that changes its info.
   virtual void survey(const std::vector<std::string>& hostPaths) = 0;
 
+  /// Removes, in the background, what forgotten attempts have left beyond the limit.
+  virtual void pruneOutput(const KeepLimit& limit) = 0;
+
   /// If it cannot be opened, the first output has the problem.
   [[nodiscard]] virtual std::unique_ptr<PodSession> openSession(const SessionRequest& request) = 0;
 

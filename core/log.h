@@ -22,13 +22,21 @@ struct Secret {
   bool replaces = false;  // Its reference is a name, and does not follow from its content.
 };
 
+struct PrunedJob {
+  RequestKey request;  // Its key may be empty.
+  bool isArray = false;
+};
+
 /// What one command stores: all of it, or none. Archive entries replace earlier ones.
 struct Batch {
-  std::vector<Event> events;  // Never empty; positions follow the previous batch's.
-  std::vector<Shared<Job>> endedJobs;
-  std::vector<ArchivedGang> endedTasks;
-  std::vector<RequestKey> requestKeys;
-  std::vector<Secret> secrets;
+  std::vector<Event> events{};  // Never empty; positions follow the previous batch's.
+  std::vector<Shared<Job>> endedJobs{};
+  std::vector<ArchivedGang> endedTasks{};
+  std::vector<RequestKey> requestKeys{};
+  std::vector<Secret> secrets{};
+  std::vector<PrunedJob> prunedJobs{};
+  std::vector<std::string> prunedSecrets{};
+  Position start = 0;  // The log's new start, if above 0.
 };
 
 /// What is stored. Reads see at least every synced batch. Damage throws, and names its position.
@@ -36,10 +44,13 @@ class History {
  public:
   virtual ~History() = default;
 
+  /// The events up to here have been pruned. Unless it is 0, it has a snapshot, and none is older.
+  virtual Position start() const { return 0; }
+
   /// The newest complete snapshot at or before `position`.
   virtual std::optional<Snapshot> snapshotAtOrBefore(Position position) const = 0;
 
-  /// Visits the events above `after`, all or one job's, in order, until `visit` returns false.
+  /// Visits the kept events above `after`, all or one job's, in order, until `visit` says false.
   virtual void scanEvents(Position after, std::optional<JobId> job,
                           const std::function<bool(Event&&)>& visit) const = 0;
 

@@ -18,7 +18,7 @@ std::string stateNameOf(const Node& node) {
   if (node.state != NodeState::ready || isOpen(node)) {
     return std::string(nameOf(node.state));
   }
-  if (node.mode == NodeMode::enabled && isCordoned(node)) {
+  if (node.mode == NodeMode::enabled && (isCordoned(node) || isOccupied(node))) {
     return std::string(nameOf(NodeMode::draining));
   }
   return std::string(nameOf(node.mode == NodeMode::enabled ? NodeMode::quarantined : node.mode));
@@ -38,6 +38,10 @@ std::string whyClosed(const Node& node) {
   }
   if (isCordoned(node)) {
     causes.emplace_back("cordoned in Kubernetes");
+  }
+  if (isOccupied(node)) {
+    causes.push_back(concat("it runs ", counted(node.unknownPods, "pod"),
+                            " that the restored log does not know"));
   }
   if (!node.info.healthProblem.empty()) {
     causes.push_back(node.info.healthProblem);

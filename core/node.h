@@ -17,10 +17,14 @@ inline bool isCordoned(const Node& node) {
   return node.info.kubernetes && node.info.kubernetes->cordoned;
 }
 
+/// What its unknown pods hold is not known. Kubernetes counts them among others' pods.
+inline bool isOccupied(const Node& node) { return node.unknownPods > 0 && !node.info.kubernetes; }
+
 /// It takes new work, or will once it can be reached again.
 inline bool isInService(const Node& node) {
   return node.state != NodeState::lost && node.mode == NodeMode::enabled &&
-         node.info.healthProblem.empty() && !isCordoned(node) && node.name != kUnbound;
+         node.info.healthProblem.empty() && !isCordoned(node) && !isOccupied(node) &&
+         node.name != kUnbound;
 }
 
 inline bool isOpen(const Node& node) { return node.state == NodeState::ready && isInService(node); }

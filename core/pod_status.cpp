@@ -58,6 +58,8 @@ std::string whatHappened(Reason reason, const Exit& exit) {
       return "was killed because the client that ran it ended";
     case Reason::paused:
       return "was paused";
+    case Reason::restored:
+      return "was paused by a restore from a backup";
     case Reason::peerFailed:
       return "was stopped because another pod failed or was lost";
     case Reason::peersFinished:

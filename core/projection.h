@@ -31,6 +31,13 @@ class Projection {
   void operator()(const KubernetesAway& away);
   void operator()(const NodeResized& resized);
 
+  // apply_upkeep.cpp
+  void operator()(const HomeRestored& restored);
+  void operator()(const UnknownPodFound& found);
+  void operator()(const UnknownPodEnded& ended);
+  void operator()(const JobsPruned& pruned);
+  void operator()(const EventsPruned& pruned);
+
   // apply_job.cpp
   void operator()(const JobSubmitted& submitted);
   void operator()(const DependencyFinished& finished);

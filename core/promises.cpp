@@ -18,13 +18,8 @@ void promise(int number, bool isKept, const Parts&... otherwise) {
   }
 }
 
-/// Of what a retry carries over.
-std::size_t fingerprintOf(Job job) {
-  job.gangs.clear();
-  if (job.access) {
-    job.access.edit().endpoints.clear();
-  }
-  return std::hash<std::string>()(job.pack());
+std::size_t fingerprintOf(const Job& job) {
+  return std::hash<std::string>()(keptByRetry(job).pack());
 }
 
 bool hasLostPod(const Gang& gang) {
@@ -34,8 +29,8 @@ bool hasLostPod(const Gang& gang) {
 /// Unless its work was done by then, and only its results were lost.
 bool wasStoppedForOthers(const Gang& gang) {
   const Reason stop = gang.stopReason;
-  return gang.unfinishedPods > 0 &&
-         (stop == Reason::preempted || stop == Reason::evicted || stop == Reason::paused);
+  return gang.unfinishedPods > 0 && (stop == Reason::preempted || stop == Reason::evicted ||
+                                     stop == Reason::paused || stop == Reason::restored);
 }
 
 void checkDevices(const State& state, const Booking& booking) {
@@ -68,18 +63,30 @@ void PromiseCheck::after(const State& state, const Event& event, const Departure
   }
 }
 
-void PromiseCheck::check(const State& /*state*/, const Event& /*event*/,
+void PromiseCheck::check(const State& /*state*/, const Event& event,
                          const JobSubmitted& submitted) {
   const Shared<Submission>& job = submitted.submission;
-  promise(
-      2,
-      !job || job->requestKey.empty() || requestKeys_.emplace(job->owner, job->requestKey).second,
-      "a request that was sent again makes a second job");
+  if (job && !job->requestKey.empty()) {
+    const auto [key, isNew] = requestKeys_.emplace(job->owner, job->requestKey);
+    promise(2, isNew, "a request that was sent again makes a second job");
+    keyOfJob_[event.job.value_or(0)] = key;
+  }
+}
+
+void PromiseCheck::check(const State& /*state*/, const Event& /*event*/, const JobsPruned& pruned) {
+  for (const JobId job : pruned.jobs) {
+    ended_.erase(job);
+    if (const auto key = keyOfJob_.extract(job)) {
+      requestKeys_.erase(key.mapped());
+    }
+  }
 }
 
 void PromiseCheck::check(const State& /*state*/, const Event& event, const JobRetried& retried) {
   const auto ended = ended_.extract(event.job.value_or(0));
-  promise(4, ended && retried.archived && ended.mapped() == fingerprintOf(*retried.archived),
+  promise(4,
+          retried.archived && (ended ? ended.mapped() == fingerprintOf(*retried.archived)
+                                     : event.job <= lastEarlierJob_),
           "the job that is retried is not the one that the log has ended");
 }
 

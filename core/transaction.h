@@ -26,6 +26,9 @@ class Transaction {
 
   void store(RequestKey key) { batch_.requestKeys.push_back(std::move(key)); }
   void store(Secret secret) { batch_.secrets.push_back(std::move(secret)); }
+  void prune(PrunedJob job) { batch_.prunedJobs.push_back(std::move(job)); }
+  void pruneSecret(std::string reference) { batch_.prunedSecrets.push_back(std::move(reference)); }
+  void pruneEvents(Position through) { batch_.start = through; }
 
   /// Ends a command that has emitted something.
   Batch finish() &&;

@@ -165,6 +165,21 @@ class Client::Impl {
     });
   }
 
+  BackupReply backup(const std::function<void(const BackupPiece&)>& take) {
+    return once([&] {
+      auto opened = admin("take a backup").backupRequest().send().wait(io_->waitScope);
+      BackupReply reply = accepted(decode(opened.getReply()));
+      while (true) {
+        const BackupPiece piece =
+            decode(opened.getFiles().readRequest().send().wait(io_->waitScope).getPiece());
+        if (piece.path.empty()) {
+          return reply;
+        }
+        take(piece);
+      }
+    });
+  }
+
   void shutdown() {
     reconnect({}, false);
     try {
@@ -420,6 +435,10 @@ CredentialsReply Client::revokeCredentials(const RevokeRequest& request) {
 
 CredentialsReply Client::credentials() {
   return impl_->callAsAdmin("list credentials", &Admin::credentialsRequest, CredentialsRequest());
+}
+
+BackupReply Client::backup(const std::function<void(const BackupPiece&)>& take) {
+  return impl_->backup(take);
 }
 
 void Client::shutdown() { impl_->shutdown(); }

@@ -109,6 +109,9 @@ class Client {
   CredentialsReply revokeCredentials(const RevokeRequest& request);
   CredentialsReply credentials();
 
+  /// Hands each piece of a backup to `take`. It is whole only if this returns.
+  BackupReply backup(const std::function<void(const BackupPiece&)>& take);
+
   /// Returns once the controller has let go of its home.
   void shutdown();
 

@@ -1,26 +1,16 @@
 #include "store/database.h"
 
-#include <rocksdb/version.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "store/errors.h"
-#include "store/keys.h"
 #include "store/options.h"
+#include "store/scanning.h"
 
 namespace rota::store {
 namespace {
 
 constexpr const char* kLogDamaged = "the log is damaged at position ";
-
-bool isWithin(const rocksdb::Iterator& record, const std::string& prefix) {
-  return record.Valid() && record.key().starts_with(prefix);
-}
-
-std::uint64_t numberAfter(std::string_view prefix, const rocksdb::Iterator& record) {
-  return decodeNumber(record.key().ToStringView().substr(prefix.size()));
-}
 
 Event unpackEvent(std::string_view bytes, Position position) {
   auto event = unpackStored<Event>(bytes, kLogDamaged, position);
@@ -38,21 +28,14 @@ Event unpackEvent(std::string_view bytes, Position position) {
 
 Database::Database(const Layout& layout, const rocksdb::DBOptions& options, Access access)
     : snapshots_(layout.snapshots()) {
-  const std::string path = layout.database();
   std::vector<rocksdb::ColumnFamilyHandle*> families;
-#if ROCKSDB_MAJOR >= 10
-  std::unique_ptr<rocksdb::DB> opened;
-#else
-  rocksdb::DB* opened = nullptr;
-#endif
-  require(access == Access::write
-              ? rocksdb::DB::Open(options, path, columnFamilies(), &families, &opened)
-              : rocksdb::DB::OpenForReadOnly(options, path, columnFamilies(), &families, &opened),
-          "cannot open ", path);
-  db_ = std::unique_ptr<rocksdb::DB>(std::move(opened));  // NOLINT(performance-move-const-arg)
+  db_ = openRocks(options, layout.database(), access, families);
   log_.reset(families[0]);
   secrets_.reset(families[1]);
-  stagedEnd_ = findEnd();
+  const auto start = get(log_, kStartKey, "the store is damaged where it names the log's start");
+  stagedStart_ = start ? decodeNumber(*start) : 0;
+  start_ = stagedStart_;
+  stagedEnd_ = std::max(findEnd(), stagedStart_);
   end_ = stagedEnd_;
 }
 
@@ -97,7 +80,8 @@ void Database::requireNoRecoveredGap() const {
   Position previous = 0;
   for (record->Seek(kEvents); isWithin(*record, kEvents); record->Next()) {
     const Position before = numberAfter(kEvents, *record) - 1;
-    if (before != previous && !get(log_, eventKey(before), kLogDamaged, before)) {
+    if (before != previous && before > start_ &&
+        !get(log_, eventKey(before), kLogDamaged, before)) {
       scanLog(previous, [](const Event&) { return true; });  // Throws with the position.
     }
     previous = before + 1;
@@ -105,6 +89,7 @@ void Database::requireNoRecoveredGap() const {
 }
 
 void Database::stage(const Batch& batch) {
+  stagePruning(batch);
   for (const Event& event : batch.events) {
     if (event.position != ++stagedEnd_) {
       throw Corruption(concat("event ", event.position, " was appended at position ", stagedEnd_));
@@ -124,10 +109,11 @@ void Database::stage(const Batch& batch) {
     put(log_, requestKey(owner, key), encodeNumber(job));
   }
   for (const auto& [reference, content, replaces] : batch.secrets) {
-    if (replaces || (!stagedSecrets_.contains(reference) && !secret(reference))) {
+    const auto staged = stagedSecrets_.find(reference);
+    if (replaces || (staged == stagedSecrets_.end() ? !secret(reference) : !staged->second)) {
       put(secrets_, secretKey(reference), content);
     }
-    stagedSecrets_.insert(reference);
+    stagedSecrets_[reference] = true;
   }
 }
 
@@ -136,6 +122,7 @@ void Database::commit() {
   options.sync = true;
   require(db_->Write(options, &staged_), "cannot write the log at position ", end_ + 1);
   end_ = stagedEnd_;
+  start_ = stagedStart_;
   rocksdb::WriteBatch empty;
   std::swap(staged_, empty);  // Clear() would keep the largest batch's memory.
   stagedSecrets_.clear();
@@ -160,7 +147,7 @@ void Database::scanEvents(Position after, std::optional<JobId> job,
     return;
   }
   if (job) {
-    scanJobEvents(after, *job, visit);
+    scanJobEvents(std::max(after, start()), *job, visit);
   } else {
     scanLog(after, visit);
   }
@@ -168,8 +155,12 @@ void Database::scanEvents(Position after, std::optional<JobId> job,
 
 void Database::scanLog(Position after, const std::function<bool(Event&&)>& visit) const {
   const Position knownEnd = end_;
-  Position next = after + 1;
-  const auto record = seek(eventKey(next));
+  const auto record = seek(eventKey(std::max(after, start()) + 1));
+  // A sweep may have come before the seek. It deletes nothing above the start.
+  Position next = std::max(after, start()) + 1;
+  if (isWithin(*record, kEvents) && numberAfter(kEvents, *record) < next) {
+    record->Seek(eventKey(next));
+  }
   for (; isWithin(*record, kEvents); record->Next(), ++next) {
     if (numberAfter(kEvents, *record) != next) {
       throwMissing(next);
@@ -191,10 +182,10 @@ void Database::scanJobEvents(Position after, JobId job,
   for (; isWithin(*entry, prefix); entry->Next()) {
     after = numberAfter(prefix, *entry);
     const auto bytes = get(log_, eventKey(after), kLogDamaged, after);
-    if (!bytes) {
+    if (!bytes && after > start_) {
       throwMissing(after);
     }
-    if (!visit(unpackEvent(*bytes, after))) {
+    if (bytes && !visit(unpackEvent(*bytes, after))) {
       return;
     }
   }
@@ -207,13 +198,14 @@ std::optional<Snapshot> Database::snapshotAtOrBefore(Position position) const {
   if (later == positions.begin()) {
     return std::nullopt;
   }
-  return snapshots_.read(*std::prev(later));
+  return snapshots_.read(*std::prev(later), *std::prev(later) == start_);
 }
 
 std::vector<Position> Database::snapshotPositions() const {
   std::vector<Position> positions = snapshots_.positions();
   // A running controller adds snapshots that are past a reader's view.
   positions.erase(std::ranges::upper_bound(positions, end()), positions.end());
+  positions.erase(positions.begin(), std::ranges::lower_bound(positions, start()));
   return positions;
 }
 

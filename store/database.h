@@ -3,17 +3,17 @@
 #include <rocksdb/db.h>
 
 #include <atomic>
-#include <set>
+#include <map>
 
+#include "core/retention.h"
 #include "store/layout.h"
+#include "store/options.h"
 #include "store/snapshot_files.h"
 #include "store/stored_history.h"
 
 namespace rota::store {
 
-enum class Access : std::uint8_t { read, write };
-
-/// Records in RocksDB. Any thread may read; one at a time may write.
+/// Records in RocksDB. Any thread may read; one at a time may stage and commit.
 class Database : public StoredHistory {
  public:
   Database(const Layout& layout, const rocksdb::DBOptions& options, Access access);
@@ -32,6 +32,18 @@ class Database : public StoredHistory {
   void setHmacKey(const std::string& key);
   std::string hmacKey() const;
 
+  /// Deletes what lies before the log's start, and frees the room of all that was pruned. Stops
+  /// early, to be called again, if `goesOn` turns false.
+  void sweep(const std::function<bool()>& goesOn);
+
+  /// Makes `folder` a database that shares this one's finished files.
+  void checkpoint(const std::filesystem::path& folder) const;
+
+  // As in Inventory.
+  std::vector<Inventory::Cut> cuts() const;
+  std::int64_t bytesOfTasks(JobId job) const;
+
+  Position start() const override { return start_; }
   Position end() const override { return end_; }
   void scanEvents(Position after, std::optional<JobId> job,
                   const std::function<bool(Event&&)>& visit) const override;
@@ -50,6 +62,9 @@ class Database : public StoredHistory {
   using Family = std::unique_ptr<rocksdb::ColumnFamilyHandle>;
 
   Position findEnd() const;
+  void stagePruning(const Batch& batch);
+  std::int64_t bytesBetween(const std::string& first, const std::string& end) const;
+  void compact(const std::string& first, const std::string& end);
   void scanLog(Position after, const std::function<bool(Event&&)>& visit) const;
   void scanJobEvents(Position after, JobId job, const std::function<bool(Event&&)>& visit) const;
   std::unique_ptr<rocksdb::Iterator> seek(const std::string& key) const;
@@ -63,11 +78,14 @@ class Database : public StoredHistory {
   std::unique_ptr<rocksdb::DB> db_;
   Family log_;
   Family secrets_;
+  std::atomic<Position> start_ = 0;
   std::atomic<Position> end_ = 0;
+  std::atomic<JobId> lastPrunedJob_ = 0;  // Since the last sweep.
 
   rocksdb::WriteBatch staged_;
   Position stagedEnd_ = 0;
-  std::set<std::string> stagedSecrets_;
+  Position stagedStart_ = 0;
+  std::map<std::string, bool> stagedSecrets_;  // Whether each will be there.
 };
 
 }  // namespace rota::store

@@ -36,16 +36,21 @@ inline std::string ownedBy(const std::string& owner, std::string_view bytes) {
 
 inline constexpr const char* kArchivedJobs = "a";
 inline constexpr const char* kEvents = "e";
+inline constexpr const char* kJobEvents = "j";
+inline constexpr const char* kRequests = "r";
 inline constexpr const char* kArchivedTasks = "t";
+
+// Holds History::start(), unless that is 0.
+inline constexpr const char* kStartKey = "s";
 
 inline std::string archivedJobKey(JobId job) { return kArchivedJobs + encodeNumber(job); }
 inline std::string eventKey(Position position) { return kEvents + encodeNumber(position); }
-inline std::string jobEventsPrefix(JobId job) { return "j" + encodeNumber(job); }
+inline std::string jobEventsPrefix(JobId job) { return kJobEvents + encodeNumber(job); }
 inline std::string jobEventKey(JobId job, Position position) {
   return jobEventsPrefix(job) + encodeNumber(position);
 }
 inline std::string requestKey(const std::string& owner, const std::string& key) {
-  return "r" + ownedBy(owner, key);
+  return kRequests + ownedBy(owner, key);
 }
 inline std::string archivedTaskKey(JobId job, TaskId task) {
   return kArchivedTasks + encodeNumber(job) + encodeNumber(task);
@@ -55,7 +60,8 @@ inline std::string archivedTaskKey(JobId job, TaskId task) {
 
 inline constexpr const char* kSecretsFamily = "secrets";
 inline constexpr const char* kHmacKey = "k";
+inline constexpr const char* kSecrets = "s";
 
-inline std::string secretKey(const std::string& reference) { return "s" + reference; }
+inline std::string secretKey(const std::string& reference) { return kSecrets + reference; }
 
 }  // namespace rota::store

@@ -16,6 +16,7 @@ struct Layout {
   std::filesystem::path snapshots() const { return root / "snapshots"; }
   std::filesystem::path syncMark() const { return root / "synced"; }
   std::filesystem::path ballast() const { return root / "ballast"; }
+  std::filesystem::path backups() const { return root / "outgoing"; }
 
   std::filesystem::path root;
 };

@@ -1,5 +1,6 @@
 #include "store/log_writer.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace rota::store {
@@ -11,8 +12,12 @@ constexpr std::size_t kLargestGroupBytes = 1U << 20U;
 }  // namespace
 
 LogWriter::LogWriter(const Layout& layout, Database& database, DiskSpace& space,
-                     const Store::Callbacks& callbacks)
-    : database_(database), space_(space), callbacks_(callbacks), mark_(layout) {
+                     const Store::Callbacks& callbacks, std::function<void()> pruned)
+    : database_(database),
+      space_(space),
+      callbacks_(callbacks),
+      pruned_(std::move(pruned)),
+      mark_(layout) {
   mark_.advance(database_.end());
   worker_ = std::make_unique<Worker<Batch>>(
       [this](std::vector<Batch> batches) { write(std::move(batches)); });
@@ -37,6 +42,11 @@ void LogWriter::write(std::vector<Batch> batches) {
       if (&batch == &batches.back() || database_.stagedBytes() >= kLargestGroupBytes) {
         commit();
       }
+    }
+    if (std::ranges::any_of(batches, [](const Batch& batch) {
+          return batch.start > 0 || !batch.prunedJobs.empty();
+        })) {
+      pruned_();
     }
   } catch (const std::exception& error) {
     failed_ = true;

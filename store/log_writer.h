@@ -11,9 +11,10 @@ namespace rota::store {
 /// Group commit: the batches that arrive during one sync share the next.
 class LogWriter {
  public:
-  /// The references must outlive it.
+  /// The references must outlive it. `pruned` is called after each sync that leaves work for a
+  /// sweep.
   LogWriter(const Layout& layout, Database& database, DiskSpace& space,
-            const Store::Callbacks& callbacks);
+            const Store::Callbacks& callbacks, std::function<void()> pruned);
 
   /// Syncs what was appended.
   ~LogWriter();
@@ -27,6 +28,7 @@ class LogWriter {
   Database& database_;
   DiskSpace& space_;
   const Store::Callbacks& callbacks_;
+  std::function<void()> pruned_;
   SyncMarkWriter mark_;
   bool failed_ = false;
   std::unique_ptr<Worker<Batch>> worker_;

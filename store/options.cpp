@@ -3,9 +3,11 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/version.h>
 
 #include <cstdio>
 
+#include "store/errors.h"
 #include "store/keys.h"
 
 namespace rota::store {
@@ -85,6 +87,21 @@ std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies() {
   rocksdb::ColumnFamilyOptions secrets = log;
   secrets.write_buffer_size = 1 * kMebibyte;
   return {{rocksdb::kDefaultColumnFamilyName, log}, {kSecretsFamily, secrets}};
+}
+
+std::unique_ptr<rocksdb::DB> openRocks(const rocksdb::DBOptions& options, const std::string& path,
+                                       Access access,
+                                       std::vector<rocksdb::ColumnFamilyHandle*>& families) {
+#if ROCKSDB_MAJOR >= 10
+  std::unique_ptr<rocksdb::DB> opened;
+#else
+  rocksdb::DB* opened = nullptr;
+#endif
+  require(access == Access::write
+              ? rocksdb::DB::Open(options, path, columnFamilies(), &families, &opened)
+              : rocksdb::DB::OpenForReadOnly(options, path, columnFamilies(), &families, &opened),
+          "cannot open ", path);
+  return std::unique_ptr<rocksdb::DB>(std::move(opened));  // NOLINT(performance-move-const-arg)
 }
 
 rocksdb::Options snapshotOptions() {

@@ -14,6 +14,13 @@ rocksdb::DBOptions databaseOptions(std::function<void(const std::string&)> note 
 /// The default column family, then that of secrets.
 std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies();
 
+enum class Access : std::uint8_t { read, write };
+
+/// The caller owns `families`, which are as columnFamilies() lists them.
+std::unique_ptr<rocksdb::DB> openRocks(const rocksdb::DBOptions& options, const std::string& path,
+                                       Access access,
+                                       std::vector<rocksdb::ColumnFamilyHandle*>& families);
+
 rocksdb::Options snapshotOptions();
 
 }  // namespace rota::store

@@ -81,15 +81,17 @@ std::vector<Position> SnapshotFiles::positions() const {
   return found;
 }
 
-Snapshot SnapshotFiles::read(Position position) const {
+Snapshot SnapshotFiles::read(Position position, bool isStart) const {
   try {
     Snapshot snapshot = readTable(pathOf(position));
     invariant(snapshot.cluster.position == position, "it holds the state at another position");
     return snapshot;
   } catch (const Corruption& damage) {
     throw Corruption(concat("the snapshot at position ", position, " is damaged: ", damage.what(),
-                            "; the log holds the same, so delete ", pathOf(position).string(),
-                            " and try again"));
+                            isStart
+                                ? "; the log begins with it, so restore a backup or repair the home"
+                                : concat("; the log holds the same, so delete ",
+                                         pathOf(position).string(), " and try again")));
   }
 }
 
@@ -121,6 +123,18 @@ void SnapshotFiles::clean(Position end) const {
       File(folder_, O_RDONLY).sync();
     }
   }
+}
+
+void SnapshotFiles::removeBefore(Position position) const {
+  for (const Position older : positions()) {
+    if (older < position) {
+      std::filesystem::remove(pathOf(older));
+    }
+  }
+}
+
+std::int64_t SnapshotFiles::bytesOf(Position position) const {
+  return static_cast<std::int64_t>(std::filesystem::file_size(pathOf(position)));
 }
 
 std::filesystem::path SnapshotFiles::pathOf(Position position) const {

@@ -15,8 +15,8 @@ class SnapshotFiles {
   /// Of the complete ones, oldest first.
   std::vector<Position> positions() const;
 
-  /// Throws Corruption if it is damaged.
-  Snapshot read(Position position) const;
+  /// Throws Corruption if it is damaged. The log can stand in for it unless it `isStart`.
+  Snapshot read(Position position, bool isStart = false) const;
 
   /// Throws, and leaves nothing behind, if a write fails or `hasRoom` turns false.
   void write(const Snapshot& snapshot, const std::function<bool()>& hasRoom) const;
@@ -24,9 +24,11 @@ class SnapshotFiles {
   /// Deletes the unfinished ones, and those past the log's end, which a copied home may hold.
   void clean(Position end) const;
 
- private:
+  void removeBefore(Position position) const;
+  std::int64_t bytesOf(Position position) const;
   std::filesystem::path pathOf(Position position) const;
 
+ private:
   std::filesystem::path folder_;
 };
 

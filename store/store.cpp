@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
 
 #include "core/wording.h"
+#include "store/creation.h"
 #include "store/keys.h"
 #include "store/log_writer.h"
 #include "store/options.h"
+#include "store/restore.h"
 
 namespace rota {
 namespace {
@@ -15,37 +16,10 @@ namespace {
 namespace fs = std::filesystem;
 using store::Layout;
 
-constexpr int kHmacKeySize = 32;
 constexpr std::size_t kReferenceSize = 16;
 
 // What opening may write: the memtables that it recovers, as table files.
 constexpr std::uintmax_t kRecoveryBytes = 4U << 20U;
-
-std::string randomKey() {
-  std::array<unsigned char, kHmacKeySize> key{};
-  if (RAND_bytes(key.data(), kHmacKeySize) != 1) {
-    throw std::runtime_error("cannot draw a random key for the store");
-  }
-  return {key.begin(), key.end()};
-}
-
-// Under another name until it is whole, so that a store that lacks a part is always damage.
-void createStore(const fs::path& home) {
-  const Layout layout{home / "store.new"};
-  fs::remove_all(layout.root);
-  fs::create_directories(layout.root);
-  fs::permissions(layout.root, fs::perms::owner_all);
-  store::writeFormat(layout);
-  store::SyncMarkWriter(layout).close(0);
-
-  rocksdb::DBOptions options = store::databaseOptions();
-  options.create_if_missing = true;
-  options.create_missing_column_families = true;
-  store::Database(layout, options, store::Access::write).setHmacKey(randomKey());
-
-  store::File(layout.root, O_RDONLY).sync();
-  fs::rename(layout.root, Layout::ofHome(home).root);
-}
 
 // Opening for writing drops whatever follows a bad record, so the log is first checked by reading.
 Layout checkedStore(const fs::path& home) {
@@ -57,9 +31,10 @@ Layout checkedStore(const fs::path& home) {
       store::writeFormat(layout);
     }
   } else {
-    createStore(home);
+    store::createStore(home);
   }
   fs::permissions(layout.root, fs::perms::owner_all);  // A copy may have lost its mode.
+  fs::remove_all(layout.backups());
   store::File(home, O_RDONLY).sync();
   return layout;
 }
@@ -84,14 +59,31 @@ store::SnapshotFiles cleanedSnapshots(const Layout& layout, Position end) {
 }  // namespace
 
 struct Store::Parts {
-  Parts(const Layout& layout, Callbacks given, rocksdb::Env* env)
-      : callbacks(std::move(given)),
+  Parts(Layout checked, Callbacks given, rocksdb::Env* env)
+      : layout(std::move(checked)),
+        callbacks(std::move(given)),
         space(layout, callbacks.note),
         database(openForWriting(layout, space, callbacks.note, env)),
         hmacKey(database.hmacKey()),
         snapshots(cleanedSnapshots(layout, database.end())),
         snapshotWriter([this](const std::vector<Snapshot>& newest) { save(newest.back()); }),
-        logWriter(layout, database, space, callbacks) {}
+        sweeper([this](const std::vector<std::monostate>& /*requests*/) { sweep(); }),
+        logWriter(layout, database, space, callbacks, [this] { sweeper.add({}); }) {
+    if (database.start() > 0) {
+      sweeper.add({});
+    }
+  }
+
+  ~Parts() { closing = true; }
+
+  void sweep() {
+    const std::lock_guard lock(oldFiles);
+    try {
+      database.sweep([this] { return !closing; });
+    } catch (const std::exception& error) {
+      callbacks.note(error.what());
+    }
+  }
 
   void save(const Snapshot& snapshot) {
     try {
@@ -102,12 +94,17 @@ struct Store::Parts {
     }
   }
 
+  Layout layout;
   Callbacks callbacks;
   store::DiskSpace space;
   store::Database database;
   std::string hmacKey;
   store::SnapshotFiles snapshots;
+  std::mutex oldFiles;  // Keeps a sweep from deleting what a copy is about to link.
+  std::uint64_t copies = 0;
+  std::atomic<bool> closing = false;
   store::Worker<Snapshot> snapshotWriter;
+  store::Worker<std::monostate> sweeper;
   store::LogWriter logWriter;
 };
 
@@ -115,6 +112,39 @@ Store::Store(const fs::path& home, Callbacks callbacks, rocksdb::Env* env)
     : parts_(std::make_unique<Parts>(checkedStore(home), std::move(callbacks), env)) {}
 
 Store::~Store() = default;
+
+Store::Copy Store::copy() const {
+  const std::lock_guard lock(parts_->oldFiles);
+  const fs::path home = parts_->layout.backups() / concat(++parts_->copies);
+  const Layout layout = Layout::ofHome(home);
+  try {
+    fs::create_directories(layout.snapshots());
+    parts_->database.checkpoint(layout.database());
+    const store::Database copied(layout, store::databaseOptions(), store::Access::read);
+    for (const Position position : parts_->snapshots.positions()) {
+      if (position >= copied.start() && position <= copied.end()) {
+        fs::create_hard_link(parts_->snapshots.pathOf(position),
+                             store::SnapshotFiles(layout.snapshots()).pathOf(position));
+      }
+    }
+    store::writeFormat(layout);
+    store::SyncMarkWriter(layout).close(copied.end());
+    markForRestore(home, {});
+    return {home, copied.end()};
+  } catch (const std::exception&) {
+    fs::remove_all(home);
+    throw;
+  }
+}
+
+std::vector<Inventory::Cut> Store::cuts() const {
+  const std::lock_guard lock(parts_->oldFiles);
+  return parts_->database.cuts();
+}
+
+std::int64_t Store::bytesOfTasks(JobId job) const { return parts_->database.bytesOfTasks(job); }
+
+Position Store::start() const { return parts_->database.start(); }
 
 std::optional<Snapshot> Store::snapshotAtOrBefore(Position position) const {
   return parts_->database.snapshotAtOrBefore(position);

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/log.h"
+#include "core/retention.h"
 
 namespace rocksdb {
 class Env;
@@ -11,8 +11,8 @@ class Env;
 
 namespace rota {
 
-/// The log, snapshots, archive and secrets of one home, kept in HOME/store.
-class Store : public Log {
+/// The log, snapshots, archive and secrets of one home, kept in HOME/store. Any thread may read.
+class Store : public Log, public Inventory {
  public:
   /// All must be set. They are called on the store's threads, until its destructor returns, and
   /// `note` also during its constructor.
@@ -33,6 +33,19 @@ class Store : public Log {
   /// Syncs what was appended, and completes the snapshot that was last asked for.
   ~Store() override;
 
+  /// A home with a copy of the store, made of links to its files. The caller removes it.
+  struct Copy {
+    std::filesystem::path home;
+    Position end = 0;
+  };
+
+  /// Holds all that is synced. It waits for the disk, so call it on another thread than the loop's.
+  Copy copy() const;
+
+  std::vector<Cut> cuts() const override;
+  std::int64_t bytesOfTasks(JobId job) const override;
+
+  Position start() const override;
   std::optional<Snapshot> snapshotAtOrBefore(Position position) const override;
   void scanEvents(Position after, std::optional<JobId> job,
                   const std::function<bool(Event&&)>& visit) const override;

@@ -56,7 +56,7 @@ std::unique_ptr<Database> openWhole(const Layout& layout) {
   }
   throw Corruption(concat("the log is damaged at position ", end + 1, ": it cannot be read further",
                           end < synced ? concat(", and was synced up to position ", synced) : "",
-                          "; restore all of ", layout.root.parent_path().string(), " from a copy"));
+                          "; restore a backup, or see `rota-replay repair --help`"));
 }
 
 // The last batch may be one that a controller has written and not yet synced.
@@ -74,11 +74,15 @@ void syncWriteAheadLogs(const Paths& files) {
 
 }  // namespace
 
-std::unique_ptr<StoredHistory> openHistory(const std::filesystem::path& home) {
-  const Layout layout = Layout::ofHome(home);
-  if (!std::filesystem::exists(layout.root)) {
+void requireStore(const std::filesystem::path& home) {
+  if (!std::filesystem::exists(Layout::ofHome(home).root)) {
     throw NoStore(concat(home.string(), " is not a Rota home: it has no folder \"store\""));
   }
+}
+
+std::unique_ptr<StoredHistory> openHistory(const std::filesystem::path& home) {
+  const Layout layout = Layout::ofHome(home);
+  requireStore(home);
   store::checkFormat(layout);
   // A running controller deletes files as it flushes and compacts. A view that was opened
   // meanwhile may lack their records, with or without an error.

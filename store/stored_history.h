@@ -33,6 +33,9 @@ class NoStore : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Throws NoStore.
+void requireStore(const std::filesystem::path& home);
+
 /// A stopped, running or copied home as it is now; later writes do not show. Writes nothing there,
 /// and takes no lock. Throws NoStore, Corruption, or another error at a newer format.
 std::unique_ptr<StoredHistory> openHistory(const std::filesystem::path& home);

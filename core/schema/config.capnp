@@ -81,10 +81,24 @@ struct QuarantineConfig {
   most @1 :UInt32 = 0xffffffff $R.optional;        # Nodes at once. Absent: a tenth, and at least one.
 }
 
+struct KeepLimit {
+  # What is not given has no limit.
+
+  age @0 :Int64 = -1 $R.duration $R.optional;
+  size @1 :Int64 = -1 $R.optional;                 # Bytes.
+}
+
+struct Retention {
+  events @0 :KeepLimit;                            # With their snapshots.
+  archive @1 :KeepLimit;
+  output @2 :KeepLimit;                            # On each node.
+}
+
 struct Config {
   scheduler @0 :SchedulerConfig;
   quarantine @1 :QuarantineConfig;
   queues @2 :List(QueueConfig);                    # Empty: one called "default", without rules.
   storage @3 :Storage.Storage;                     # For every queue.
   kubernetes @4 :KubernetesConfig;
+  retention @5 :Retention;
 }

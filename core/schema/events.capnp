@@ -53,12 +53,13 @@ struct PriorityChanged {
 
 struct JobPausing {
   by @0 :Text;
+  restored @1 :Bool;                               # By a restore, which stops no pod.
 }
 
 struct JobPaused {}
 
 struct JobResumed {
-  by @0 :Text;
+  by @0 :Text;                                     # Empty: all its pods were found after a restore.
 }
 
 struct JobKilling {
@@ -140,6 +141,7 @@ struct ClusterConfigured {
   scheduler @0 :Config.SchedulerConfig;
   quarantine @1 :Config.QuarantineConfig;
   kubernetes @2 :Config.KubernetesConfig;
+  retention @3 :Config.Retention;
 }
 
 struct NodeModeSet {
@@ -274,6 +276,35 @@ struct GroupUpdated {
   minResources @2 :Spec.Resources $R.optional;
 }
 
+struct HomeRestored {
+  # What came after the events before this command is forgotten.
+
+  lastJob @0 :UInt64;                              # Ids up to it may have been used.
+}
+
+struct UnknownPodFound {
+  node @0 :Text;
+  pod @1 :L.AttemptKey;
+}
+
+struct UnknownPodEnded {
+  node @0 :Text;
+  pod @1 :L.AttemptKey;
+  exitCode @2 :Int32 = -1 $R.optional;
+}
+
+struct JobsPruned {
+  # They leave the archive, with their tasks, request keys and insights.
+
+  jobs @0 :List(UInt64);
+}
+
+struct EventsPruned {
+  # The log now begins with the snapshot at this position.
+
+  through @0 :UInt64;
+}
+
 struct Event {
   position @0 :UInt64;                             # From 1, without gaps.
   time @1 :Int64 $R.time;                          # For display; it may go back.
@@ -328,5 +359,10 @@ struct Event {
     attemptWaiting @46 :AttemptWaiting;
     startDeferred @47 :StartDeferred;
     groupUpdated @48 :GroupUpdated;
+    homeRestored @49 :HomeRestored;
+    unknownPodFound @50 :UnknownPodFound;
+    unknownPodEnded @51 :UnknownPodEnded;
+    jobsPruned @52 :JobsPruned;
+    eventsPruned @53 :EventsPruned;
   }
 }

@@ -256,6 +256,7 @@ struct OutputChunk {
   errOffset @3 :Int64;
   more @4 :Bool;                                   # The read stopped at its size limit.
   problem @5 :Text;                                # Why the output could not be read.
+  absent @6 :Bool;                                 # The node has no trace of the attempt.
 }
 
 struct WindowSize {

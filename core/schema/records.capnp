@@ -55,6 +55,7 @@ enum Reason $R.capitalized {
   managedElsewhere @28;
   disrupted @29;         # Deleted, evicted or preempted through Kubernetes.
   outraced @30;
+  restored @31;          # It may have run since the backup that the controller began from.
 }
 
 enum ConditionType $R.capitalized {
@@ -260,6 +261,7 @@ struct Node {
   suspicions @7 :List(UInt64);
   # The jobs that failed here and then finished elsewhere, since one last finished here.
   nextPort @8 :UInt16;                             # Ports are booked in turn, so that each rests.
+  unknownPods @9 :UInt32;                          # Counts those of the cluster's that are here.
 }
 
 struct Queue {
@@ -334,6 +336,13 @@ struct SecretName {
   storedAt @3 :Int64 $R.time;
 }
 
+struct UnknownPod {
+  # It was started after the backup that the controller began from, and is left running.
+
+  key @0 :L.AttemptKey;
+  node @1 :Text;
+}
+
 struct Cluster {
   # All state but the jobs.
 
@@ -357,4 +366,7 @@ struct Cluster {
   secrets @17 :List(SecretName) $R.keyedBy("reference");
   kubernetes @18 :Config.KubernetesConfig;
   kubernetesProblem @19 :Text;                     # While there is one, none of its nodes is lost.
+  retention @20 :Config.Retention;
+  restoredAt @21 :Int64 $R.time $R.optional;       # The last time.
+  unknownPods @22 :List(UnknownPod);               # By key.
 }

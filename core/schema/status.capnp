@@ -83,6 +83,7 @@ struct JobSummary {
   submittedAt @7 :Int64 $R.time;
   startedAt @8 :Int64 $R.time $R.optional;
   endedAt @9 :Int64 $R.time $R.optional;
+  pausedByRestore @10 :Bool;
 }
 
 struct JobStatus {
@@ -129,6 +130,7 @@ struct NodeStatus {
   address @11 :Text;
   features @12 :List(Text);
   kubernetes @13 :L.KubernetesNode $R.optional;
+  unknownPods @14 :List(L.AttemptKey);             # Started after the backup that was restored.
 }
 
 struct QueueStatus {

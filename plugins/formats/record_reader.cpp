@@ -184,6 +184,8 @@ class RecordReader {
     const std::string name = fieldName(field);
     if (name == "memory") {
       out.set(field, parseMemory(textOf(item)));
+    } else if (name == "size") {
+      out.set(field, parseBytes(textOf(item)));
     } else if (name == "signal") {
       out.set(field, codec::asText(signalName(textOf(item))));
     } else if (name == "array" && item.kind != Kind::mapping) {

@@ -38,6 +38,7 @@ class ClusterLauncher final : public Launcher {
   void forget(const AttemptKey& key) override { attempts_.forget(key); }
   void serve(const PodAccess& access) override { attempts_.serve(access); }
   void survey(const std::vector<std::string>& /*hostPaths*/) override {}
+  void pruneOutput(const KeepLimit& limit) override { attempts_.pruneOutput(limit); }
 
   void recover() override {
     if (!pods_.watch) {
@@ -282,6 +283,7 @@ class ClusterLauncher final : public Launcher {
         }
       }
     }
+    attempts_.addUnknown(report);
     return report;
   }
 
@@ -330,6 +332,8 @@ class ClusterLauncher final : public Launcher {
       }
     } else if (isA<JobEnded, JobPaused>(event)) {
       engine_.afterSync([this, id = *event.job] { companions_.review(id); });
+    } else if (const auto* unknown = std::get_if<UnknownPodEnded>(&event.body)) {
+      engine_.afterSync([this, id = unknown->pod.job] { companions_.review(id); });
     } else if (isA<ClusterConfigured>(event)) {
       joined_ = false;
       soon_.after({});

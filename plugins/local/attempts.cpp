@@ -197,6 +197,15 @@ std::vector<FoundAttempt> Attempts::list() const {
   return found;
 }
 
+std::vector<AttemptKey> Attempts::keys() const {
+  std::vector<AttemptKey> keys;
+  keys.reserve(attempts_.size());
+  for (const auto& [name, attempt] : attempts_) {
+    keys.push_back(attempt.record.offer.key);
+  }
+  return keys;
+}
+
 /// In memory, or else on disk.
 Attempts::Attempt* Attempts::find(const std::string& name) {
   if (const auto entry = attempts_.find(name); entry != attempts_.end()) {

@@ -47,6 +47,7 @@ class Attempts {
   void adoptAll();
 
   std::vector<FoundAttempt> list() const;
+  std::vector<AttemptKey> keys() const;
 
  private:
   struct Attempt {

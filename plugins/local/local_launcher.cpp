@@ -5,6 +5,7 @@
 #include "plugins/local/attempts.h"
 #include "plugins/local/node.h"
 #include "plugins/local/output_files.h"
+#include "plugins/local/output_pruner.h"
 #include "plugins/local/survey.h"
 
 namespace rota {
@@ -42,7 +43,8 @@ struct LocalLauncher::Parts {
                    node.info.hostPaths = std::move(paths);
                    reportNode(launcher);
                  }
-               }) {
+               }),
+        pruner(loop, node.layout, [this] { return attempts.keys(); }) {
     addStorageFeatures();
   }
 
@@ -84,6 +86,7 @@ struct LocalLauncher::Parts {
   local::Attempts attempts;
   local::StorageProbe probe;
   local::PathSurvey survey;
+  local::OutputPruner pruner;
 };
 
 LocalLauncher::LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink& sink)
@@ -104,6 +107,8 @@ void LocalLauncher::forget(const AttemptKey& key) { parts_->attempts.forget(key)
 void LocalLauncher::survey(const std::vector<std::string>& hostPaths) {
   parts_->survey.watch(hostPaths);
 }
+
+void LocalLauncher::pruneOutput(const KeepLimit& limit) { parts_->pruner.prune(limit); }
 
 void LocalLauncher::serve(const PodAccess& access) { parts_->attempts.serve(access); }
 

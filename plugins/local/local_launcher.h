@@ -44,6 +44,7 @@ class LocalLauncher : public Launcher {
   void stop(const AttemptKey& key, Reason reason) override;
   void forget(const AttemptKey& key) override;
   void survey(const std::vector<std::string>& hostPaths) override;
+  void pruneOutput(const KeepLimit& limit) override;
   void serve(const PodAccess& access) override;
   [[nodiscard]] std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
 

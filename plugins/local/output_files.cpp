@@ -4,6 +4,8 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace rota::local {
 namespace {
 
@@ -29,6 +31,13 @@ std::string readStream(const Path& path, std::int64_t& offset, std::size_t limit
   offset += count;
   more = more || offset < size;
   return bytes;
+}
+
+/// A pod that writes nothing has no output files.
+bool hasTraceOf(const Layout& layout, const AttemptKey& key) {
+  return std::ranges::any_of(std::array{layout.record(attemptName(key)), layout.tombstone(key),
+                                        layout.out(key), layout.err(key), layout.logCursor(key)},
+                             [](const Path& path) { return access(path.c_str(), F_OK) == 0; });
 }
 
 }  // namespace
@@ -61,6 +70,7 @@ OutputChunk OutputFiles::read(const OutputCursor& cursor, std::size_t limit) con
   try {
     chunk.out = readStream(layout_.out(cursor.key), chunk.outOffset, limit, chunk.more);
     chunk.err = readStream(layout_.err(cursor.key), chunk.errOffset, limit, chunk.more);
+    chunk.absent = chunk.out.empty() && chunk.err.empty() && !hasTraceOf(layout_, cursor.key);
   } catch (const std::exception& error) {
     chunk.problem = error.what();
   }

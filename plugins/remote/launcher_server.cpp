@@ -49,6 +49,12 @@ class LauncherServer final : public wire::Agent::Server {
     return use([&paths](Lease& lease) { lease.launcher.survey(paths); });
   }
 
+  kj::Promise<void> pruneOutput(PruneOutputContext context) override {
+    return use([limit = decode(context.getParams().getLimit())](Lease& lease) {
+      lease.launcher.pruneOutput(limit);
+    });
+  }
+
   kj::Promise<void> openSession(OpenSessionContext context) override {
     auto session = current()->launcher.openSession(decode(context.getParams().getRequest()));
     // The controller limits each user's sessions, so nothing reads this count.

@@ -117,8 +117,11 @@ void RemoteLauncher::sendKey(Method method, const AttemptKey& key) {
 }
 
 const std::string* RemoteLauncher::nodeOf(const AttemptKey& key) const {
-  const Pod* pod = engine_.state().livePod(key);
-  return pod == nullptr ? nullptr : &pod->booking.node;
+  if (const Pod* pod = engine_.state().livePod(key)) {
+    return &pod->booking.node;
+  }
+  const UnknownPod* unknown = findUnknownPod(engine_.state().cluster, key);
+  return unknown == nullptr ? nullptr : &unknown->node;
 }
 
 bool RemoteLauncher::isLiveHere(const AttemptKey& key) const {
@@ -249,6 +252,14 @@ void RemoteLauncher::serve(const PodAccess& access) {
     }
     endpointsChanged(key, std::move(reports));
   });
+}
+
+void RemoteLauncher::pruneOutput(const KeepLimit& limit) {
+  if (reported_) {
+    auto call = agent_->pruneOutputRequest();
+    encode(limit, call.initLimit());
+    sendIfKnown(std::move(call), [] {});
+  }
 }
 
 void RemoteLauncher::survey(const std::vector<std::string>& hostPaths) {

@@ -39,6 +39,7 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   void recover() override;
   void serve(const PodAccess& access) override;
   void survey(const std::vector<std::string>& hostPaths) override;
+  void pruneOutput(const KeepLimit& limit) override;
   [[nodiscard]] std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
   void readOutput(const OutputCursor& cursor, std::size_t limit,
                   std::function<void(OutputChunk)> done) override;
@@ -57,7 +58,7 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   void fail(Turn turn, const kj::Exception& error);
   void taskFailed(kj::Exception&& error) override;
 
-  /// The node that the attempt is live on, or null.
+  /// The node that the attempt is live on, or runs on unknown to the log; or null.
   const std::string* nodeOf(const AttemptKey& key) const;
   bool isLiveHere(const AttemptKey& key) const;
   bool isLiveElsewhere(const AttemptKey& key) const;

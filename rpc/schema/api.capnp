@@ -87,6 +87,13 @@ interface Admin {
   # Returns those that it revoked. Their connections are closed.
 
   credentials @4 (request :CredentialsRequest) -> (reply :CredentialsReply);
+
+  backup @5 (request :BackupRequest) -> (files :Backup, reply :BackupReply);
+  # A copy of the store, with every secret, as of the call or later. Dropping it frees its room.
+}
+
+interface Backup {
+  read @0 () -> (piece :BackupPiece);              # Each file's pieces, in order.
 }
 
 struct StatusRequest {
@@ -177,6 +184,7 @@ struct WatchReply {
   events @0 :List(Events.Event);                   # Empty: there are no more yet.
   position @1 :UInt64;                             # `after` for the next call.
   refusal @2 :S.Refusal $R.optional;
+  start @3 :UInt64;                                # The events up to it have been pruned.
 }
 
 struct OutputRequest {
@@ -255,4 +263,17 @@ struct SecretsRequest {}
 
 struct SecretsReply {
   secrets @0 :List(Records.SecretName);
+}
+
+struct BackupRequest {}
+
+struct BackupReply {
+  position @0 :UInt64;                             # Of its last event.
+  bytes @1 :UInt64;
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct BackupPiece {
+  path @0 :Text;                                   # Within a home. Empty: there is no more.
+  bytes @1 :Data;
 }

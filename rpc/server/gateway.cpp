@@ -4,6 +4,7 @@
 
 #include "core/intake.h"
 #include "rpc/schema/api.codec.h"
+#include "rpc/server/backup.h"
 #include "rpc/server/tls_gate.h"
 
 namespace rota {
@@ -60,6 +61,13 @@ class AdminServer final : public wire::Admin::Server {
       return std::tie(credential.role, credential.name, credential.expiresAt);
     });
     return answer(context, std::move(reply));
+  }
+
+  kj::Promise<void> backup(BackupContext context) override {
+    return openBackup(access_.session).then([context](OpenBackup backup) mutable {
+      context.getResults().setFiles(backup.files.castAs<wire::Backup>());
+      encode(backup.reply, context.getResults().initReply());
+    });
   }
 
  private:

@@ -75,6 +75,9 @@ kj::Promise<OutputReply> readNow(Engine& engine, const Job& job, const OutputReq
     reads.add(
         read(engine, cursor, kBytesPerReply / request.cursors.size())
             .then([&engine, node = cursor.node, over = isOver(job, cursor.key)](OutputChunk chunk) {
+              // Otherwise nothing takes files away, and the pod was lost before it had any.
+              const Cluster& cluster = engine.state().cluster;
+              chunk.absent &= cluster.retention.output != KeepLimit() || cluster.restoredAt;
               const bool complete =
                   over && !chunk.more && (chunk.problem.empty() || !mayReturn(engine, node));
               return AttemptOutput{std::move(chunk), complete};

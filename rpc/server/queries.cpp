@@ -29,6 +29,16 @@ Gang gangOfTask(const Engine& engine, const Job& job, TaskId task) {
   return archived.value_or(Gang{.task = task});
 }
 
+/// Retention and restores leave long runs of ids without a job.
+JobId endOfGap(const Engine& engine, JobId missing) {
+  JobId next = engine.archive().next(missing).value_or(engine.state().cluster.lastJob + 1);
+  engine.state().jobs.scan(missing, [&next](const Job& job) {
+    next = std::min(next, job.id);
+    return false;
+  });
+  return next - 1;
+}
+
 /// Calls `answer` with the job and, if the request names a task of an array, its gang.
 template <typename Reply, typename Answer>
 Reply answerAbout(const Engine& engine, const JobRequest& request, Answer answer) {
@@ -62,10 +72,12 @@ ListReply listJobs(const Engine& engine, const ListRequest& request) {
   const JobId lastJob = engine.state().cluster.lastJob;
   JobId seen = std::min(request.after, lastJob);
   if (state ? hasEnded(*state) : request.all) {
-    const JobId end = std::min(lastJob, seen + kMostLookedUp);
-    while (seen < end && reply.jobs.size() < limit) {
+    for (JobId count = 0; count < kMostLookedUp && seen < lastJob && reply.jobs.size() < limit;
+         ++count) {
       if (const FoundJob job = engine.find(++seen)) {
         consider(*job);
+      } else {
+        seen = endOfGap(engine, seen);
       }
     }
   } else {
@@ -116,6 +128,10 @@ WatchReply readEvents(const Engine& engine, const WatchRequest& request) {
     reply.events.push_back(std::move(event));
     return !full;
   });
+  reply.start = engine.history().start();
+  if (request.job && reply.events.empty() && !engine.find(*request.job)) {
+    return {.refusal = noSuchJob(*request.job)};
+  }
   return reply;
 }
 

@@ -15,6 +15,12 @@ struct TlsPeer;
 /// `shutdown` stops the loop.
 class Server {
  public:
+  /// A home that was made to be sent, and is removed once it has been.
+  struct Copy {
+    std::filesystem::path home;
+    Position end = 0;
+  };
+
   struct Options {
     std::filesystem::path home;
 
@@ -29,6 +35,9 @@ class Server {
 
     /// The namespace and server, for `status`. Empty without Kubernetes.
     std::string kubernetes{};
+
+    /// For backups. It is called on another thread than the loop's.
+    std::function<Copy()> copyStore{};
   };
 
   /// Hold the home's lock. The engine must take no command once this is destroyed.

@@ -105,7 +105,7 @@ CredentialReply TlsGate::issue(const Caller& caller, const CredentialRequest& re
                               .name = request.name,
                               .expiresAt = engine_.wallClock() + request.lifetime};
   std::string bundle = authority().issue(credential);
-  if (engine_.state().cluster.authoritySecret.empty()) {
+  if (engine_.lacksAuthority()) {
     engine_.createAuthority(authority().pem());
   }
   if (auto refusal = engine_.issueCredential(caller, credential)) {

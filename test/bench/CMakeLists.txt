@@ -4,7 +4,7 @@ set_target_properties(rota-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 target_compile_definitions(rota-bench PRIVATE ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(rota-bench PRIVATE rota_client rota_kubernetes PkgConfig::Uv Threads::Threads)
 target_compile_definitions(rota-bench PRIVATE ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(rota-bench PRIVATE rota_what_if)
+target_link_libraries(rota-bench PRIVATE rota_what_if rota_store)
 add_dependencies(rota-bench rotad rota-agent)
 
 add_test(NAME bench COMMAND rota-bench --small ${CMAKE_CURRENT_BINARY_DIR})

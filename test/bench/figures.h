@@ -47,6 +47,9 @@ Figures measureSingleCalls(const Setup& setup);
 Figures measureBacklog(const Setup& setup);
 Figures measureMpiHello(const Setup& setup);
 
+// The same, and the real store, on a history that the engine has written without real nodes.
+Figures measureHistory(const Setup& setup);
+
 // The same, with real agents.
 Figures measureGangRestart(const Setup& setup);
 

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <span>
+#include <utility>
 
 #include "test/bench/figures.h"
 
@@ -11,13 +12,17 @@ namespace {
 struct Group {
   std::string_view name;
   std::vector<Figures (*)(const Setup&)> measures;
-  bool needsLab = false;  ///< It then has one round, as the lab does not come back to nothing.
+  bool needsLab = false;
+
+  /// A lab does not come back to nothing, and a history takes minutes to write.
+  bool hasOneRound() const { return needsLab || name == "history"; }
 };
 
 std::vector<Group> allGroups() {
   return {{"controller", {measureDisk, measureLaunches, measureSingleCalls, measureBacklog}},
           {"scheduler", {measureExits, measureLargeGang}},
           {"what-if", {measureWhatIf}},
+          {"history", {measureHistory}},
           {"agents", {measureGangRestart}},
           {"mpi", {measureMpiHello}},
           {"node-tier", {measurePodStarts, measureIdleRequests}, true},
@@ -42,8 +47,10 @@ void report(int count, const std::function<Figures()>& measure) {
 }
 
 int usage() {
-  std::fputs("usage: rota-bench [--small] DIR [controller] [scheduler] [what-if] [agents] [mpi]\n",
-             stderr);
+  std::fputs(
+      "usage: rota-bench [--small] DIR [controller] [scheduler] [what-if] [history] [agents] "
+      "[mpi]\n",
+      stderr);
   return 2;
 }
 
@@ -66,13 +73,15 @@ int run(std::span<char*> words) {
   if (chosen.empty()) {
     std::ranges::remove_copy_if(all, std::back_inserter(chosen), &Group::needsLab);
   }
-  const int rounds = small || chosen[0].needsLab ? 1 : 5;
-  std::printf("%-50s %9s %9s %9s  %s\n",
-              small         ? "At a fiftieth of the named sizes"
-              : rounds == 1 ? "Of 1 round"
-                            : "Of 5 rounds",
-              "median", "least", "most", "mark");
-  for (const Group& group : chosen) {
+  for (int before = 0; const Group& group : chosen) {
+    const int rounds = small || group.hasOneRound() ? 1 : 5;
+    if (std::exchange(before, rounds) != rounds) {
+      std::printf("%-50s %9s %9s %9s  %s\n",
+                  small         ? "At a fiftieth of the named sizes"
+                  : rounds == 1 ? "Of 1 round"
+                                : "Of 5 rounds",
+                  "median", "least", "most", "mark");
+    }
     for (const auto measure : group.measures) {
       report(rounds, [&] { return measure(setup); });
     }

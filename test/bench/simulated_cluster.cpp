@@ -24,7 +24,7 @@ NodeInfo machine(int number) {
 
 }  // namespace
 
-SimulatedCluster::SimulatedCluster(int nodes) {
+SimulatedCluster::SimulatedCluster(int nodes, Log* copy) : copy_(copy) {
   Log& log = *this;
   Clock& clock = *this;
   engine_ = std::make_unique<Engine>(log, clock, Engine::Options{"bench", "bench"});
@@ -77,8 +77,17 @@ void SimulatedCluster::append(Batch batch) {
   for (const Event& event : batch.events) {
     placements_ += std::holds_alternative<GangPlaced>(event.body) ? 1 : 0;
   }
-  for (Secret& secret : batch.secrets) {
-    secrets_[secret.reference] = std::move(secret.content);
+  for (const Secret& secret : batch.secrets) {
+    secrets_[secret.reference] = secret.content;
+  }
+  if (copy_ != nullptr) {
+    copy_->append(std::move(batch));
+  }
+}
+
+void SimulatedCluster::saveSnapshot(Snapshot snapshot) {
+  if (copy_ != nullptr) {
+    copy_->saveSnapshot(std::move(snapshot));
   }
 }
 

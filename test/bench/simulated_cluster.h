@@ -8,7 +8,8 @@ namespace rota::bench {
 /// that the time of a call is the engine's own.
 class SimulatedCluster final : Log, Clock, Launcher {
  public:
-  explicit SimulatedCluster(int nodes);
+  /// All that it logs is also handed to `copy`.
+  explicit SimulatedCluster(int nodes, Log* copy = nullptr);
 
   /// These leave their events unsynced.
   JobId submit(const std::string& user, JobSpec spec);
@@ -25,6 +26,7 @@ class SimulatedCluster final : Log, Clock, Launcher {
   std::size_t waitingJobs() const { return engine_->state().jobs.size() - running_.size(); }
   const std::map<JobId, std::set<AttemptKey>>& running() const { return running_; }
   std::size_t placements() const { return placements_; }
+  Position position() const { return engine_->state().cluster.position; }
 
  private:
   std::optional<Snapshot> snapshotAtOrBefore(Position /*position*/) const override { return {}; }
@@ -35,7 +37,7 @@ class SimulatedCluster final : Log, Clock, Launcher {
                    const std::function<bool(const Job&)>& /*visit*/) const override {}
   std::optional<Gang> archivedTask(JobId /*job*/, TaskId /*task*/) const override { return {}; }
   void append(Batch batch) override;
-  void saveSnapshot(Snapshot /*snapshot*/) override {}
+  void saveSnapshot(Snapshot snapshot) override;
   bool hasRoom() override { return true; }
   std::optional<JobId> jobOfRequest(const std::string& /*owner*/,
                                     const std::string& /*key*/) const override {
@@ -54,6 +56,7 @@ class SimulatedCluster final : Log, Clock, Launcher {
   void recover() override {}
   void serve(const PodAccess& /*access*/) override {}
   void survey(const std::vector<std::string>& /*hostPaths*/) override {}
+  void pruneOutput(const KeepLimit& /*limit*/) override {}
   std::unique_ptr<PodSession> openSession(const SessionRequest& /*request*/) override { return {}; }
   void readOutput(const OutputCursor& /*cursor*/, std::size_t /*limit*/,
                   std::function<void(OutputChunk)> done) override {
@@ -63,6 +66,7 @@ class SimulatedCluster final : Log, Clock, Launcher {
     return {};
   }
 
+  Log* copy_;
   Micros now_ = kSecond;
   std::optional<Micros> alarm_;
   std::map<std::string, std::string> secrets_;

@@ -56,6 +56,36 @@ class RecoveryOn : public LauncherTest<Tier> {
 
 using RecoveryTest = RecoveryOn<ApiTierTest>;
 
+TEST_F(RecoveryTest, ARestoreAdoptsPodsAndLeavesUnknownOnesUntilTheyEndOrAreKilled) {
+  startController();
+  const auto adopted = runningJob();
+  const auto ended = runningJob();
+  ok({"backup", root / "backup"});
+  const auto endedPod = podOf(ended);
+  endPod(endedPod, 0);
+  await(ended, "finished");
+  until("its pod to go", [&] { return !exists("pods/" + endedPod); });
+  const Words unknown{runningJob(), runningJob()};
+  const Words pods{podOf(adopted), podOf(unknown[0]), podOf(unknown[1])};
+  killController();
+  ok({"restore", root / "backup"});
+  startController();
+
+  await(ended, "paused");
+  await(adopted, "running");
+  EXPECT_EQ(node(nodeName)["unknownPods"].each("job"), unknown);
+  EXPECT_EQ(node(nodeName).fields("state"), "ready");
+  EXPECT_EQ(names("pods"), pods);
+  endPod(pods[1], 0);
+  ok({"kill", unknown[1]});
+  confirmDeletion(pods[2]);
+  until("the unknown pods to go", [&] { return node(nodeName)["unknownPods"].items().empty(); });
+  ok({"kill", ended});
+  endPod(pods[0], 0);
+  await(adopted, "finished");
+  awaitEmptyNamespace();
+}
+
 TEST_F(RecoveryTest, KillsAtEachStageLeaveOnePodAndOneOutcomeForEachAttempt) {
   constexpr std::size_t kPods = 12;
   startController();

@@ -213,6 +213,10 @@ bool Story::actOnController(const std::string& verb, Words& words) {
     if (verb == "restart") {
       world_.start();
     }
+  } else if (verb == "backup") {
+    backup_ = world_.log;
+  } else if (verb == "restore") {
+    world_.restore(backup_.value(), {});
   } else if (verb == "disk") {
     world_.log.full = words.word() == "full";
   } else {

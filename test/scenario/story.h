@@ -30,6 +30,7 @@ class Story {
   World world_;
   Narrator narrator_{Narrator::Detail::withoutForgets};
   Config config_;
+  std::optional<SimLog> backup_;
   std::string answer_;
 };
 

@@ -25,6 +25,9 @@ Actions workloadActions(World& world, Random& random);
 /// What admins do.
 Actions adminActions(World& world, Random& random);
 
+/// Backups, restores and retention.
+Actions upkeepActions(World& world, Random& random);
+
 inline const std::string kMend = "a fault ends";
 
 /// What goes wrong, and kMend.

@@ -149,6 +149,7 @@ EndpointSpec drawEndpoint(Random& random) {
 
 Config drawConfig(Random& random) {
   Config config;
+  config.retention.output.age = 3600 * kSecond;
   config.queues = {drawQueue("default", random)};
   if (!random.oneIn(4)) {
     config.queues.push_back(drawQueue("team", random));

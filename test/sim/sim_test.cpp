@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <iostream>
 
 #include "test/sim/random.h"
@@ -10,14 +11,15 @@
 namespace rota::sim {
 namespace {
 
-constexpr std::uint64_t kSeedsThatReachAll = 200;
+constexpr std::uint64_t kSeedsThatReachAll = 500;
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::uint64_t kDefaultSeeds = 50;
 #else
-constexpr std::uint64_t kDefaultSeeds = kSeedsThatReachAll;
+constexpr std::uint64_t kDefaultSeeds = 1000;
 #endif
 constexpr std::uint64_t kSlowSeeds = 5000;
 constexpr std::size_t kTraceBytesShown = 3000;
+constexpr int kMostFailures = 10;
 
 std::string endOf(const std::string& trace) {
   return trace.size() <= kTraceBytesShown
@@ -28,13 +30,16 @@ std::string endOf(const std::string& trace) {
 void runSeeds(std::uint64_t first, std::uint64_t count) {
   Coverage coverage;
   std::uint64_t steps = 0;
+  int failures = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const Outcome outcome = simulate(seed, coverage);
-    ASSERT_TRUE(outcome.violation.empty())
-        << endOf(outcome.trace) << "\nseed " << seed << ": " << outcome.violation
-        << "\nFor the whole trace: ROTA_SIM_SEED=" << seed << " " << program_invocation_name
-        << " --gtest_filter='Simulator.Keeps*'";
+    EXPECT_TRUE(outcome.violation.empty())
+        << endOf(simulate(seed, coverage, Tracing::on).trace) << "\nseed " << seed << ": "
+        << outcome.violation << "\nFor the whole trace: ROTA_SIM_SEED=" << seed << " "
+        << program_invocation_name << " --gtest_filter='Simulator.Keeps*'";
     steps += outcome.steps;
+    failures += outcome.violation.empty() ? 0 : 1;
+    ASSERT_LT(failures, kMostFailures) << "stopped at seed " << seed;
   }
   std::cout << count << " seeds, " << steps << " steps\n";
   if (count >= kSeedsThatReachAll) {
@@ -48,17 +53,21 @@ TEST(Simulator, KeepsThePromises) {
     runSeeds(1, kDefaultSeeds);
     return;
   }
+  if (const char* dash = std::strchr(seed, '-')) {
+    runSeeds(std::stoull(seed), std::stoull(dash + 1) + 1 - std::stoull(seed));
+    return;
+  }
   Coverage coverage;
-  const Outcome outcome = simulate(std::stoull(seed), coverage);
+  const Outcome outcome = simulate(std::stoull(seed), coverage, Tracing::on);
   std::cout << outcome.trace;
   EXPECT_EQ(outcome.violation, "");
 }
 
 TEST(Simulator, GivesTheSameRunForTheSameSeed) {
   Coverage coverage;
-  const std::string trace = simulate(1, coverage).trace;
-  EXPECT_TRUE(trace == simulate(1, coverage).trace);
-  EXPECT_FALSE(trace == simulate(2, coverage).trace);
+  const std::string trace = simulate(1, coverage, Tracing::on).trace;
+  EXPECT_TRUE(trace == simulate(1, coverage, Tracing::on).trace);
+  EXPECT_FALSE(trace == simulate(2, coverage, Tracing::on).trace);
 }
 
 TEST(Simulator, DrawsTheSameNumbersOnEveryMachine) {

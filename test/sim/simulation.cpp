@@ -12,17 +12,28 @@ namespace {
 
 constexpr std::uint64_t kStepsWithFaults = 500;
 constexpr std::uint64_t kMostSteps = 20'000;
+constexpr std::uint64_t kSeedsPerUpkeep = 5;
 
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, Coverage& coverage) : random_(seed), coverage_(coverage) {
-    // The checks see each event before the ledger does.
-    world_.witnesses = {&narrator_, &coverage_};
-    for (const auto make : kAllChecks) {
-      checks_.push_back(make({world_, ledger_, random_, coverage_}));
-      world_.witnesses.push_back(checks_.back().get());
+  Simulation(std::uint64_t seed, Coverage& coverage, Tracing tracing)
+      : random_(seed),
+        coverage_(coverage),
+        traces_(tracing == Tracing::on),
+        withUpkeep_(seed % kSeedsPerUpkeep == 0) {
+    if (traces_) {
+      world_.witnesses.push_back(&narrator_);
     }
-    world_.witnesses.push_back(&ledger_);
+    world_.witnesses.push_back(&coverage_);
+    if (withUpkeep_) {
+      addCheck(checkUpkeep);
+    } else {
+      // The checks see each event before the ledger does.
+      for (const auto make : kAllChecks) {
+        addCheck(make);
+      }
+      world_.witnesses.push_back(&ledger_);
+    }
     world_.options.nodeTimeout = random_.among<Micros>({5, 60}) * kSecond;
     world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
     world_.configure(drawConfig(random_));
@@ -38,10 +49,10 @@ class Simulation {
   Outcome run() {
     Outcome outcome;
     try {
+      actions_ = drawActions();
       world_.start();
-      const Actions actions = drawActions();
       while (steps_ < kStepsWithFaults) {
-        step(actions);
+        step(actions_);
       }
       settle();
     } catch (const std::exception& violation) {
@@ -54,6 +65,11 @@ class Simulation {
   }
 
  private:
+  void addCheck(std::unique_ptr<Check> (*make)(const Check::Context&)) {
+    checks_.push_back(make({world_, ledger_, random_, coverage_}));
+    world_.witnesses.push_back(checks_.back().get());
+  }
+
   /// Each run leaves some faults out, so that the others get further than they would among all.
   Actions drawActions() {
     Actions actions = progressActions(world_, random_);
@@ -65,6 +81,9 @@ class Simulation {
         fault.weight *= random_.among<std::uint32_t>({0, 1, 1, 2});
       }
       actions.push_back(std::move(fault));
+    }
+    if (withUpkeep_) {
+      std::ranges::move(upkeepActions(world_, random_), std::back_inserter(actions));
     }
     for (const Action& action : actions) {
       coverage_.expect(action.name);
@@ -94,7 +113,10 @@ class Simulation {
   }
 
   void endStep(const std::string& name) {
-    narrator_.say(concat("-- step ", ++steps_, " was: ", name));
+    ++steps_;
+    if (traces_) {
+      narrator_.say(concat("-- step ", steps_, " was: ", name));
+    }
     for (const auto& check : checks_) {
       check->stepped();
     }
@@ -144,17 +166,20 @@ class Simulation {
 
   Random random_;
   Coverage& coverage_;
+  bool traces_;
+  bool withUpkeep_;
   World world_;
   Ledger ledger_;
   Narrator narrator_;
   std::vector<std::unique_ptr<Check>> checks_;
+  Actions actions_;
   std::uint64_t steps_ = 0;
 };
 
 }  // namespace
 
-Outcome simulate(std::uint64_t seed, Coverage& coverage) {
-  return Simulation(seed, coverage).run();
+Outcome simulate(std::uint64_t seed, Coverage& coverage, Tracing tracing) {
+  return Simulation(seed, coverage, tracing).run();
 }
 
 }  // namespace rota::sim

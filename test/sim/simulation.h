@@ -11,7 +11,10 @@ struct Outcome {
   std::vector<std::string> events;  // The log, packed.
 };
 
+enum class Tracing : std::uint8_t { off, on };
+
 /// Draws a cluster, and then steps of work and faults. When those stop, lets all work end.
-Outcome simulate(std::uint64_t seed, Coverage& coverage);
+/// Every fifth seed adds backups, restores and retention.
+Outcome simulate(std::uint64_t seed, Coverage& coverage, Tracing tracing = Tracing::off);
 
 }  // namespace rota::sim

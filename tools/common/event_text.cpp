@@ -11,7 +11,7 @@
 namespace rota {
 namespace {
 
-constexpr std::size_t kPlacementsShown = 4;
+constexpr std::size_t kItemsShown = 4;
 
 template <typename Body>
 std::string taskPrefix(const Body& event, bool isArray,
@@ -46,9 +46,9 @@ std::string detail(const NodeUnreachable& event) { return event.node; }
 std::string detail(const NodeLost& event) { return event.node; }
 std::string detail(const DependencyFinished& event) { return concat("job ", event.dependency); }
 std::string detail(const PriorityChanged& e) { return concat("to ", e.priority, by(e.by)); }
-std::string detail(const JobPausing& event) { return by(event.by); }
+std::string detail(const JobPausing& e) { return e.restored ? "by a restore" : by(e.by); }
 std::string detail(const JobPaused& /*event*/) { return ""; }
-std::string detail(const JobResumed& event) { return by(event.by); }
+std::string detail(const JobResumed& e) { return e.by.empty() ? "its pods are adopted" : by(e.by); }
 std::string detail(const JobKilling& event) { return concat(nameOf(event.reason), by(event.by)); }
 std::string detail(const JobRetried& event) { return by(event.by) + afterJobs(event.waitingFor); }
 std::string detail(const AttemptStarted& event) { return attemptOf(event); }
@@ -89,14 +89,41 @@ std::string detail(const ControllerStarted& event) {
   return concat("version ", event.version, ", epoch ", event.epoch);
 }
 
+std::string detail(const HomeRestored& e) { return concat("job ids go on from ", e.lastJob + 1); }
+std::string detail(const EventsPruned& event) { return concat("up to position ", event.through); }
+
+std::string detail(const JobsPruned& event) {
+  return event.jobs.size() > kItemsShown ? concat(event.jobs.size(), " jobs, from ",
+                                                  event.jobs.front(), " to ", event.jobs.back())
+                                         : numbersText(event.jobs);
+}
+
+std::string detail(const UnknownPodFound& event) {
+  return concat(attemptText(event.pod), " on ", event.node);
+}
+
+std::string detail(const UnknownPodEnded& event) {
+  return concat(attemptText(event.pod), " on ", event.node,
+                event.exitCode ? concat(", exit code ", *event.exitCode) : "");
+}
+
+std::string limitText(const char* what, const KeepLimit& limit) {
+  return limit == KeepLimit()
+             ? ""
+             : concat("; keeps ", what, limit.age ? " for " + formatDuration(*limit.age) : "",
+                      limit.size ? " up to " + formatBytes(*limit.size) : "");
+}
+
 std::string detail(const ClusterConfigured& event) {
-  const auto& [scheduler, quarantine, kubernetes] = event;
+  const auto& [scheduler, quarantine, kubernetes, retention] = event;
   return concat(scheduler.policies.empty() ? "default policies"
                                            : "policies " + joined(scheduler.policies, ", "),
                 "; half-life ", formatDuration(scheduler.fairShareHalfLife), "; ",
                 counted(scheduler.maxOvertakes, "overtake"), "; quarantine ",
                 quarantine.after == 0 ? "never" : "after " + counted(quarantine.after, "job"),
-                quarantine.most ? ", at most " + counted(*quarantine.most, "node") : "");
+                quarantine.most ? ", at most " + counted(*quarantine.most, "node") : "",
+                limitText("events", retention.events), limitText("the archive", retention.archive),
+                limitText("output", retention.output));
 }
 
 std::string quotaText(const Quota& quota) {
@@ -161,7 +188,7 @@ std::string detail(const JobEnded& event) {
 
 std::string placementsText(const std::vector<Placement>& pods) {
   std::string text;
-  const std::size_t shown = std::min(pods.size(), kPlacementsShown);
+  const std::size_t shown = std::min(pods.size(), kItemsShown);
   for (std::size_t i = 0; i < shown; ++i) {
     const Placement& pod = pods[i];
     text += concat(", ", podName(pod.role, pod.index),

@@ -417,6 +417,11 @@ std::string explanationText(const Explanation& why, const Palette& palette,
   return why.hint.empty() ? text : text + "  " + printable(why.hint) + "\n";
 }
 
+std::string attemptText(const AttemptKey& key) {
+  return concat(podName(key.role, key.index), " of job ", key.job,
+                key.task == 0 ? "" : concat(", task ", key.task), ", attempt ", key.attempt);
+}
+
 std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette) {
   Table table({"NAME", "STATE", "PODS", "FREE CPU", "FREE MEMORY", "FREE GPU", "OTHER", "LIMITS",
                "FEATURES", "LABELS"});
@@ -435,6 +440,11 @@ std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palet
       if (!problem.empty()) {
         problems += printable(concat(node.name, ": ", problem)) + "\n";
       }
+    }
+    for (const AttemptKey& pod : node.unknownPods) {
+      problems += printable(concat(node.name, ": ", attemptText(pod),
+                                   " began after the backup; `rota kill ", pod.job, "` stops it")) +
+                  "\n";
     }
   }
   return table.text(palette) + (problems.empty() ? "" : "\n" + problems);

@@ -47,6 +47,9 @@ std::vector<Cell> jobRow(const JobSummary& job, Micros now);
 std::string jobText(const JobStatus& job, const Palette& palette);
 std::string explanationText(const Explanation& why, const Palette& palette,
                             std::optional<TaskId> task = {});
+/// worker-0 of job 12, task 3, attempt 2
+std::string attemptText(const AttemptKey& key);
+
 std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette);
 std::string stateText(const StateStatus& state, const Palette& palette);
 

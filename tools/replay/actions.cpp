@@ -62,7 +62,7 @@ Window windowOf(const Source& source, const ReplayOptions& options) {
   Window window{.after = positionBefore(source, options.since),
                 .last = lastEventOfCommand(source, positionAt(source, options.until)),
                 .from = timeOf(options.since, &Moment::earliest)};
-  while (window.after > 0 && eventAt(source, window.after).continued) {
+  while (window.after > source.start() && eventAt(source, window.after).continued) {
     --window.after;
   }
   // What came after the last event is not known.
@@ -218,12 +218,16 @@ int printVerdict(const ReplayOptions& options) {
   const Source source(options.source);
   const Verified found = verify(source);
   if (options.json) {
-    std::cout << R"({"position":)" << found.events << R"(,"snapshots":)" << found.snapshots
-              << R"(,"archivedJobs":)" << found.archivedJobs << R"(,"archivedTasks":)"
-              << found.archivedTasks << R"(,"digest":")" << found.digest << "\"}\n";
+    std::cout << R"({"position":)" << source.end() << R"(,"start":)" << source.start()
+              << R"(,"snapshots":)" << found.snapshots << R"(,"archivedJobs":)"
+              << found.archivedJobs << R"(,"archivedTasks":)" << found.archivedTasks
+              << R"(,"digest":")" << found.digest << "\"}\n";
     return kExitDone;
   }
   std::cout << "ok: " << counted(found.events, "event");
+  if (source.start() > 0) {
+    std::cout << " after position " << source.start();
+  }
   if (source.store() != nullptr) {
     std::cout << ", " << counted(found.snapshots, "snapshot") << ", "
               << counted(found.archivedJobs, "archived job") << ", "

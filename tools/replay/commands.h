@@ -4,7 +4,7 @@
 
 namespace rota {
 
-/// rota-replay's commands, but for what-if.
+/// rota-replay's commands, but for what-if and repair.
 std::vector<Command> historyCommands();
 
 }  // namespace rota

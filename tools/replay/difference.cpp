@@ -79,6 +79,7 @@ Facts factsOfCluster(const Cluster& cluster) {
               {"scheduler", toJson(cluster.scheduler)},
               {"quarantine", toJson(cluster.quarantine)},
               {"kubernetes", toJson(cluster.kubernetes)},
+              {"retention", toJson(cluster.retention)},
               {"kubernetes problem", cluster.kubernetesProblem}};
   for (const auto& [serial, credential] : cluster.credentials) {
     facts.emplace_back("credential " + serial, concat(nameOf(credential.role), " ", credential.name,

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "core/apply.h"
+#include "core/replay.h"
 #include "core/version.h"
 #include "plugins/formats/json.h"
 #include "plugins/formats/text.h"
@@ -40,13 +41,23 @@ ExportHeader headerIn(std::string_view line) {
 }  // namespace
 
 void writeExport(const History& history, Position end, bool masked, std::ostream& out) {
-  out << toJson(ExportHeader{kExportFormat, version(), end, masked}) << '\n';
+  const Position start = history.start();
+  const State state = replay(history, start).state;
+  out << toJson(
+             ExportHeader{kExportFormat, version(), end - start, masked, start, state.jobs.size()})
+      << '\n';
   Masker masker;
-  if (end > 0) {
-    history.scanEvents(0, std::nullopt, [&](const Event& event) {
-      out << printable(masked ? toJson(masker.mask(event)) : toJson(event)) << '\n';
-      return out.good() && event.position < end;
-    });
+  const auto write = [&](const auto& record) {
+    out << printable(masked ? toJson(masker.mask(record)) : toJson(record)) << '\n';
+    return out.good();
+  };
+  if (start > 0) {
+    write(state.cluster);
+    state.jobs.scan(0, write);
+  }
+  if (end > start) {
+    history.scanEvents(start, std::nullopt,
+                       [&](const Event& event) { return write(event) && event.position < end; });
   }
 }
 
@@ -62,7 +73,7 @@ ExportedLog::ExportedLog(std::istream& lines, std::uint64_t bytes) {
         continue;
       }
       if (header) {
-        add(line);
+        add(*header, line);
       } else {
         header = headerIn(line);
       }
@@ -75,14 +86,38 @@ ExportedLog::ExportedLog(std::istream& lines, std::uint64_t bytes) {
   if (!header) {
     throw std::invalid_argument("it is empty");
   }
-  if (end() != header->events) {
-    throw std::invalid_argument(concat(end() < header->events ? "it is cut short: " : "", "it has ",
-                                       counted(end(), "event"), ", and its first line says ",
-                                       header->events));
+  if (start() != header->start || start_.jobs.size() != header->jobs) {
+    throw std::invalid_argument("it is cut short: it lacks some of the state at its start");
+  }
+  if (events_.size() != header->events) {
+    throw std::invalid_argument(concat(events_.size() < header->events ? "it is cut short: " : "",
+                                       "it has ", counted(events_.size(), "event"),
+                                       ", and its first line says ", header->events));
   }
 }
 
-void ExportedLog::add(std::string_view line) {
+void ExportedLog::add(const ExportHeader& header, std::string_view line) {
+  if (start() != header.start) {
+    start_.cluster = fromJson<Cluster>(line);
+    if (start() != header.start) {
+      throw std::invalid_argument(concat("it is not the state at position ", header.start));
+    }
+  } else if (start_.jobs.size() < header.jobs) {
+    Job job = fromJson<Job>(line);
+    if (!job.submission || job.id > start_.cluster.lastJob || start_.jobs.find(job.id) != nullptr) {
+      throw std::invalid_argument("it is not another job of the state at the start");
+    }
+    start_.jobs.insert(std::move(job));
+  } else {
+    addEvent(line);
+  }
+}
+
+std::optional<Snapshot> ExportedLog::snapshotAtOrBefore(Position position) const {
+  return start() > 0 && position >= start() ? std::optional(start_) : std::nullopt;
+}
+
+void ExportedLog::addEvent(std::string_view line) {
   std::string bytes = packedFromJson(&Event::schema, line);
   const Event event = Event::unpack(bytes);
   if (event.position != end() + 1) {
@@ -94,7 +129,7 @@ void ExportedLog::add(std::string_view line) {
 
 void ExportedLog::scanEvents(Position after, std::optional<JobId> job,
                              const std::function<bool(Event&&)>& visit) const {
-  for (Position index = after; index < end(); ++index) {
+  for (Position index = std::max(after, start()) - start(); index < events_.size(); ++index) {
     const PackedEvent& event = events_[index];
     if ((!job || event.job == job) && !visit(Event::unpack(event.bytes))) {
       return;
@@ -105,7 +140,7 @@ void ExportedLog::scanEvents(Position after, std::optional<JobId> job,
 const ExportedLog::Ended& ExportedLog::ended() const {
   if (!ended_) {
     Ended all;
-    State state;
+    State state(start_);
     scanEvents(0, std::nullopt, [&](const Event& event) {
       Departures departures;
       apply(state, event, departures);

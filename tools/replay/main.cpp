@@ -1,4 +1,5 @@
 #include "tools/replay/commands.h"
+#include "tools/replay/repair_command.h"
 #include "tools/replay/source.h"
 #include "tools/replay/what_if/command.h"
 
@@ -7,6 +8,7 @@ int main(int argc, char** argv) {
     std::vector<rota::Command> commands = rota::historyCommands();
     commands.push_back(rota::whatIfCommand(
         [](const std::filesystem::path& path) { return std::make_unique<rota::Source>(path); }));
+    commands.push_back(rota::repairCommand());
     return rota::runCommand(
         {.name = "rota-replay",
          .summary = "Read a controller's history from its home or an export, without changing it",

@@ -50,8 +50,9 @@ struct KindOfText {
 
 constexpr std::string_view kPathKind = "path";
 const std::array kKindsOfText{
-    KindOfText{"user", {".owner", ".by", ".actor", ".members", ".admins", ".onlyFor"}},
-    KindOfText{"node", {".node", ".excludeNodes"}},
+    KindOfText{"user",
+               {".owner", ".by", ".actor", ".members", ".admins", ".onlyFor", "Usage.user"}},
+    KindOfText{"node", {".node", ".excludeNodes", "Node.name"}},
     KindOfText{"queue", {".queue", "Queue.name"}},
     KindOfText{"job", {"JobSpec.name"}},
     KindOfText{"word", {".command", ".onEnd"}},
@@ -103,15 +104,14 @@ std::vector<std::string_view> Masker::keptFields() {
   return all;
 }
 
-Event Masker::mask(const Event& event) {
+std::string Masker::maskPacked(capnp::StructSchema (*schema)(), std::string_view packed) {
   capnp::MallocMessageBuilder copy;
-  codec::unpack(event.pack(), [&copy](capnp::MessageReader& message) {
-    copy.setRoot(message.getRoot<capnp::DynamicStruct>(Event::schema()));
+  codec::unpack(packed, [&](capnp::MessageReader& message) {
+    copy.setRoot(message.getRoot<capnp::DynamicStruct>(schema()));
   });
-  auto root = copy.getRoot<capnp::DynamicStruct>(Event::schema());
+  auto root = copy.getRoot<capnp::DynamicStruct>(schema());
   maskTexts(*this, root);
-  return Event::unpack(
-      codec::pack([&root](capnp::MessageBuilder& message) { message.setRoot(root.asReader()); }));
+  return codec::pack([&root](capnp::MessageBuilder& message) { message.setRoot(root.asReader()); });
 }
 
 std::string Masker::standInFor(std::string_view text, const std::string& field) {

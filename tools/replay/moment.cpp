@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <ctime>
 
+#include "core/replay.h"
 #include "plugins/formats/quantity.h"
 #include "plugins/formats/text.h"
 #include "plugins/formats/timestamps.h"
 #include "tools/common/program.h"
+#include "tools/replay/wording.h"
 
 namespace rota {
 namespace {
@@ -28,7 +30,7 @@ std::optional<Micros> parseLocalTime(const std::string& text) {
 }
 
 Position lastAtOrBefore(const Source& source, Micros time) {
-  Position low = 0;
+  Position low = source.start();
   for (Position high = source.end(); low < high;) {
     const Position middle = high - (high - low) / 2;
     if (eventAt(source, middle).time <= time) {
@@ -78,14 +80,24 @@ Position positionAt(const Source& source, const std::optional<Moment>& moment) {
         concat("position ", *moment->position, " is past the log's end, at ", source.end()),
         "Leave it out for the latest state.");
   }
-  return moment->position ? *moment->position : lastAtOrBefore(source, moment->latest);
+  const Position position =
+      moment->position ? *moment->position : lastAtOrBefore(source, moment->latest);
+  const Position start = source.start();
+  if (start > 0 && position <= start) {
+    const Micros begins = replay(source, start).state.cluster.time;
+    if (moment->position ? position < start : moment->latest < begins) {
+      throw ProgramError(kExitFailed, concat("that moment has been pruned: the log begins at ",
+                                             pointText({start, begins})));
+    }
+  }
+  return position;
 }
 
 Position positionBefore(const Source& source, const std::optional<Moment>& moment) {
-  if (!moment) {
-    return 0;
+  if (!moment || (moment->position && *moment->position <= source.start())) {
+    return source.start();
   }
-  return moment->position ? std::max<Position>(positionAt(source, moment), 1) - 1
+  return moment->position ? positionAt(source, moment) - 1
                           : lastAtOrBefore(source, moment->earliest - 1);
 }
 
@@ -99,7 +111,7 @@ Event eventAt(const History& history, Position position) {
 }
 
 Position lastEventOfCommand(const History& history, Position position) {
-  if (position > 0) {
+  if (position > history.start()) {
     history.scanEvents(position - 1, std::nullopt, [&position](const Event& event) {
       position = event.position;
       return event.continued;

@@ -20,10 +20,10 @@ struct Moment {
 Moment parseMoment(const std::string& text, Micros now);
 
 /// Of the last event at or before the moment; without one, the log's last. Where the wall clock
-/// went back and passed a time twice, it is either. Throws ProgramError past the log's end.
+/// went back and passed a time twice, it is either. Throws ProgramError outside the log.
 Position positionAt(const Source& source, const std::optional<Moment>& moment);
 
-/// Of the last event before the moment; without one, 0.
+/// Of the last event before the moment; without one, or if it is pruned, the log's start.
 Position positionBefore(const Source& source, const std::optional<Moment>& moment);
 
 /// The position must be in the log.

@@ -50,7 +50,11 @@ Gang gangAt(const Source& source, const State& state, const Job& job, TaskId tas
       contains(job.waitingTasks, task)
           ? Departures()
           : lastDepartures(source, job.id, state.cluster.position, isItsEnd);
-  return departures.tasks.empty() ? Gang{.task = task} : departures.tasks.front().gang;
+  if (!departures.tasks.empty()) {
+    return departures.tasks.front().gang;
+  }
+  const bool hasEnded = contains(job.finishedTasks, task) || contains(job.failedTasks, task);
+  return (hasEnded ? source.archivedTask(job.id, task) : std::nullopt).value_or(Gang{.task = task});
 }
 
 /// The log clock goes on with the wall clock, except while the controller is down.
@@ -97,6 +101,10 @@ Position submissionOf(const Source& source, JobId id) {
     first = event.position;
     return false;
   });
+  if (first == 0 && source.start() > 0 &&
+      (source.archivedJob(id) || replay(source, source.start()).state.jobs.find(id) != nullptr)) {
+    return source.start() + 1;
+  }
   if (first == 0) {
     throw ProgramError(kExitFailed, concat("the log has no job ", id));
   }
@@ -109,6 +117,13 @@ Job jobAt(const Source& source, const State& state, JobId id) {
   }
   const Position submitted = submissionOf(source, id);
   const Departures departures = lastDepartures(source, id, state.cluster.position, isA<JobEnded>);
+  if (departures.jobs.empty() && id <= state.cluster.lastJob) {
+    // It ended before the log's start.
+    if (auto job = source.archivedJob(id); job && job->age <= source.start()) {
+      return std::move(*job);
+    }
+    throw ProgramError(kExitFailed, concat("the events that ended job ", id, " have been pruned"));
+  }
   if (departures.jobs.empty()) {
     throw ProgramError(kExitFailed, concat("job ", id, " is submitted later, at position ",
                                            submitted, "; this is ", state.cluster.position));

@@ -25,6 +25,7 @@ class Source final : public History {
   /// For a command that prints to a terminal as it scans.
   void hideProgress() { showsProgress_ = false; }
 
+  Position start() const override { return history_->start(); }
   std::optional<Snapshot> snapshotAtOrBefore(Position position) const override {
     return history_->snapshotAtOrBefore(position);
   }

@@ -8,6 +8,7 @@
 #include "core/intake.h"
 #include "core/invariant.h"
 #include "core/promises.h"
+#include "core/replay.h"
 #include "core/wording.h"
 #include "store/stored_history.h"
 
@@ -81,8 +82,11 @@ class ExpectedArchive {
     entries_.push_back({key, position, std::hash<std::string>()(record)});
   }
 
-  /// After the last add(). A job that was retried has ended more than once.
-  void keepLatest() {
+  /// After the last add(). A job that was retried has ended more than once. Of the jobs up to
+  /// `lastEarlierJob`, the archive may hold more.
+  void keepLatest(const std::set<JobId>& pruned, JobId lastEarlierJob) {
+    lastEarlierJob_ = lastEarlierJob;
+    std::erase_if(entries_, [&](const Entry& entry) { return pruned.contains(entry.key.first); });
     std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
       return std::tie(a.key, b.position) < std::tie(b.key, a.position);
     });
@@ -92,6 +96,10 @@ class ExpectedArchive {
   /// For each stored record, in order.
   void match(Key key, const std::string& record) {
     if (matched_ == entries_.size() || key < entries_[matched_].key) {
+      if (key.first <= lastEarlierJob_) {
+        ++earlier_;
+        return;
+      }
       throw Corruption(concat("the archive holds ", nameOf(key), ", which the log never ends"));
     }
     const Entry& entry = entries_[matched_++];
@@ -108,7 +116,7 @@ class ExpectedArchive {
     if (matched_ < entries_.size()) {
       fail("lacks ", entries_[matched_]);
     }
-    return matched_;
+    return matched_ + earlier_;
   }
 
  private:
@@ -129,6 +137,8 @@ class ExpectedArchive {
 
   std::vector<Entry> entries_;
   std::size_t matched_ = 0;
+  std::size_t earlier_ = 0;
+  JobId lastEarlierJob_ = 0;
 };
 
 class Verifier {
@@ -136,7 +146,10 @@ class Verifier {
   explicit Verifier(const Source& source)
       : source_(source),
         store_(source.store()),
-        snapshots_(store_ != nullptr ? store_->snapshotPositions() : std::vector<Position>()) {}
+        snapshots_(store_ != nullptr ? store_->snapshotPositions() : std::vector<Position>()),
+        state_(replay(source, source.start()).state),
+        lastEarlierJob_(state_.cluster.lastJob),
+        promises_(lastEarlierJob_) {}
 
   Verified run() {
     source_.scanEvents(0, std::nullopt, [this](const Event& event) {
@@ -147,8 +160,12 @@ class Verifier {
       invariant(!midCommand_, "the log ends in the middle of a command");
       audit(state_);
     });
-    Verified found{.events = state_.cluster.position, .digest = digestOf(state_.snapshot())};
+    Verified found{.events = state_.cluster.position - source_.start(),
+                   .digest = digestOf(state_.snapshot())};
     if (store_ != nullptr) {
+      if (!unstored_.empty()) {
+        throw Corruption(unstored_.begin()->second);
+      }
       compareArchive();
       store_->verifyChecksums();
       found.snapshots = snapshots_.size();
@@ -199,30 +216,46 @@ class Verifier {
 
   void checkStored(const Event& event, const JobSubmitted& submitted) {
     const Submission& submission = *submitted.submission;
-    invariant(submission.requestKey.empty() ||
-                  store_->jobOfRequest(submission.owner, submission.requestKey) == event.job,
-              "the job's request key is not stored");
+    unlessPruned(event,
+                 submission.requestKey.empty() ||
+                     store_->jobOfRequest(submission.owner, submission.requestKey) == event.job,
+                 "the job's request key is not stored");
     for (const std::string& reference : {submission.inheritedSecret, submission.givenSecret}) {
-      checkSecret(reference, "the job's environment is not stored");
+      unlessPruned(event, hasSecret(reference), "the job's environment is not stored");
+    }
+  }
+
+  void checkStored(const Event& /*event*/, const JobsPruned& pruned) {
+    for (const JobId job : pruned.jobs) {
+      pruned_.insert(job);
+      unstored_.erase(job);
     }
   }
 
   void checkStored(const Event& /*event*/, const QueueConfigured& configured) {
-    checkSecret(configured.queue.environmentSecret, "the queue's environment is not stored");
+    invariant(hasSecret(configured.queue.environmentSecret),
+              "the queue's environment is not stored");
   }
 
   void checkStored(const Event& /*event*/, const AuthorityCreated& created) {
-    checkSecret(created.secret, "the certificate authority is not stored");
+    invariant(hasSecret(created.secret), "the certificate authority is not stored");
   }
 
   void checkStored(const Event& event, const InsightStored& /*stored*/) {
-    checkSecret(insightReference(*event.job), "the job's insight is not stored");
+    unlessPruned(event, hasSecret(insightReference(*event.job)), "the job's insight is not stored");
   }
 
-  void checkSecret(const std::string& reference, const char* fault) {
-    if (!reference.empty() && secrets_.insert(reference).second) {
-      invariant(store_->secret(reference).has_value(), fault);
+  void unlessPruned(const Event& event, bool holds, const char* fault) {
+    if (!holds) {
+      unstored_.try_emplace(*event.job, concat("at position ", event.position, ": ", fault));
     }
+  }
+
+  bool hasSecret(const std::string& reference) {
+    if (!reference.empty() && !secrets_.contains(reference) && store_->secret(reference)) {
+      secrets_.insert(reference);
+    }
+    return reference.empty() || secrets_.contains(reference);
   }
 
   void compareSnapshot(Position position) const {
@@ -233,12 +266,12 @@ class Verifier {
   }
 
   void compareArchive() {
-    jobs_.keepLatest();
+    jobs_.keepLatest(pruned_, lastEarlierJob_);
     store_->scanArchive(0, [this](const Job& job) {
       jobs_.match({job.id, std::nullopt}, job.pack());
       return true;
     });
-    tasks_.keepLatest();
+    tasks_.keepLatest(pruned_, lastEarlierJob_);
     store_->scanArchivedTasks(
         [this](JobId job, const Gang& gang) { tasks_.match({job, gang.task}, gang.pack()); });
   }
@@ -247,12 +280,15 @@ class Verifier {
   const StoredHistory* store_;
   std::vector<Position> snapshots_;
   State state_;
+  JobId lastEarlierJob_;
   bool midCommand_ = false;
   Auditor auditor_;
   PromiseCheck promises_;
   ExpectedArchive jobs_;
   ExpectedArchive tasks_;
   std::set<std::string> secrets_;
+  std::set<JobId> pruned_;
+  std::map<JobId, std::string> unstored_;  // Faults, unless the job is pruned later.
 };
 
 }  // namespace

@@ -45,14 +45,15 @@ Command rotaCommand() {
       .examples = {"rota up", "rota run -- make -j8",
                    "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
                    "rota submit --help"},
-      .subcommands = {upCommand(),         downCommand(),    statusCommand(), submitCommand(),
-                      runJobCommand(),     listCommand(),    showCommand(),   whyCommand(),
-                      eventsCommand(),     logsCommand(),    execCommand(),   sshCommand(),
-                      endpointCommand(),   forwardCommand(), waitCommand(),   killCommand(),
-                      pauseCommand(),      resumeCommand(),  retryCommand(),  approveCommand(),
-                      priorityCommand(),   updateCommand(),  scaleCommand(),  insightCommand(),
-                      queuesCommand(),     demandCommand(),  nodesCommand(),  nodeCommand(),
-                      credentialCommand(), secretCommand(),  replayCommand(), completionCommand()}};
+      .subcommands = {upCommand(),         downCommand(),      statusCommand(), submitCommand(),
+                      runJobCommand(),     listCommand(),      showCommand(),   whyCommand(),
+                      eventsCommand(),     logsCommand(),      execCommand(),   sshCommand(),
+                      endpointCommand(),   forwardCommand(),   waitCommand(),   killCommand(),
+                      pauseCommand(),      resumeCommand(),    retryCommand(),  approveCommand(),
+                      priorityCommand(),   updateCommand(),    scaleCommand(),  insightCommand(),
+                      queuesCommand(),     demandCommand(),    nodesCommand(),  nodeCommand(),
+                      credentialCommand(), secretCommand(),    backupCommand(), restoreCommand(),
+                      replayCommand(),     completionCommand()}};
 }
 
 }  // namespace rota

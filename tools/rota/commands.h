@@ -14,6 +14,10 @@ Command upCommand();
 Command downCommand();
 Command statusCommand();
 
+// backup_commands.cpp
+Command backupCommand();
+Command restoreCommand();
+
 // cluster_commands.cpp
 Command nodesCommand();
 Command nodeCommand();

@@ -20,11 +20,33 @@ constexpr std::ptrdiff_t kJobsPerCall = 10'000;
 
 struct ControlOptions : CommonOptions {
   ControlRequest request;
+  bool restored = false;
 };
 
+/// The caller's own, or for an admin everyone's.
+std::vector<JobId> jobsPausedByRestore(Client& client) {
+  const ControllerStatus caller = client.status();
+  std::vector<JobId> jobs;
+  for (std::optional<JobId> after = 0; after;) {
+    const ListReply page = client.list({.after = *after, .owner = caller.admin ? "" : caller.user});
+    for (const JobSummary& job : page.jobs) {
+      if (job.pausedByRestore) {
+        jobs.push_back(job.id);
+      }
+    }
+    after = page.next;
+  }
+  printNote(concat("resuming ", counted(jobs.size(), "job")));
+  return jobs;
+}
+
 int control(const ControlOptions& options) {
+  if (options.restored != options.request.jobs.empty()) {
+    throw ProgramError(kExitUsage, "give either JOB or --restored", "See `rota resume --help`.");
+  }
   Client client(briefly(options));
-  const std::vector<JobId>& jobs = options.request.jobs;
+  const std::vector<JobId> jobs =
+      options.restored ? jobsPausedByRestore(client) : options.request.jobs;
   ControlRequest request = options.request;
   int exitCode = kExitDone;
   for (auto first = jobs.begin(); first != jobs.end(); first += std::ssize(request.jobs)) {
@@ -52,6 +74,11 @@ Command controlCommand(JobAction action, Command command) {
     command.operands = {jobsOperand(request.jobs, Occurs::once),
                         {"N", "From 1 to 200, or to 1000 for an admin; higher goes first",
                          into(request.priority, parseCount32)}};
+  } else if (action == JobAction::resume) {
+    command.flags.push_back({"--restored", "",
+                             "All that a restore has paused, and that you may resume",
+                             into(options->restored)});
+    command.operands = {jobsOperand(request.jobs, Occurs::anyNumber)};
   }
   command.run = [options] { return control(*options); };
   return command;

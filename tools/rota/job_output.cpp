@@ -8,6 +8,7 @@
 #include <span>
 #include <thread>
 
+#include "core/node.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "plugins/formats/text.h"
@@ -27,6 +28,7 @@ struct Attempt {
   OutputPrinter printer;
   bool ended = false;  // Its AttemptEnded has been seen, and with it `cut`.
   bool cut = false;
+  bool ran = false;
   bool done = false;
   std::string problem{};
 };
@@ -94,6 +96,9 @@ class OutputReader {
   }
 
   bool print() {
+    if (lacksFirstEvents()) {
+      takeLatestAttempts();
+    }
     catchUp();
     if (selection_.follow) {
       follow();
@@ -206,7 +211,9 @@ class OutputReader {
 
   // Returns whether the chunk had any output.
   static bool take(Attempt& attempt, const OutputChunk& chunk) {
-    attempt.problem = chunk.problem;
+    attempt.problem = chunk.absent && attempt.ran
+                          ? "it has been pruned, or the node has lost its files"
+                          : chunk.problem;
     attempt.printer.print(chunk);
     checkOutput();
     attempt.cursor.outOffset += std::ssize(chunk.out);
@@ -241,6 +248,50 @@ class OutputReader {
     }
   }
 
+  bool lacksFirstEvents() {
+    const WatchReply first = client_.watch({.job = selection_.job});
+    return first.start > 0 && (first.events.empty() ||
+                               !std::holds_alternative<JobSubmitted>(first.events.front().body));
+  }
+
+  // Only events tell of earlier ones.
+  void takeLatestAttempts() {
+    const ShowReply shown = client_.show({.job = selection_.job, .task = selection_.task});
+    position_ = shown.position;
+    ended_ = shown.job.summary.endedAt.has_value();
+    takePods(shown.job.pods);
+    if (severalTasks_) {
+      for (const TaskRange& tasks : shown.job.spec.array.value().tasks) {
+        for (std::uint64_t task = tasks.first; task <= tasks.last; ++task) {
+          takePods(client_.show({selection_.job, static_cast<TaskId>(task)}).job.pods);
+        }
+      }
+    }
+    if (selection_.attempt && !placed_) {
+      throw ProgramError(kExitFailed,
+                         concat("the events of job ", selection_.job,
+                                " have been pruned, and only its latest attempts can be found"));
+    }
+  }
+
+  void takePods(const std::vector<PodStatus>& pods) {
+    for (const PodStatus& pod : pods) {
+      const AttemptKey& key = pod.key;
+      on(GangPlaced{key.task,
+                    key.epoch,
+                    key.attempt,
+                    {{key.role, key.index, {pod.node.empty() ? kUnbound : pod.node}}}});
+      if (pod.state != "starting" && pod.state != "running" && pod.state != "stopping") {
+        on(AttemptEnded{
+            .task = key.task,
+            .role = key.role,
+            .index = key.index,
+            .attempt = key.attempt,
+            .exit = Shared(Exit{.startedAt = pod.startedAt, .outputCut = pod.outputCut})});
+      }
+    }
+  }
+
   void catchUp() {
     while (takeEvents(false)) {
     }
@@ -272,8 +323,11 @@ class OutputReader {
         notePod(podName(pod.role, pod.index));
         const AttemptKey key{event.epoch, selection_.job, event.task,
                              pod.role,    pod.index,      event.attempt};
-        unread_[{key.task, key.role, key.index}].push_back(
-            {{.key = key, .node = pod.booking.node}, printerFor(key)});
+        std::list<Attempt>& attempts = unread_[{key.task, key.role, key.index}];
+        // takeLatestAttempts() may have been ahead of the events.
+        if (attempts.empty() || attempts.back().cursor.key.attempt < key.attempt) {
+          attempts.push_back({{.key = key, .node = pod.booking.node}, printerFor(key)});
+        }
       }
     }
   }
@@ -302,6 +356,7 @@ class OutputReader {
     if (pod != unread_.end() && pod->second.back().cursor.key.attempt == event.attempt) {
       pod->second.back().ended = true;
       pod->second.back().cut = event.exit && event.exit->outputCut;
+      pod->second.back().ran = event.exit && event.exit->startedAt;
     }
   }
 

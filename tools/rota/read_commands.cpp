@@ -92,6 +92,10 @@ int events(const EventsOptions& options) {
   WatchRequest request = options.request;
   EventText text;
   bool jobEnded = false;
+  if (const Position start = client.watch(request).start; start > request.after) {
+    printNote(concat("the events up to position ", start, " have been pruned"));
+    request.after = start;
+  }
   // The events that would tell these may be among those that are skipped.
   if (request.job && request.after > 0) {
     const JobStatus job = client.show({.job = *request.job}).job;

@@ -6,6 +6,7 @@
 
 #include <climits>
 #include <csignal>
+#include <shared_mutex>
 
 #include "core/node.h"
 #include "core/version.h"
@@ -23,11 +24,14 @@
 #include "rpc/server/server.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
+#include "store/restore.h"
 #include "store/store.h"
 #include "tools/common/program.h"
+#include "tools/common/status_text.h"
 #include "tools/common/terminal.h"
 #include "tools/rotad/home.h"
 #include "tools/rotad/job_keys.h"
+#include "tools/rotad/pruning.h"
 
 namespace rota {
 namespace {
@@ -92,17 +96,24 @@ class Controller {
     lock_ = claimHome(options_.home);
     serveHttp();
     store_.emplace(options_.home, storeCallbacks());
+    const std::optional<Restore> restore = restoreMarkOf(options_.home);
     engine_.emplace(*store_, clock_,
                     Engine::Options{.version = version(),
                                     .newHomeId = randomName(),
                                     .nodeTimeout = options_.nodeTimeout,
                                     .config = std::move(config),
                                     .frameworks = allFrameworks(),
+                                    .restore = restore,
                                     .makeKeys = drawJobKeys,
                                     .findLeave = kube::leaveNeededBy});
     metrics_.emplace(loop_, *engine_);
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
+    if (restore) {
+      clearRestoreMark(options_.home);
+      spdlog::warn("restored from a backup: job ids go on from {}, and unfinished jobs are paused",
+                   engine_->state().cluster.lastJob + 1);
+    }
     requireItsCluster(cluster.get());
     const std::string place = cluster ? kube::placeOf(*cluster) : "";
     if (options_.noLocalNode) {
@@ -116,7 +127,16 @@ class Controller {
     agents_.emplace(loop_, *engine_);
     server_.emplace(loop_, *engine_,
                     Server::Options{options_.home, http_->address(), options_.listen,
-                                    [this](TlsPeer& peer) { return agents_->serve(peer); }, place});
+                                    [this](TlsPeer& peer) { return agents_->serve(peer); }, place,
+                                    [this] {
+                                      const std::shared_lock lock(storeInUse_);
+                                      const auto [home, end] = store_.value().copy();
+                                      return Server::Copy{home, end};
+                                    }});
+    pruning_.emplace(loop_, *engine_, [this](const Snapshot& state, Micros now) {
+      const std::shared_lock lock(storeInUse_);
+      return planPruning(store_.value(), store_.value(), state, now);
+    });
   }
 
   [[noreturn]] void serve() {
@@ -132,6 +152,7 @@ class Controller {
 
     spdlog::info("stopping; pods go on running");
     std::filesystem::remove(options_.home / kSocketName);
+    storeInUse_.lock();
     store_.reset();
     lock_ = nullptr;
     lease_.reset();
@@ -239,6 +260,9 @@ class Controller {
       spdlog::warn("node {} is unreachable", away->node);
     } else if (const auto* lost = std::get_if<NodeLost>(&event.body)) {
       spdlog::warn("node {} is lost", lost->node);
+    } else if (const auto* found = std::get_if<UnknownPodFound>(&event.body)) {
+      spdlog::warn("node {} runs {}, which the restored log does not know", found->node,
+                   attemptText(found->pod));
     }
   }
 
@@ -249,6 +273,7 @@ class Controller {
   Probes probes_{loop_};
   LoopClock clock_{loop_, [this] { engine_->wake(); }};
   std::optional<Store> store_;
+  std::shared_mutex storeInUse_;  // By other threads.
   std::optional<Engine> engine_;
   std::optional<Metrics> metrics_;
   std::optional<HttpServer> http_;
@@ -257,6 +282,7 @@ class Controller {
   std::unique_ptr<Launcher> kubernetes_;
   std::optional<RemoteNodes> agents_;
   std::optional<Server> server_;
+  std::optional<Pruning> pruning_;
 };
 
 }  // namespace

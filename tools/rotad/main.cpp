@@ -5,6 +5,7 @@
 #include "rpc/tcp_socket.h"
 #include "tools/common/node_flags.h"
 #include "tools/rotad/controller.h"
+#include "tools/rotad/home.h"
 
 namespace rota {
 namespace {
@@ -74,16 +75,31 @@ int main(int argc, char** argv) {
   using namespace rota;
   return runProgram(argc, argv, [](const Arguments& arguments) {
     ControllerOptions options;
-    const auto run = [&options]() -> int {
+    std::filesystem::path backup;
+    JobId lastJob = 0;
+    std::vector<Flag> flags = flagsOf(options);
+    flags.push_back({"--restore", "BACKUP", "Only do what `rota restore` does, and exit",
+                     into(backup, parseFileName)});
+    flags.push_back({"--last-id", "JOB", "With --restore: as for `rota restore`",
+                     into(lastJob, [](const std::string& text) {
+                       return parseCountUpTo(text, std::int64_t{1} << 40);
+                     })});
+    const auto run = [&]() -> int {
       options.home = std::filesystem::weakly_canonical(
           std::filesystem::absolute(options.home.empty() ? Client::personalHome() : options.home));
+      if (!backup.empty()) {
+        return restoreHome(options.home, backup, lastJob);
+      }
+      if (lastJob > 0) {
+        throw ProgramError(kExitUsage, "--last-id goes with --restore");
+      }
       runController(options);
     };
     return runCommand(
         {.name = "rotad",
          .summary = "Rota's controller",
          .details = "It stays in the foreground. Stopping or killing it stops no pod.",
-         .flags = flagsOf(options),
+         .flags = flags,
          .examples = {"rotad --home /var/lib/rota --listen 0.0.0.0:7450 --config rota.yaml",
                       "rotad --home ./try --cpus 8 --gpus 4 --resource licence=2",
                       "rotad --home ./try --kubeconfig ~/.kube/config --namespace training"},

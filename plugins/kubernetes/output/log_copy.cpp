@@ -19,7 +19,7 @@ constexpr const char* kRotatedAway = "the node rotated the log while Rota could 
 
 LogCopy::LogCopy(const local::Layout& layout, const AttemptKey& key, std::int64_t limit)
     : stem_(layout.out(key).replace_extension()), limit_(limit) {
-  if (const auto saved = local::readFile(stem_ + ".cursor");
+  if (const auto saved = local::readFile(layout.logCursor(key));
       saved && saved->size() == sizeof cursor_) {
     std::memcpy(&cursor_, saved->data(), sizeof cursor_);
   }

@@ -21,13 +21,19 @@ PodAttempts::PodAttempts(EventLoop& loop, Engine& engine, Launcher& launcher, Ap
       marks_(folder / "creates"),
       logs_(PodLogs::create(loop, api, folder / "output",
                             std::bind_front(&Engine::attemptSilent, &engine), outputLimit)),
+      pruner_(loop.uv(), local::Layout(folder / "output"), [this] { return keys(); }),
       agenda_(loop, std::bind_front(&PodAttempts::advance, this)) {
+  marks_.keepOnly(keys());
+}
+
+/// Of those that the log has live.
+std::vector<AttemptKey> PodAttempts::keys() const {
   std::vector<AttemptKey> live;
   for (const auto& [name, node] : state_.cluster.nodes) {
     const std::set<AttemptKey>& booked = state_.index.capacity.room(name).attempts;
     live.insert(live.end(), booked.begin(), booked.end());
   }
-  marks_.keepOnly(live);
+  return live;
 }
 
 PodAttempts::Attempt* PodAttempts::find(const AttemptKey& key) {
@@ -219,6 +225,21 @@ std::optional<FoundAttempt> PodAttempts::found(const AttemptKey& key) const {
   return found;
 }
 
+bool PodAttempts::staysUnknown(const Attempt& attempt) const {
+  return attempt.forgotten && attempt.presence == Presence::present && attempt.startedAt &&
+         !attempt.pod->hasEnded() && !attempt.pod->deletedAt && !attempt.stop &&
+         isLeftRunning(state_, engine_.archive(), attempt.key, attempt.pod->node);
+}
+
+void PodAttempts::addUnknown(NodeReport& report) const {
+  const auto ofThisEpoch = attempts_.lower_bound({.epoch = state_.cluster.epoch});
+  for (const auto& [key, attempt] : std::ranges::subrange(attempts_.begin(), ofThisEpoch)) {
+    if (staysUnknown(attempt) && attempt.pod->node == report.node.name) {
+      report.attempts.push_back({key, attempt.pod->startedAt});
+    }
+  }
+}
+
 void PodAttempts::reportBinding(const AttemptKey& key) {
   const Attempt* attempt = find(key);
   const Pod* live = state_.livePod(key);
@@ -262,7 +283,9 @@ void PodAttempts::advance(const AttemptKey& key) {
   reportBinding(key);
   Attempt* attempt = find(key);
   if (attempt != nullptr && attempt->forgotten) {
-    release(*attempt);
+    if (!staysUnknown(*attempt)) {
+      release(*attempt);
+    }
   } else if (attempt == nullptr || state_.livePod(key) == nullptr) {
     // Its end is on the way to the disk, and forget() follows.
   } else if (!attempt->pod) {

@@ -6,6 +6,7 @@
 #include "plugins/kubernetes/pods/create_marks.h"
 #include "plugins/kubernetes/pods/pod_view.h"
 #include "plugins/kubernetes/tools/pod_endpoints.h"
+#include "plugins/local/output_pruner.h"
 
 namespace rota::kube {
 
@@ -25,6 +26,7 @@ class PodAttempts {
   void serve(const PodAccess& access);
   std::unique_ptr<PodSession> openSession(const SessionRequest& request);
   PodLogs& logs() { return *logs_; }
+  void pruneOutput(const KeepLimit& limit) { pruner_.prune(limit); }
 
   // From the watch. Between the first two, each pod that still exists is given again.
   void beginListing() { ++listing_; }
@@ -42,6 +44,9 @@ class PodAttempts {
 
   /// For a NodeReport. Nothing unless its pod has started, so that the engine repeats start().
   std::optional<FoundAttempt> found(const AttemptKey& key) const;
+
+  /// Adds the node's pods that began after the backup that was restored.
+  void addUnknown(NodeReport& report) const;
 
   /// Reports the attempt's node, if another scheduler has chosen one that the engine knows.
   void reportBinding(const AttemptKey& key);
@@ -102,6 +107,8 @@ class PodAttempts {
   Attempt* find(const AttemptKey& key);
   Attempt& findOrAdd(const AttemptKey& key);
   static LivePod liveOf(const Attempt& attempt);
+  bool staysUnknown(const Attempt& attempt) const;
+  std::vector<AttemptKey> keys() const;
   void observe(Attempt& attempt, JsonView pod);
   void markGone(Attempt& attempt);
   void openEndpoints(Attempt& attempt, const Json& pod);
@@ -142,6 +149,7 @@ class PodAttempts {
   Companions& companions_;
   CreateMarks marks_;
   std::unique_ptr<PodLogs> logs_;
+  local::OutputPruner pruner_;
   Agenda<AttemptKey> agenda_;
   std::uint32_t listing_ = 0;
   std::string version_;

@@ -205,6 +205,9 @@ void PodAttempts::release(Attempt& attempt) {
     }
     agenda_.remove(key);
     attempts_.erase(key);
+    if (findUnknownPod(state_.cluster, key) != nullptr) {
+      engine_.attemptEnded(launcher_, key, {});
+    }
     return;
   }
   const PodView& pod = *attempt.pod;

@@ -4,6 +4,7 @@
 
 #include "core/job.h"
 #include "core/pod_names.h"
+#include "core/restore.h"
 #include "core/wording.h"
 #include "plugins/kubernetes/client/watch.h"
 #include "plugins/kubernetes/objects/labels.h"
@@ -23,7 +24,7 @@ AttemptKey ownerFor(Object::Life life, const AttemptKey& key) {
                    .epoch = key.epoch, .job = key.job, .task = key.task, .attempt = key.attempt};
 }
 
-/// Of job 0, which never exists, if its gang is no more.
+/// Of an attempt that no gang has, if its own is no more.
 AttemptKey ownerOfListed(const State& state, JsonView object) {
   if (const auto key = attemptOfObject(object)) {
     return *key;
@@ -38,11 +39,12 @@ AttemptKey ownerOfListed(const State& state, JsonView object) {
   const auto task = static_cast<std::uint32_t>(
       local::leadingNumber(name.substr(name.rfind('t') + 1)).value_or(0));
   const Gang* gang = findGang(*job, task);
+  const AttemptKey gone{.job = id, .attempt = UINT32_MAX};
   if (gang == nullptr) {
-    return {};
+    return gone;
   }
   const AttemptKey key{.epoch = gang->epoch, .job = id, .task = task, .attempt = gang->attempt};
-  return gangNameOf(state.cluster.home, key) == name ? key : AttemptKey();
+  return gangNameOf(state.cluster.home, key) == name ? key : gone;
 }
 
 /// Replaces whole fields, since a merge would keep the resources that a group no longer names.
@@ -162,6 +164,9 @@ void Companions::adopt(const std::string& collection, JsonView object) {
 }
 
 bool Companions::isNeeded(const AttemptKey& owner) const {
+  if (hasUnknownPod(state_.cluster, owner.job)) {
+    return true;
+  }
   const Job* job = state_.jobs.find(owner.job);
   if (job == nullptr || owner.attempt == 0) {
     return job != nullptr && job->state != JobState::paused;

@@ -45,6 +45,9 @@ class Layout {
   Path err(const AttemptKey& key) const { return file(key, ".stderr"); }
   Path stopFile(const AttemptKey& key) const { return file(key, ".stop"); }
 
+  /// How far a Kubernetes pod's log has been copied.
+  Path logCursor(const AttemptKey& key) const { return file(key, ".cursor"); }
+
   /// What is left of a forgotten attempt's record.
   Path tombstone(const AttemptKey& key) const { return file(key, ".done"); }
 

@@ -7,6 +7,7 @@
 using Cxx = import "/capnp/c++.capnp";
 using R = import "/core/schema/annotations.capnp";
 using L = import "/core/schema/launch.capnp";
+using Config = import "/core/schema/config.capnp";
 using Records = import "/core/schema/records.capnp";
 using S = import "/core/schema/status.capnp";
 using Api = import "/rpc/schema/api.capnp";
@@ -46,7 +47,8 @@ interface Agent {
   serve @8 (access :L.PodAccess) -> ();
   survey @9 (hostPaths :List(Text)) -> ();
   openSession @10 (request :L.SessionRequest) -> (session :Api.Session);
-  # An agent of the first release lacks these three, and stays connected.
+  pruneOutput @11 (limit :Config.KeepLimit) -> ();
+  # An agent of the first release lacks these four, and stays connected.
 }
 
 struct JoinReply {

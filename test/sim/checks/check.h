@@ -58,6 +58,9 @@ std::unique_ptr<Check> checkRequests(const Check::Context& context);
 std::unique_ptr<Check> checkAnswers(const Check::Context& context);
 std::unique_ptr<Check> checkEndpoints(const Check::Context& context);
 
+/// In place of all those and the ledger, which follow one unbroken history.
+std::unique_ptr<Check> checkUpkeep(const Check::Context& context);
+
 inline constexpr std::array kAllChecks{checkDurability, checkAtMostOnce,   checkSurvival,
                                        checkReplay,     checkBookings,     checkRetries,
                                        checkSchedule,   checkReservations, checkQueues,

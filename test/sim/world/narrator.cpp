@@ -70,6 +70,13 @@ struct Details {
   std::string operator()(const PriorityChanged& body) const {
     return concat(" priority=", body.priority);
   }
+  std::string operator()(const JobPausing& body) const { return body.restored ? " restored" : ""; }
+  std::string operator()(const UnknownPodFound& body) const {
+    return concat(" ", nameOf(body.pod), "@", body.node);
+  }
+  std::string operator()(const UnknownPodEnded& body) const { return " " + nameOf(body.pod); }
+  std::string operator()(const JobsPruned& body) const { return " " + joined(body.jobs, " "); }
+  std::string operator()(const EventsPruned& body) const { return concat(" ", body.through); }
   std::string operator()(const JobKilling& body) const { return concat(" ", nameOf(body.reason)); }
   std::string operator()(const JobEnded& body) const {
     return concat(" ", nameOf(body.state), " ", nameOf(body.reason), codeOf(body.exitCode));

@@ -23,6 +23,7 @@ class Narrator final : public Witness {
   void stored(const Event& event) override;
   void called(const SimNode& node, const Call& call) override;
   void crashed(Position lostEvents) override;
+  void rewound() override { say("restored from the backup"); }
 
  private:
   Detail detail_;

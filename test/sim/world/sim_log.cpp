@@ -13,6 +13,39 @@ std::optional<typename Map::mapped_type> lookUp(const Map& map, const typename M
 
 }  // namespace
 
+std::vector<Inventory::Cut> SimLog::cuts() const {
+  std::vector<Cut> cuts;
+  const auto add = [&](Position position) {
+    std::int64_t bytes = 0;
+    for (Position index = position; index < events.size(); ++index) {
+      bytes += std::ssize(events[index]);
+    }
+    cuts.push_back(
+        {position, Event::unpack(events.at(std::max<Position>(position, 1) - 1)).time, bytes});
+  };
+  add(start_);
+  for (auto later = snapshots_.upper_bound(start_); later != snapshots_.end(); ++later) {
+    add(later->first);
+  }
+  return cuts;
+}
+
+std::int64_t SimLog::bytesOfTasks(JobId job) const {
+  std::int64_t bytes = 0;
+  for (auto task = tasks_.lower_bound({job, 0}); task != tasks_.lower_bound({job + 1, 0}); ++task) {
+    bytes += std::ssize(task->second);
+  }
+  return bytes;
+}
+
+void SimLog::beginAt(Position start) {
+  if (!snapshots_.contains(start)) {
+    throw Violation(concat("the log is to begin at position ", start, ", which has no snapshot"));
+  }
+  start_ = start;
+  snapshots_.erase(snapshots_.begin(), snapshots_.find(start));
+}
+
 std::optional<Snapshot> SimLog::snapshotAtOrBefore(Position position) const {
   const auto later = snapshots_.upper_bound(position);
   if (later == snapshots_.begin()) {
@@ -28,7 +61,7 @@ std::optional<Snapshot> SimLog::snapshotAtOrBefore(Position position) const {
 
 void SimLog::scanEvents(Position after, std::optional<JobId> job,
                         const std::function<bool(Event&&)>& visit) const {
-  for (Position index = after; index < events.size(); ++index) {
+  for (Position index = std::max(after, start_); index < events.size(); ++index) {
     Event event = Event::unpack(events[index]);
     if ((!job || event.job == job) && !visit(std::move(event))) {
       return;
@@ -107,6 +140,17 @@ Position SimLog::dropUnsynced() {
 }
 
 void SimLog::store(const Batch& batch) {
+  if (batch.start > 0) {
+    beginAt(batch.start);
+  }
+  for (const auto& [request, isArray] : batch.prunedJobs) {
+    jobs_.erase(request.job);
+    requests_.erase({request.owner, request.key});
+    tasks_.erase(tasks_.lower_bound({request.job, 0}), tasks_.lower_bound({request.job + 1, 0}));
+  }
+  for (const std::string& reference : batch.prunedSecrets) {
+    secrets_.erase(reference);
+  }
   for (const Shared<Job>& job : batch.endedJobs) {
     jobs_[job->id] = job->pack();
   }
@@ -121,7 +165,7 @@ void SimLog::store(const Batch& batch) {
   }
   for (const Event& event : batch.events) {
     events.push_back(event.pack());
-    if (!witnesses_.empty()) {
+    if (!witnesses_.get().empty()) {
       tell(witnesses_, &Witness::stored, Event::unpack(events.back()));
     }
   }

@@ -2,17 +2,21 @@
 
 #include <deque>
 
-#include "core/log.h"
+#include "core/retention.h"
 #include "test/sim/world/witness.h"
 
 namespace rota::sim {
 
 /// A log in memory that syncs when told to. Records are kept packed, and reads show only what is
 /// synced, which is the least that core/log.h allows.
-class SimLog final : public Log {
+class SimLog final : public Log, public Inventory {
  public:
   explicit SimLog(const Witnesses& witnesses) : witnesses_(witnesses) {}
 
+  std::vector<Cut> cuts() const override;
+  std::int64_t bytesOfTasks(JobId job) const override;
+
+  Position start() const override { return start_; }
   std::optional<Snapshot> snapshotAtOrBefore(Position position) const override;
   void scanEvents(Position after, std::optional<JobId> job,
                   const std::function<bool(Event&&)>& visit) const override;
@@ -38,10 +42,13 @@ class SimLog final : public Log {
   /// Returns how many events were lost.
   Position dropUnsynced();
 
+  /// The snapshot there must have been saved.
+  void beginAt(Position start);
+
   bool full = false;
   bool dropsSnapshots = false;
 
-  /// The synced events, open to tests that damage them.
+  /// The synced events, also the pruned ones, open to tests that damage them.
   std::vector<std::string> events;
 
  private:
@@ -52,7 +59,8 @@ class SimLog final : public Log {
 
   void store(const Batch& batch);
 
-  const Witnesses& witnesses_;
+  std::reference_wrapper<const Witnesses> witnesses_;
+  Position start_ = 0;
   std::deque<Batch> unsynced_;
   std::map<Position, PackedSnapshot> snapshots_;
   std::map<JobId, std::string> jobs_;

@@ -32,6 +32,14 @@ void SimNode::serve(const PodAccess& access) {
   send({.kind = Call::Kind::serve, .key = access.key, .access = access});
 }
 
+void SimNode::pruneOutput(const KeepLimit& /*limit*/) {
+  if (calls_.empty()) {
+    std::erase_if(markers_, [this](const AttemptKey& key) {
+      return !processes_.contains(key) && !exits_.contains(key) && !boundTo_.contains(key);
+    });
+  }
+}
+
 void SimNode::survey(const std::vector<std::string>& paths) {
   send({.kind = Call::Kind::survey, .hostPaths = paths});
 }
@@ -365,7 +373,9 @@ void SimNode::reportNode() {
   }
   Report found{.kind = Report::Kind::found, .node = std::move(node)};
   for (const auto& [key, target] : boundTo_) {
-    found.bound[key] = target->info_.name;
+    if (target->processes_.contains(key) || target->exits_.contains(key)) {
+      found.bound[key] = target->info_.name;
+    }
   }
   report(std::move(found));
 }

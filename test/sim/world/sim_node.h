@@ -42,6 +42,8 @@ class SimNode final : public Launcher {
   void recover() override;
   void serve(const PodAccess& access) override;
   void survey(const std::vector<std::string>& hostPaths) override;
+  /// At worst, which also takes what keeps a forgotten attempt from starting again.
+  void pruneOutput(const KeepLimit& limit) override;
   std::unique_ptr<PodSession> openSession(const SessionRequest& request) override;
   void readOutput(const OutputCursor& cursor, std::size_t limit,
                   std::function<void(OutputChunk)> done) override;

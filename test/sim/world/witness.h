@@ -84,6 +84,9 @@ class Witness {
 
   virtual void crashed(Position /*lostEvents*/) {}
   virtual void restarted() {}
+
+  /// The log has been put back to a backup, and the controller is about to start on it.
+  virtual void rewound() {}
 };
 
 /// In the order in which they are told.

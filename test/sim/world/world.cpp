@@ -62,6 +62,19 @@ void World::crash(std::size_t keptBatches) {
   tell(witnesses, &Witness::crashed, log.dropUnsynced());
 }
 
+void World::restore(const SimLog& backup, const Restore& known) {
+  if (isUp()) {
+    crash(0);
+  }
+  log = backup;
+  log.dropUnsynced();
+  tell(witnesses, &Witness::rewound);
+  options.restore = known;
+  start();
+  sync(log.unsyncedBatches());
+  options.restore.reset();
+}
+
 SimNode& World::addNode(const NodeInfo& info) {
   SimNode& node = nodes.try_emplace(info.name, info, clock, witnesses).first->second;
   if (isUp()) {

@@ -35,6 +35,9 @@ class World {
   /// The oldest `keptBatches` unsynced batches reach the disk, and the rest are lost.
   void crash(std::size_t keptBatches);
 
+  /// Ends the controller if it runs, and starts one on the backup.
+  void restore(const SimLog& backup, const Restore& known);
+
   /// The first node of Kubernetes brings kUnbound with it.
   SimNode& addNode(const NodeInfo& info);
 

@@ -12,6 +12,8 @@ struct ExportHeader {
   version @1 :Text;                                # Of the Rota that wrote it.
   events @2 :UInt64;
   masked @3 :Bool;
+  start @4 :UInt64;                                # Above 0, the state there comes first: a Cluster,
+  jobs @5 :UInt64;                                 # and this many lines with a Job.
 }
 
 struct Change {
@@ -87,4 +89,22 @@ struct Report {
   gpu @5 :Use;
   cpu @6 :Use;
   failures @7 :List(Setback);                      # The costliest first.
+}
+
+struct Span {
+  first @0 :UInt64;
+  last @1 :UInt64;
+}
+
+struct RepairOutcome {
+  start @0 :UInt64;                                # Of the new log.
+  end @1 :UInt64;
+  knowsEnd @2 :Bool;                               # Otherwise later events may be missing too.
+  unreadableEvents @3 :List(Span);
+  unusedEvents @4 :List(Span);
+  lostJobs @5 :List(Span);
+  rewoundJobs @6 :List(Span);                      # Their last events are among the unused ones.
+  jobsWithoutEnvironment @7 :List(Span);
+  lostSecrets @8 :List(Text);
+  badFiles @9 :List(Text);
 }

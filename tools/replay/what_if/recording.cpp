@@ -4,7 +4,9 @@
 
 #include "core/apply.h"
 #include "core/events.h"
+#include "core/job.h"
 #include "core/kubernetes.h"
+#include "core/replay.h"
 #include "core/service.h"
 #include "core/task_ranges.h"
 
@@ -37,6 +39,24 @@ Submission asPlaced(const Job& job) {
 
 class Recorder {
  public:
+  /// The jobs that are under way count as arriving now, with what is left of them.
+  explicit Recorder(State start) : state_(std::move(start)) {
+    const Micros now = state_.cluster.clock;
+    for (const auto& [name, node] : state_.cluster.nodes) {
+      seeNode(node);
+    }
+    state_.jobs.scan(0, [&](const Job& job) {
+      SeenJob& seen = jobs_[job.id] = {now};
+      for (const auto& [task, gang] : job.gangs) {
+        if (holdsBookings(gang)) {
+          seen.submission = asPlaced(job);
+          seen.gangs[task] = {now, {now, now}, 0, now};
+        }
+      }
+      return true;
+    });
+  }
+
   void see(const Event& event) {
     Departures departures;
     apply(state_, event, departures);
@@ -127,7 +147,9 @@ class Recorder {
     }
     const JobSpec& spec = job.submission.spec;
     for (const JobId dependency : spec.after) {
-      job.arrived = std::max(job.arrived, jobs_.at(dependency).arrived);
+      if (const auto seen = jobs_.find(dependency); seen != jobs_.end()) {
+        job.arrived = std::max(job.arrived, seen->second.arrived);
+      }
     }
     if (job.gangs.empty()) {
       ++recording_.leftOut;
@@ -183,7 +205,7 @@ class Recorder {
 }  // namespace
 
 Recording recordingOf(const History& history) {
-  Recorder recorder;
+  Recorder recorder(replay(history, history.start()).state);
   history.scanEvents(0, std::nullopt, [&recorder](const Event& event) {
     recorder.see(event);
     return true;

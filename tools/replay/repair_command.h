@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tools/common/command_line.h"
+
+namespace rota {
+
+Command repairCommand();
+
+}  // namespace rota
