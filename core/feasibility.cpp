@@ -17,6 +17,16 @@ constexpr std::size_t kMostNodesListed = 5;
 
 using Nodes = std::vector<const Node*>;
 
+bool booksPorts(const JobSpec& spec) {
+  return std::ranges::any_of(spec.roles, [](const Role& role) { return !role.ports.empty(); });
+}
+
+/// An agent of the first release reports no feature and no port, whatever its machine has.
+bool isTooOldFor(const Ask& ask, const Node& node) {
+  return !node.info.kubernetes && node.info.features.empty() && node.info.ports.count == 0 &&
+         !hasImage(ask.spec) && (!ask.needs.empty() || booksPorts(ask.spec));
+}
+
 std::string whyNoneMayBeUsed(const Ask& ask, const Nodes& nodes, std::string& hint) {
   const auto none = [&nodes](auto test) {
     return std::ranges::none_of(nodes, [&](const Node* node) { return test(*node); });
@@ -118,8 +128,6 @@ void explainGang(const Cluster& cluster, const Ask& ask, const Nodes& nodes, Exp
     raiseTo(most, total);
   }
   const Resources need = gangResources(spec);
-  const bool booksPorts =
-      std::ranges::any_of(spec.roles, [](const Role& role) { return !role.ports.empty(); });
   const std::string pods = "its " + counted(podCount(spec), "pod");
   const std::string within = spec.within.empty() ? "" : " within one " + spec.within;
   if (const auto kind = shortage(cluster, ask.spec, most, need)) {
@@ -127,8 +135,9 @@ void explainGang(const Cluster& cluster, const Ask& ask, const Nodes& nodes, Exp
                          within.empty() ? ", all nodes together have " : ", the largest has ",
                          kind->amountIn(most));
   } else {
-    why.message = concat("even idle nodes cannot hold ", pods, within, " at once, with ",
-                         formatResources(need), " in all", booksPorts ? ", and its ports" : "");
+    why.message =
+        concat("even idle nodes cannot hold ", pods, within, " at once, with ",
+               formatResources(need), " in all", booksPorts(spec) ? ", and its ports" : "");
   }
   why.hint = "Ask for fewer pods or smaller ones, or use an array if they need not run at once.";
 }
@@ -173,7 +182,9 @@ void listUnfitNodes(const State& state, const Ask& ask, Explanation& why) {
     if (name == kUnbound || (node.info.kubernetes && !hasImage(ask.spec))) {
       continue;
     }
-    if (const std::string* need = firstUnmet(ask.needs, node.info)) {
+    if (isTooOldFor(ask, node)) {
+      nodesByObstacle["cannot run it without a newer rota-agent"].push_back(name);
+    } else if (const std::string* need = firstUnmet(ask.needs, node.info)) {
       nodesByObstacle["cannot " + deedFor(*need)].push_back(name);
     } else if (const Taint* taint = firstUntolerated(node.info, ask.tolerations)) {
       nodesByObstacle[concat("cannot be used for the taint ", taint->key,
@@ -227,7 +238,10 @@ std::optional<Explanation> explainInfeasible(const State& state, const Job& job)
   if (!hasImage(ask.spec) && state.cluster.nodes.contains(kUnbound)) {
     why.hint += " Those of Kubernetes take only jobs with an image: add --image.";
   }
-  if (usable.empty()) {
+  if (std::ranges::all_of(nodes, [&ask](const Node* node) { return isTooOldFor(ask, *node); })) {
+    why.message = "it needs a newer rota-agent than any node has";
+    why.hint = "Upgrade a node's agent, which stops no pod.";
+  } else if (usable.empty()) {
     why.message = whyNoneMayBeUsed(ask, nodes, why.hint);
   } else if (std::ranges::none_of(ask.spec.roles, [&](const Role& role) {
                return explainPod(state.cluster, ask, role, usable, why);
