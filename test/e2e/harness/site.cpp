@@ -88,7 +88,7 @@ void Site::killEverything() {
 }
 
 Invocation Site::invocation(Words words) const {
-  words[0] = programs_ / words[0];
+  words[0] = programs / words[0];
   return {.words = std::move(words), .env = env, .directory = work, .account = account};
 }
 
@@ -232,10 +232,10 @@ void Site::sharePrograms() {
   local::makeDirectory(shared, 0755);
   for (const char* name :
        {"rota", "rotad", "rota-agent", "rota-shim", "rota-endpoints", "rota-replay"}) {
-    fs::copy_file(programs_ / name, shared / name);
+    fs::copy_file(programs / name, shared / name);
     fs::permissions(shared / name, fs::perms(0755));
   }
-  programs_ = shared;
+  programs = shared;
 }
 
 std::string Site::read(const std::string& name) const {

@@ -100,6 +100,7 @@ class Site {
   // For the programs that are started from now on.
   std::map<std::string, std::string> env;
   std::string account;
+  Path programs = ROTA_BIN_DIR;
 
   std::unique_ptr<Child> controller;
   std::map<std::string, std::unique_ptr<Child>> agents;  // By node.
@@ -108,7 +109,6 @@ class Site {
   void killEverything();
 
  private:
-  Path programs_ = ROTA_BIN_DIR;
   bool faulty_ = false;
   int boots_ = 0;
 };
