@@ -35,15 +35,18 @@ constexpr std::array<Unit, 6> kTimeUnits{{{"us", 1},
                                           {"h,hr,hrs,hour,hours", kHour},
                                           {"d,day,days", 24 * kHour}}};
 
-// Doubles hold every whole number up to here, so no accepted value is rounded on the way.
-constexpr double kLargest = 0x1p53 - 1;
+// It has 11 bits to spare at kLargest, so a fraction times its unit rounds to the right value.
+using Real = long double;
+
+// Doubles hold every whole number up to here, so no reader of JSON rounds a count.
+constexpr Real kLargest = 0x1p53 - 1;
 
 [[noreturn]] void refuse(std::string_view text, std::string_view cause) {
   throw std::invalid_argument(concat(inQuotes(text), " ", cause));
 }
 
 struct Term {
-  double number;
+  Real number;
   std::string unit;
 };
 
@@ -53,7 +56,7 @@ std::optional<Term> takeTerm(std::string_view& rest) {
   if (rest.starts_with('+')) {
     rest.remove_prefix(1);
   }
-  double number = 0;
+  Real number = 0;
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
   if (error != std::errc() || !std::isfinite(number) || std::signbit(number)) {
     return std::nullopt;
@@ -71,20 +74,20 @@ std::optional<Term> onlyTerm(std::string_view text) {
   return text.empty() ? term : std::nullopt;
 }
 
-std::optional<double> scaled(const std::optional<Term>& term, std::span<const Unit> units) {
+std::optional<Real> scaled(const std::optional<Term>& term, std::span<const Unit> units) {
   if (!term) {
     return std::nullopt;
   }
   for (const Unit& unit : units) {
     const auto names = split(unit.names, ',');
     if (std::ranges::find(names, lowered(term->unit)) != names.end()) {
-      return term->number * static_cast<double>(unit.size);
+      return term->number * static_cast<Real>(unit.size);
     }
   }
   return std::nullopt;
 }
 
-std::int64_t rounded(double value, std::string_view text) {
+std::int64_t rounded(Real value, std::string_view text) {
   if (value > kLargest) {
     refuse(text, "is too large");
   }
@@ -94,9 +97,9 @@ std::int64_t rounded(double value, std::string_view text) {
   return std::llround(value);
 }
 
-std::optional<double> clockDuration(std::string_view text) {
+std::optional<Real> clockDuration(std::string_view text) {
   const auto parts = split(text, ':');
-  double seconds = 0;
+  Real seconds = 0;
   for (const std::string_view part : parts) {
     const auto term = onlyTerm(part);
     if (!term || !term->unit.empty()) {
@@ -161,7 +164,7 @@ Micros parseDuration(std::string_view text) {
   if (const auto micros = clockDuration(text)) {
     return rounded(*micros, text);
   }
-  double total = 0;
+  Real total = 0;
   std::string_view rest = text;
   do {
     const auto micros = scaled(takeTerm(rest), kTimeUnits);

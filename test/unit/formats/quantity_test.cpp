@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "plugins/formats/kubernetes_quantity.h"
+
 namespace rota {
 namespace {
 
@@ -64,6 +66,14 @@ TEST(Quantity, Booleans) {
   EXPECT_TRUE(parseBool("Yes"));
   EXPECT_FALSE(parseBool("FALSE"));
   expectRefused(parseBool, {"", "maybe"});
+}
+
+TEST(Quantity, LargeFractionsAreExact) {
+  EXPECT_EQ(parseDuration("8701581335.412906"), 8701581335412906);
+  EXPECT_EQ(parseThousandths("9007199254740.991"), 9007199254740991);
+  EXPECT_EQ(parseKubernetesQuantity("4230966418201226m"), 4230966418202);
+  EXPECT_EQ(parseKubernetesQuantity("1.1", 1000), 1100);
+  EXPECT_EQ(parseKubernetesQuantity("1e308Ei"), std::numeric_limits<double>::max());
 }
 
 }  // namespace
