@@ -163,6 +163,9 @@ std::string packedToJson(SchemaGetter schema, const std::vector<std::string>& re
 
 std::string jsonString(std::string_view text) { return dump(text, JsonLayout::oneLine); }
 
-bool isJson(std::string_view text) { return Json::accept(text); }
+// The parser takes a NUL for the end, whatever follows.
+bool isJson(std::string_view text) {
+  return text.find('\0') == std::string_view::npos && Json::accept(text);
+}
 
 }  // namespace rota

@@ -15,6 +15,10 @@ namespace {
 
 using Parsed = nlohmann::ordered_json;
 
+// Rota logs nothing larger, and a replay adds these up without looking for overflow.
+constexpr long double kLargestScaled = 0x1p53;
+constexpr long double kLargestSigned = 0x1p60;
+
 /// The members of an object that no field has taken yet.
 class Members {
  public:
@@ -58,7 +62,7 @@ const std::string& textIn(const Parsed& value) {
 std::int64_t scaledBy(std::int64_t unit, const Parsed& value) {
   expectJson(value.is_number(), "a number", value);
   const long double scaled = value.get<long double>() * static_cast<long double>(unit);
-  expectJson(std::abs(scaled) <= static_cast<long double>(INT64_MAX), "in range", value);
+  expectJson(std::abs(scaled) <= kLargestScaled, "in range", value);
   return std::llround(scaled);
 }
 
@@ -93,6 +97,8 @@ capnp::DynamicValue::Reader scalarIn(const Parsed& value, capnp::Type type) {
     return value.get<double>();
   }
   expectJson(value.is_number_integer(), "a whole number", value);
+  expectJson(!type.isInt64() || std::abs(value.get<long double>()) <= kLargestSigned, "in range",
+             value);
   return value.is_number_unsigned() ? capnp::DynamicValue::Reader(value.get<std::uint64_t>())
                                     : capnp::DynamicValue::Reader(value.get<std::int64_t>());
 }
@@ -215,7 +221,8 @@ std::string packedFromJson(SchemaGetter schema, std::string_view json) {
         return true;
       },
       false);
-  if (object.is_discarded()) {
+  // The parser takes a NUL for the end, whatever follows.
+  if (object.is_discarded() || json.find('\0') != std::string_view::npos) {
     throw std::invalid_argument("it is not JSON");
   }
   return codec::pack([&](capnp::MessageBuilder& message) {

@@ -61,5 +61,18 @@ TEST(Json, ReplacesBytesThatAreNotUtf8) {
   EXPECT_EQ(toJson(Variable{"名前", "a\xffz\n"}), "{\"name\":\"名前\",\"value\":\"a\ufffdz\\n\"}");
 }
 
+TEST(Json, DoesNotEndAtANul) {
+  const std::string text("{}\0rest", 7);
+  EXPECT_FALSE(isJson(text));
+  EXPECT_THROW(fromJson<Resources>(text), std::invalid_argument);
+}
+
+TEST(Json, RefusesNumbersThatASumCouldNotHold) {
+  EXPECT_EQ(fromJson<Resources>(R"({"memory":9007199254740991})").memory, 9007199254740991);
+  EXPECT_THROW(fromJson<Resources>(R"({"memory":9223372036854775807})"), std::invalid_argument);
+  EXPECT_THROW(fromJson<Resources>(R"({"tpu":-9223372036854775808})"), std::invalid_argument);
+  EXPECT_THROW(fromJson<StopPolicy>(R"({"grace":9223372036854})"), std::invalid_argument);
+}
+
 }  // namespace
 }  // namespace rota
