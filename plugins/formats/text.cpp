@@ -63,14 +63,12 @@ bool isAmong(std::string_view name, const std::vector<std::string>& names) {
 }
 
 std::string shortened(std::string_view text) {
-  if (text.size() <= kLongestQuote) {
-    return std::string(text);
-  }
-  std::size_t end = kLongestQuote;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80U) {
+  std::size_t end = std::min(text.size(), kLongestQuote);
+  while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80U) {
     --end;
   }
-  return std::string(text.substr(0, end)) + "...";
+  // An exception's what() would end at a NUL.
+  return joined(split(text.substr(0, end), '\0'), "\\x00") + (end < text.size() ? "..." : "");
 }
 
 std::string inQuotes(std::string_view text) { return '"' + shortened(text) + '"'; }

@@ -30,7 +30,14 @@ class PastLimit : public DocumentError {
   using DocumentError::DocumentError;
 };
 
-Origin originOf(const YAML::Mark& mark) { return {.line = mark.line + 1}; }
+int lastLineOf(std::string_view text) {
+  const std::string_view lines = text.substr(0, text.find_last_not_of("\r\n"));
+  return 1 + static_cast<int>(std::ranges::count(lines, '\n'));
+}
+
+bool isValidUtf8(std::string_view text) {
+  return !kj::encodeUtf32(kj::arrayPtr(text.data(), text.size())).hadErrors;
+}
 
 // An item, and its measures with aliases expanded.
 struct Built {
@@ -55,7 +62,11 @@ struct Open {
 // merges and has no limits.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view source, std::size_t bytes) : source_(source), bytes_(bytes) {}
+  TreeBuilder(std::string_view source, std::string_view written)
+      : source_(source), bytes_(written.size()), lastLine_(lastLineOf(written)) {}
+
+  // What is missing at the end has a mark past it.
+  Origin originOf(const YAML::Mark& mark) const { return {std::min(mark.line + 1, lastLine_)}; }
 
   const std::vector<ItemPtr>& documents() const { return documents_; }
 
@@ -100,9 +111,11 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
+                const std::string& parsed) override {
     checkTag(mark, tag);
-    if (kj::encodeUtf32(kj::arrayPtr(value.data(), value.size())).hadErrors) {
+    // In a file that is not UTF-8, such a byte may be the file's own.
+    const std::string value = isUtf8_ ? withEscapedSpacesMended(parsed) : parsed;
+    if (!isValidUtf8(value)) {
       throw DocumentError(originOf(mark), path(), inQuotes(value) + " is not UTF-8",
                           "Save the file as UTF-8.");
     }
@@ -213,7 +226,9 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   std::string_view source_;
+  bool isUtf8_ = isValidUtf8(source_);
   std::size_t bytes_;
+  int lastLine_;
   int documentStart_ = -1;
   std::vector<ItemPtr> documents_;
   std::vector<Open> open_;
@@ -222,16 +237,14 @@ class TreeBuilder : public YAML::EventHandler {
 
 std::vector<ItemPtr> build(const std::string& source, std::string_view written) {
   std::istringstream stream(source);
-  TreeBuilder builder(source, written.size());
+  TreeBuilder builder(source, written);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    const std::string_view lines = written.substr(0, written.find_last_not_of("\r\n"));
-    const auto lastLine = static_cast<int>(std::ranges::count(lines, '\n'));
     const bool openQuote = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
-    const int line = std::min(error.mark.line, lastLine) + 1;
+    const int line = builder.originOf(error.mark).line;
     if (const auto slip = openQuote ? std::nullopt : slipBehindError(written, line)) {
       throw DocumentError({.line = slip->line}, {}, "not valid YAML: " + slip->cause);
     }
@@ -298,6 +311,9 @@ ItemPtr onlyDocument(const std::vector<ItemPtr>& documents) {
 std::vector<ItemPtr> parseYamlDocuments(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) {
     throw DocumentError({}, {}, "the file is larger than the limit of 4 MiB");
+  }
+  if (const auto line = lineWithNul(text)) {
+    throw DocumentError({.line = *line}, {}, "not valid YAML: this line has a NUL character");
   }
   const std::string source = sourceForParser(text);
   refuseDeepBracketsEarly(source, text);

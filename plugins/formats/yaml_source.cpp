@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "plugins/formats/json.h"
 
@@ -81,6 +82,29 @@ std::string_view nullSpellingAt(std::string_view source, std::size_t offset) {
   const std::string_view word = source.substr(0, source.substr(0, 5).find_first_of(" \t\r\n,]}"));
   // A value that is left out has the offset of the next key, whose word ends in a colon.
   return word == "~" || word == "null" || word == "Null" || word == "NULL" ? word : "";
+}
+
+std::string withEscapedSpacesMended(std::string_view value) {
+  std::string text;
+  int awaited = 0;  // Bytes of a character that has begun.
+  for (const char byte : value) {
+    if (awaited == 0 && (byte == '\x85' || byte == '\xa0')) {
+      text += '\xc2';
+    }
+    const int leadingOnes = std::countl_one(static_cast<unsigned char>(byte));
+    awaited = std::max((leadingOnes == 1 ? awaited : leadingOnes) - 1, 0);
+    text += byte;
+  }
+  return text;
+}
+
+std::optional<int> lineWithNul(std::string_view text) {
+  const std::size_t nul = text.find('\0');
+  const bool isWide = nul < 2 || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+  if (nul == std::string_view::npos || isWide) {
+    return std::nullopt;
+  }
+  return 1 + std::ranges::count(text.substr(0, nul), '\n');
 }
 
 std::optional<Slip> slipBehindError(std::string_view text, int errorLine) {

@@ -15,6 +15,13 @@ std::string sourceForParser(std::string_view text);
 /// the value was left out.
 std::string_view nullSpellingAt(std::string_view source, std::size_t offset);
 
+/// yaml-cpp gives the escapes \_ and \N, which PyYAML writes, as one byte of Latin-1 each. This
+/// has them in UTF-8.
+std::string withEscapedSpacesMended(std::string_view value);
+
+/// The first line with a NUL, which yaml-cpp takes for a backslash. Nothing in UTF-16.
+std::optional<int> lineWithNul(std::string_view text);
+
 /// A slip of pasting or saving, which yaml-cpp reports as something else.
 struct Slip {
   int line = 0;  // From 1.

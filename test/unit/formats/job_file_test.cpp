@@ -271,5 +271,27 @@ TEST(JobFile, BracketsInTextAreNotLevels) {
   EXPECT_EQ(read("command: ['" + brackets + "']").roles[0].command, Words{brackets});
 }
 
+TEST(JobFile, RefusesANulAndShowsOneThatIsEscaped) {
+  using namespace std::string_literals;
+  EXPECT_EQ(refusalOf("name: a\ncommand: [a\0b]"s),
+            "job.yaml:2: not valid YAML: this line has a NUL character");
+  EXPECT_EQ(refusalOf("{\"command\": \"a\"}\0\\uzz"s),
+            "job.yaml:1: not valid YAML: this line has a NUL character");
+  EXPECT_EQ(refusalOf(R"({command: a, retries: "1\0"})"),
+            R"(job.yaml:1: retries: "1\x00" is not a whole number of 0 or more)");
+  EXPECT_EQ(refusalOf(R"({command: a, "not\0known": 1})"),
+            R"(job.yaml:1: not\x00known: unknown field)");
+}
+
+TEST(JobFile, ReadsYamlsOwnEscapesOfSpaces) {
+  EXPECT_EQ(read(R"(command: ["a\_b\N", "à\_😀\N"])").roles[0].command,
+            (Words{"a\u00a0b\u0085", "à\u00a0😀\u0085"}));
+  EXPECT_EQ(refusalOf("command: [1\xa0]"), "job.yaml:1: command: \"1\xa0\" is not UTF-8");
+}
+
+TEST(JobFile, NamesNoLinePastItsEnd) {
+  EXPECT_EQ(refusalOf("command: a\n?\n "), "job.yaml:3: a field's name is missing or is not text");
+}
+
 }  // namespace
 }  // namespace rota
