@@ -20,7 +20,7 @@ constexpr std::size_t kSwfFields = 18;
 Micros microsOf(double seconds) { return std::llround(seconds * kSecond); }
 
 std::optional<Micros> limitOf(double seconds) {
-  return seconds > 0 ? std::optional(microsOf(seconds)) : std::nullopt;
+  return seconds > 0 ? std::optional(std::max<Micros>(microsOf(seconds), 1)) : std::nullopt;
 }
 
 JobTrace readCsvTrace(const TraceFile& file) {

@@ -16,25 +16,33 @@ namespace {
 constexpr const char* kPlainCells =
     "Format the column as plain numbers, without thousands separators, and save it again.";
 
-/// Nothing if a quote is still open at the end.
-std::optional<std::vector<std::string>> cellsOf(std::string_view row, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  for (std::size_t at = 0; at < row.size(); ++at) {
-    if (quoted && row.substr(at).starts_with("\"\"")) {
-      cells.back() += row[++at];
-    } else if (row[at] == '"' && (quoted || trimmed(cells.back()).empty())) {
+/// Goes on from the last of `cells`, which may be `quoted`. Returns whether a quote is still open.
+bool addCells(std::vector<std::string>& cells, std::string_view line, char separator, bool quoted) {
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (quoted && line.substr(at).starts_with("\"\"")) {
+      cells.back() += line[++at];
+    } else if (line[at] == '"' && (quoted || trimmed(cells.back()).empty())) {
       quoted = !quoted;
-    } else if (row[at] == separator && !quoted) {
+    } else if (line[at] == separator && !quoted) {
       cells.emplace_back();
     } else {
-      cells.back() += row[at];
+      cells.back() += line[at];
     }
   }
+  return quoted;
+}
+
+std::vector<std::string> eachTrimmed(std::vector<std::string> cells) {
   for (std::string& cell : cells) {
     cell = std::string(trimmed(cell));
   }
-  return quoted ? std::nullopt : std::optional(std::move(cells));
+  return cells;
+}
+
+/// None if a quote is still open at the end.
+std::vector<std::string> cellsOf(std::string_view line, char separator) {
+  std::vector<std::string> cells(1);
+  return addCells(cells, line, separator, false) ? std::vector<std::string>() : eachTrimmed(cells);
 }
 
 /// "Num GPU" is num_gpu.
@@ -100,7 +108,7 @@ Sheet::Sheet(const TraceFile& file, const std::vector<std::string>& required) : 
   for (; line_ < file.lines.size(); ++line_) {
     for (const char separator : {',', ';', '\t'}) {
       separator_ = separator;
-      header_ = asColumnNames(cellsOf(file.lines[line_], separator).value_or(cells_));
+      header_ = asColumnNames(cellsOf(file.lines[line_], separator));
       std::vector<std::string> missing = required;
       std::erase_if(missing, [this](const std::string& name) { return find(name).has_value(); });
       if (missing.empty()) {
@@ -130,18 +138,14 @@ std::optional<Sheet::Column> Sheet::find(std::string_view name) const {
 
 void Sheet::readRow() {
   const std::size_t first = line_;
-  std::string row = file_.lines[line_];
-  auto cells = cellsOf(row, separator_);
-  while (!cells) {
+  std::vector<std::string> cells(1);
+  while (addCells(cells, file_.lines[line_], separator_, line_ > first)) {
     if (++line_ == file_.lines.size()) {
       file_.refuse(first, "a quote is never closed");
     }
-    row += '\n' + file_.lines[line_];
-    if (file_.lines[line_].find('"') != std::string::npos) {
-      cells = cellsOf(row, separator_);
-    }
+    cells.back() += '\n';
   }
-  cells_ = std::move(*cells);
+  cells_ = eachTrimmed(std::move(cells));
 }
 
 bool Sheet::next() {

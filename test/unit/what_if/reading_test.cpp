@@ -92,5 +92,20 @@ TEST(PackingTrace, GivesAmountsInRotasUnits) {
   EXPECT_SAYS(refusalOf(readPodList, header + "1,1,1,500,T4"), "names GPU models");
 }
 
+TEST(CsvTrace, TakesNoTinyTimeLimitForZero) {
+  const JobTrace trace =
+      readJobTrace({"t.csv", "submission_time,duration,num_gpu,time_limit\n1,2,3,1e-9"});
+  EXPECT_EQ(trace.jobs.at(0).timeLimit, 1);
+}
+
+// If each line made it read the row again, this would outlast the test's time limit.
+TEST(CsvTrace, FindsAnOpenQuoteAboveManyEmptyCells) {
+  std::string text = kHeader + "\"a,5,1200,16\n";
+  for (int row = 0; row < 300'000; ++row) {
+    text += "\"\",5,1200,16\n";
+  }
+  EXPECT_EQ(refusalOf(readJobTrace, text), "t.csv:2: a quote is never closed");
+}
+
 }  // namespace
 }  // namespace rota::what_if
