@@ -187,7 +187,7 @@ void Attempts::removeLeftovers() const {
 std::vector<FoundAttempt> Attempts::list() const {
   std::vector<FoundAttempt> found;
   for (const auto& [name, attempt] : attempts_) {
-    // An offer that an earlier launcher left unclaimed has not started, and start() may repeat it.
+    // An earlier launcher's offer that could not be withdrawn has not started, and may be repeated.
     const AttemptRecord& record = attempt.record;
     if (attempt.launch || attempt.request || record.shim || record.exit) {
       found.push_back({record.offer.key, record.startedAt, record.exit,
@@ -207,7 +207,7 @@ Attempts::Attempt* Attempts::find(const std::string& name) {
   if (!file) {
     return nullptr;
   }
-  const auto record = file->read();
+  const auto record = file->adopt(settings_.boot);
   if (!record) {
     unlink(path.c_str());
     return nullptr;

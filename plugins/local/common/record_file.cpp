@@ -110,6 +110,17 @@ std::optional<AttemptRecord> RecordFile::read() const {
   return record;
 }
 
+std::optional<AttemptRecord> RecordFile::adopt(const std::string& boot) const {
+  // Left as it is, it would be in no report, so nobody would remove it or stop a late shim's pod.
+  const Exit abandoned{.cause = ExitCause::lost, .message = "its daemon ended before it started"};
+  std::optional<AttemptRecord> record = read();
+  if (record && record->offer.boot == boot && !record->shim && !record->exit &&
+      append({.withdrawal = abandoned})) {
+    record = read();
+  }
+  return record && record->exit == abandoned ? std::nullopt : record;
+}
+
 bool RecordFile::append(const AttemptNote& note) const { return writeAll(file_, frame(note)); }
 
 void RecordFile::setSilent(bool silent) const {

@@ -41,6 +41,10 @@ class RecordFile {
   /// end. Throws UnknownFormat for another version.
   std::optional<AttemptRecord> read() const;
 
+  /// As read(), for a later launcher. An offer of this boot that no shim has claimed is withdrawn,
+  /// and from then on gives nothing, so that the file may be removed and the start repeated.
+  std::optional<AttemptRecord> adopt(const std::string& boot) const;
+
   /// Returns false with errno set.
   [[nodiscard]] bool append(const AttemptNote& note) const;
 

@@ -137,6 +137,19 @@ TEST_F(Recovery, AMarkerThatNoShimClaimedStartsAgain) {
   }
 }
 
+// As when the node was lost meanwhile: the controller never mentions the attempt again.
+TEST_F(Recovery, AMarkerThatNoShimClaimedIsNotLeftBehind) {
+  const Launch offered = counting();
+  const Launch halfRemoved = counting();
+  plant(offered, {});
+  plant(halfRemoved, {});
+  EXPECT_FALSE(RecordFile::open(pathOf(halfRemoved)).value().adopt(halfRemoved.booking.boot));
+  closeController();
+  EXPECT_TRUE(controller().recover().attempts.empty());
+  EXPECT_TRUE(std::filesystem::is_empty(layout().records()));
+  EXPECT_EQ(run(halfRemoved).code, 0);
+}
+
 TEST_F(Recovery, AnOldZygoteStartsNothingASecondTime) {
   const Launch restarted = counting();
   const Launch stopped = counting();
@@ -160,12 +173,11 @@ TEST_F(Recovery, AnOldZygoteStartsNothingASecondTime) {
   run(forgotten);
   launcher().forget(forgotten.key);
   sendSignal(openProcess(zygote), SIGCONT);
-  EXPECT_EQ(exitOf(untouched).code, 0);
   awaitQuiet();
   EXPECT_EQ(runsOf(restarted), 1);
   EXPECT_EQ(runsOf(stopped), 0);
   EXPECT_EQ(runsOf(forgotten), 1);
-  EXPECT_EQ(runsOf(untouched), 1);
+  EXPECT_EQ(runsOf(untouched), 0) << "it ran, though the report did not have it";
 }
 
 TEST_F(Recovery, ControllersKilledAmidLaunchesRunEachOnce) {
