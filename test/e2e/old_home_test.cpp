@@ -1,4 +1,4 @@
-// Homes as earlier formats left them. test/compat/record makes them.
+// A home in each format. test/compat/record makes them.
 
 #include <unistd.h>
 
@@ -22,11 +22,19 @@ class OldHome : public SiteTest, public testing::WithParamInterface<std::string>
 TEST_P(OldHome, OpensWhole) {
   const Result verdict = run({"rota-replay", "verify", home});
   EXPECT_EQ(verdict.code, 0) << verdict;
-  EXPECT_TRUE(mentions(verdict.out, {"1 snapshot"}));
+  EXPECT_TRUE(mentions(verdict.out, {" snapshot", "2600 archived tasks"}));
 
   startController();
-  EXPECT_EQ(json({"list", "--all"}).each("id state"),
-            (Words{"1 finished", "2 failed", "3 paused", "4 queued", "5 killed", "6 finished"}));
+  Words jobs{"1 finished", "2 failed", "3 paused", "4 queued", "5 killed", "6 finished"};
+  if (GetParam() != "1") {
+    jobs.emplace_back("7 paused");
+    EXPECT_GT(events()["0.position"].number(), 10'000);
+    EXPECT_EQ(show("7").fields("queue spec.kind spec.roles.worker.replicas spec.endpoints.0.port"),
+              "team service 3 8000");
+    EXPECT_TRUE(mentions(ok({"secret", "list"}), {"blobs"}));
+    EXPECT_TRUE(mentions(ok({"credential", "list"}), {"ann"}));
+  }
+  EXPECT_EQ(json({"list", "--all"}).each("id state"), jobs);
   EXPECT_EQ(show("2").fields("exitCode retriesSpent"), "3 1");
   EXPECT_EQ(show("4").fields("priority reason"), "150 Infeasible");
   EXPECT_EQ(show("6").fields("tasks.finished"), "2600");
@@ -48,7 +56,7 @@ TEST_P(OldHome, RunsItsWaitingJobs) {
   EXPECT_EQ(ok({"logs", "3"}), "kept too\n");
 }
 
-INSTANTIATE_TEST_SUITE_P(Format, OldHome, testing::Values("1"));
+INSTANTIATE_TEST_SUITE_P(Format, OldHome, testing::Values("1", "2"));
 
 }  // namespace
 }  // namespace rota::e2e

@@ -52,8 +52,8 @@ class Bookings final : public Check {
     }
     for (const auto& [name, logged] : world_.state().cluster.nodes) {
       for (const auto& [key, process] : world_.nodes.at(name).processes()) {
-        // Another scheduler may bind a pod after its node's report. The kubelet admits the next.
-        if (logged.state == NodeState::ready && process.launch.booking.node != kUnbound &&
+        // A kubelet admits no pod that a stray leaves no room for.
+        if (logged.state == NodeState::ready && !logged.info.kubernetes &&
             world_.state().livePod(key) == nullptr) {
           throw Violation(concat("promise 5: ", name, " offers what ", nameOf(key), " still uses"));
         }
