@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <charconv>
 #include <cmath>
 #include <map>
+
+#include "plugins/formats/decimal.h"
 
 namespace rota {
 
@@ -14,15 +15,13 @@ std::optional<double> parseKubernetesQuantity(std::string_view text, double scal
       {"k", 1e3L},     {"M", 1e6L},     {"G", 1e9L},     {"T", 1e12L},
       {"P", 1e15L},    {"E", 1e18L},    {"Ki", 0x1p10L}, {"Mi", 0x1p20L},
       {"Gi", 0x1p30L}, {"Ti", 0x1p40L}, {"Pi", 0x1p50L}, {"Ei", 0x1p60L}};
-  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
-  long double number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  const auto factor = kFactors.find(digits.substr(end - digits.data()));
-  if (error != std::errc() || factor == kFactors.end() || !std::isfinite(number) ||
-      std::signbit(number)) {
+  text.remove_prefix(text.starts_with('+') ? 1 : 0);
+  const auto number = takeDecimal(text);
+  const auto factor = kFactors.find(text);
+  if (!number || factor == kFactors.end()) {
     return std::nullopt;
   }
-  const long double exact = std::min<long double>(number * factor->second * scale, DBL_MAX);
+  const long double exact = std::min<long double>(*number * factor->second * scale, DBL_MAX);
   // 1.1 times 1000 is a hair above 1100. Only the error of those steps is forgiven.
   const long double nearest = std::round(exact);
   const bool isWhole = std::abs(exact - nearest) <= exact * 2 * LDBL_EPSILON;

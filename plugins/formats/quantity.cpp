@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "core/wording.h"
+#include "plugins/formats/decimal.h"
 #include "plugins/formats/text.h"
 
 namespace rota {
@@ -56,17 +57,16 @@ std::optional<Term> takeTerm(std::string_view& rest) {
   if (rest.starts_with('+')) {
     rest.remove_prefix(1);
   }
-  Real number = 0;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-  if (error != std::errc() || !std::isfinite(number) || std::signbit(number)) {
+  const auto number = takeDecimal(rest);
+  if (!number) {
     return std::nullopt;
   }
-  rest = trimmed(rest.substr(end - rest.data()));
+  rest = trimmed(rest);
   const std::string_view unit(rest.begin(), std::ranges::find_if_not(rest, [](unsigned char c) {
                                 return std::isalpha(c) != 0;
                               }));
   rest.remove_prefix(unit.size());
-  return Term{number, std::string(unit)};
+  return Term{*number, std::string(unit)};
 }
 
 std::optional<Term> onlyTerm(std::string_view text) {

@@ -76,5 +76,12 @@ TEST(Quantity, LargeFractionsAreExact) {
   EXPECT_EQ(parseKubernetesQuantity("1e308Ei"), std::numeric_limits<double>::max());
 }
 
+// ASan sees a read past the end.
+TEST(Quantity, NeedsNoNulAfterItsText) {
+  const std::vector<char> text{'1', '.', '5'};
+  EXPECT_EQ(parseThousandths({text.data(), text.size()}), 1500);
+  EXPECT_EQ(parseKubernetesQuantity({text.data(), text.size()}), 2);
+}
+
 }  // namespace
 }  // namespace rota
