@@ -63,6 +63,10 @@ void refresh(const State& state, Job& job, Reason cause, Micros time) {
   set(ConditionType::failed, job.state == JobState::failed || job.state == JobState::killed);
 }
 
+void expectSpec(const Shared<Submission>& submission) {
+  invariant(submission && !submission->spec.roles.empty(), "it has no spec with a role");
+}
+
 void hold(Job& job, JobState state, Reason reason, const std::string& actor) {
   job.state = state;
   job.reason = reason;
@@ -98,7 +102,7 @@ void Projection::editJob(Reason cause, const std::function<void(Job&)>& change) 
 
 void Projection::operator()(const JobSubmitted& submitted) {
   invariant(jobId() > state_.cluster.lastJob, "the job's id was used before");
-  invariant(static_cast<bool>(submitted.submission), "it has no spec");
+  expectSpec(submitted.submission);
   state_.cluster.lastJob = jobId();
   const JobSpec& spec = submitted.submission->spec;
   Job job{.id = jobId(),
@@ -120,6 +124,7 @@ void Projection::operator()(const JobSubmitted& submitted) {
 void Projection::operator()(const JobRetried& retried) {
   invariant(retried.archived && retried.archived->id == jobId(), "it holds another job");
   const Job& old = *retried.archived;
+  expectSpec(old.submission);
   Job job{.id = old.id,
           .submission = old.submission,
           .priority = old.priority,

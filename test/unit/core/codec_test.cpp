@@ -83,6 +83,10 @@ TEST(Replay, NamesThePositionOfDamage) {
             "the JobResumed event at position 4 cannot be applied: it is not paused");
   EXPECT_EQ(withLast({.position = 4, .clock = -1, .body = ControllerStarted()}),
             "the ControllerStarted event at position 4 cannot be applied: its clock goes back");
+  EXPECT_EQ(withLast({.position = 4, .job = 9, .body = JobSubmitted{Shared(Submission())}}),
+            "the JobSubmitted event at position 4 cannot be applied: it has no spec with a role");
+  EXPECT_EQ(withLast({.position = 4, .job = 9, .body = JobRetried{"", Shared(Job{.id = 9})}}),
+            "the JobRetried event at position 4 cannot be applied: it has no spec with a role");
 }
 
 TEST(Snapshot, DoesNotChangeWithTheJobsThatItShares) {
