@@ -9,6 +9,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(ROTA_WERROR "Treat warnings as errors" OFF)
+option(ROTA_FUZZ "Instrument the parsers for libFuzzer; the fuzz preset sets it" OFF)
 option(ROTA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 find_program(CCACHE ccache)

@@ -3,7 +3,8 @@ include(GoogleTest)
 include(suite.cmake)
 
 foreach(folder sim scenario unit/core unit/store unit/rpc unit/local unit/formats unit/tools
-    unit/frameworks unit/kubernetes unit/replay unit/what_if compat e2e kube bench)
+    unit/frameworks unit/kubernetes unit/replay unit/what_if unit/properties fuzz
+    compat e2e kube bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,0 +1,1 @@
+../../../../deploy/examples/data/job.yaml

@@ -1,0 +1,1 @@
+../../../../deploy/examples/digits/job.yaml

@@ -1,0 +1,1 @@
+../../../../deploy/examples/dlts/job.yaml

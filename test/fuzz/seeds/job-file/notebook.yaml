@@ -1,0 +1,1 @@
+../../../../deploy/examples/notebook/job.yaml

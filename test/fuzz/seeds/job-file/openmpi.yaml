@@ -1,0 +1,1 @@
+../../../../deploy/examples/mpi/openmpi.yaml

@@ -1,0 +1,1 @@
+../../../../deploy/examples/service/job.yaml

@@ -1,0 +1,4 @@
+command: make
+kubernetes:
+mpi:
+array: 1-3

@@ -1,0 +1,1 @@
+../../../../deploy/examples/tensorflow/job.yaml

@@ -1,0 +1,1 @@
+rota_suite(properties-test LABEL unit LIBRARIES rota_fuzz_checks)
