@@ -216,6 +216,14 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
   if (job.state != JobState::failed && job.state != JobState::killed) {
     return wrongState(job, "only a failed or killed job can be retried");
   }
+  // Retention keeps these, and a repair may not.
+  for (const JobId id : unmetDependenciesOf(job)) {
+    if (!dependencies.contains(id)) {
+      return Refusal{RefusalKind::wrongState,
+                     concat("job ", job.id, " runs after job ", id, ", whose record is lost"),
+                     "Submit it anew."};
+    }
+  }
   if (const auto failed = firstFailed(dependencies)) {
     return Refusal{RefusalKind::wrongState,
                    concat("job ", job.id, " runs after job ", *failed, ", which is ",

@@ -167,6 +167,7 @@ void Engine::nodeFound(Launcher& launcher, const NodeReport& report) {
   dispatcher_.connect(node, launcher);
   std::set<AttemptKey> strays;
   run([&](Transaction& txn) {
+    decideUnknownExits(txn, archive_, report);
     strays = decideNodeFound(txn, report);
     for (const FoundAttempt& found : report.attempts) {
       silences_.set(state_, found.key, found.silent);
@@ -234,7 +235,8 @@ void Engine::closeDifference(const NodeReport& report) {
   }
   afterSync([this, node, starts, stops, vanished, served] {
     for (const auto& run : stops) {
-      dispatcher_.stop(run, node);
+      // Another scheduler may have bound its pods since.
+      dispatcher_.stop(run, node == kUnbound ? "" : node);
     }
     for (const auto& run : starts) {
       dispatcher_.start(run, node);

@@ -373,6 +373,11 @@ Explanation explain(const State& state, const Job& job, const Gang* gang, Micros
     why.details.push_back(concat("attempt ", shown->attempt, " ",
                                  whatHappened(shown->stopReason, {}), ", which spent no retry"));
   }
+  if (job.state == JobState::paused && !isPausedByRestore(job) &&
+      conditionOf(job, ConditionType::suspended).time < state.cluster.restoredAt) {
+    why.details.emplace_back(
+        "the controller was restored from a backup; it may have run since that");
+  }
   const std::uint32_t spent = shown == nullptr ? job.retriesSpent : shown->retriesSpent;
   if (spent > 0) {
     why.details.push_back(concat("retries spent: ", spent,

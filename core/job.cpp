@@ -131,6 +131,14 @@ bool hasTasksLeft(const Job& job) {
          (!job.gangs.empty() && job.gangs.begin()->second.phase != GangPhase::ended);
 }
 
+std::vector<JobId> unmetDependenciesOf(const Job& job) {
+  std::vector<JobId> ids = job.waitingFor;
+  if (job.failedDependency) {
+    ids.push_back(*job.failedDependency);
+  }
+  return ids;
+}
+
 Job keptByRetry(Job job) {
   job.gangs.clear();
   if (job.access) {

@@ -109,6 +109,9 @@ Condition conditionOf(const Job& job, ConditionType type);
 std::optional<JobState> jobStateNamed(std::string_view name);
 std::optional<ConditionType> conditionNamed(std::string_view name);
 
+/// Those of `after` that it has not seen finish.
+std::vector<JobId> unmetDependenciesOf(const Job& job);
+
 /// What of an ended job its next run begins from.
 Job keptByRetry(Job job);
 

@@ -6,6 +6,7 @@
 #include "core/job.h"
 #include "core/lifecycle.h"
 #include "core/node.h"
+#include "core/task_ranges.h"
 
 namespace rota {
 namespace {
@@ -77,6 +78,10 @@ void decideRestore(Transaction& txn, const Restore& restore) {
   const State& state = txn.state();
   const JobId used = std::max(state.cluster.lastJob, restore.lastJob);
   txn.emit({}, HomeRestored{(used / kIdsSkipped + 2) * kIdsSkipped});
+  // The limits may have been raised since, and no backup holds the output that they would remove.
+  if (const Cluster& cluster = state.cluster; cluster.retention != Retention()) {
+    txn.emit({}, ClusterConfigured{cluster.scheduler, cluster.quarantine, cluster.kubernetes});
+  }
   std::vector<JobId> active;
   state.jobs.scan(0, [&active](const Job& job) {
     if (!isHeld(job.state) && !isManagedElsewhere(job)) {
@@ -140,6 +145,26 @@ void decideAdoption(Transaction& txn, const NodeReport& report,
   for (const JobId id : jobs) {
     if (isPausedByRestore(state.job(id)) && isAdoptedWhole(state, state.job(id))) {
       txn.emit(id, JobResumed{});
+    }
+  }
+}
+
+void decideUnknownExits(Transaction& txn, const Archive& archive, const NodeReport& report) {
+  const State& state = txn.state();
+  const std::string& node = report.node.name;
+  if (!state.cluster.restoredAt || !state.cluster.nodes.contains(node)) {
+    return;
+  }
+  for (const FoundAttempt& found : report.attempts) {
+    const AttemptKey& key = found.key;
+    const Job* job = state.jobs.find(key.job);
+    const bool wasPlaced = job != nullptr && (key.attempt < nextAttempt(*job, key.task) ||
+                                              contains(job->finishedTasks, key.task) ||
+                                              contains(job->failedTasks, key.task));
+    if (found.exit && !wasPlaced && findUnknownPod(state.cluster, key) == nullptr &&
+        isLeftRunning(state, archive, key, node)) {
+      txn.emit({}, UnknownPodFound{node, key});
+      txn.emit({}, UnknownPodEnded{node, key, found.exit->code});
     }
   }
 }

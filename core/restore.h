@@ -16,7 +16,7 @@ struct Restore {
 /// Also above that of any earlier restore from the same backup, unless the clock has gone back.
 std::uint32_t epochAfter(const Cluster& cluster, const Restore& restore, Micros now);
 
-/// Skips ids ahead, and pauses every job that may have run.
+/// Skips ids ahead, turns retention off, and pauses every job that may have run.
 void decideRestore(Transaction& txn, const Restore& restore);
 
 const UnknownPod* findUnknownPod(const Cluster& cluster, const AttemptKey& key);
@@ -33,6 +33,9 @@ bool isLeftRunning(const State& state, const Archive& archive, const AttemptKey&
 /// as the backup has them, and logs which unknown pods there are.
 void decideAdoption(Transaction& txn, const NodeReport& report,
                     const std::set<AttemptKey>& unknown);
+
+/// Logs the unknown pods that ended before their node's report.
+void decideUnknownExits(Transaction& txn, const Archive& archive, const NodeReport& report);
 
 void decideUnknownPodEnded(Transaction& txn, const AttemptKey& key, const Exit& exit);
 

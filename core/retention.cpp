@@ -35,6 +35,16 @@ std::array<std::string, 2> environmentsOf(const Submission& job) {
   return {job.inheritedSecret, job.givenSecret};
 }
 
+struct KeptNeeds {
+  Shared<Submission> submission;
+  std::vector<JobId> unmet;
+  bool finished = false;
+};
+
+KeptNeeds keptNeedsOf(const Job& job) {
+  return {job.submission, unmetDependenciesOf(job), job.state == JobState::finished};
+}
+
 class ArchivePlanner {
  public:
   ArchivePlanner(const History& history, const Snapshot& state, PrunePlan& plan)
@@ -47,7 +57,7 @@ class ArchivePlanner {
     }
     const auto spareForKept = [this](const Job& job) {
       if (!plan_.jobs.contains(job.id)) {
-        spareFor(*job.submission);
+        spareFor(job);
       }
       return true;
     };
@@ -81,9 +91,7 @@ class ArchivePlanner {
         for (const std::string& environment : environmentsOf(submission)) {
           plan_.environments.insert(environment);
         }
-        if (job.state != JobState::finished) {
-          unsuccessful_[job.id] = job.submission;
-        }
+        chosen_[job.id] = keptNeedsOf(job);
       }
       plan_.leavesMore = plan_.jobs.size() == kMostJobsPruned;
       return job.submittedAt < cutoff && !plan_.leavesMore;
@@ -91,32 +99,31 @@ class ArchivePlanner {
     plan_.environments.erase("");
   }
 
-  /// A retry takes a dependency that is gone for one that has finished, so the others stay.
-  void spareFor(const Submission& kept) {
-    std::vector<Shared<Submission>> spared;
-    const auto spareNeedsOf = [&](const Submission& job) {
-      for (const std::string& environment : environmentsOf(job)) {
+  /// A retry takes a dependency that is gone for one that has finished, unless the job has waited
+  /// for it in vain. So all others stay.
+  void spareFor(const Job& kept) {
+    std::vector<KeptNeeds> spared{keptNeedsOf(kept)};
+    while (!spared.empty()) {
+      const KeptNeeds needs = std::move(spared.back());
+      spared.pop_back();
+      for (const std::string& environment : environmentsOf(*needs.submission)) {
         plan_.environments.erase(environment);
       }
-      for (const JobId id : job.spec.after) {
-        if (const auto dependency = unsuccessful_.extract(id)) {
+      for (const JobId id : needs.submission->spec.after) {
+        const auto dependency = chosen_.find(id);
+        if (dependency != chosen_.end() &&
+            (!dependency->second.finished || std::ranges::count(needs.unmet, id) > 0)) {
           plan_.jobs.erase(id);
-          spared.push_back(dependency.mapped());
+          spared.push_back(std::move(chosen_.extract(dependency).mapped()));
         }
       }
-    };
-    spareNeedsOf(kept);
-    while (!spared.empty()) {
-      const Shared<Submission> next = spared.back();
-      spared.pop_back();
-      spareNeedsOf(*next);
     }
   }
 
   const History& history_;
   const Snapshot& state_;
   PrunePlan& plan_;
-  std::map<JobId, Shared<Submission>> unsuccessful_;
+  std::map<JobId, KeptNeeds> chosen_;
 };
 
 }  // namespace

@@ -33,13 +33,16 @@ void createStore(const std::filesystem::path& home, const std::string& hmacKey,
   rocksdb::DBOptions options = databaseOptions();
   options.create_if_missing = true;
   options.create_missing_column_families = true;
-  {
+  try {
     Database database(layout, options, Access::write);
     database.setHmacKey(hmacKey.empty() ? randomHmacKey() : hmacKey);
     if (fill) {
       fill(layout, database);
     }
     SyncMarkWriter(layout).close(database.end());
+  } catch (const std::exception&) {
+    fs::remove_all(layout.root);
+    throw;
   }
   File(layout.root, O_RDONLY).sync();
   fs::rename(layout.root, Layout::ofHome(home).root);

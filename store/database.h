@@ -33,8 +33,8 @@ class Database : public StoredHistory {
   std::string hmacKey() const;
 
   /// Deletes what lies before the log's start, and frees the room of all that was pruned. Stops
-  /// early, to be called again, if `goesOn` turns false.
-  void sweep(const std::function<bool()>& goesOn);
+  /// early, to be called again, if `goesOn` turns false. Without room it rewrites no file.
+  void sweep(const std::function<bool()>& goesOn, const std::function<bool()>& hasRoom);
 
   /// Makes `folder` a database that shares this one's finished files.
   void checkpoint(const std::filesystem::path& folder) const;

@@ -1,5 +1,6 @@
 // The database's part in retention and backups.
 
+#include <rocksdb/convenience.h>
 #include <rocksdb/utilities/checkpoint.h>
 
 #include "store/database.h"
@@ -40,7 +41,7 @@ void Database::stagePruning(const Batch& batch) {
   }
 }
 
-void Database::sweep(const std::function<bool()>& goesOn) {
+void Database::sweep(const std::function<bool()>& goesOn, const std::function<bool()>& hasRoom) {
   const Position start = start_;
   snapshots_.removeBefore(start);
 
@@ -64,11 +65,17 @@ void Database::sweep(const std::function<bool()>& goesOn) {
       swept = position;
     }
   }
-  if (swept > 0 && goesOn()) {
+  if (swept > 0) {
+    const std::string last = eventKey(swept);
+    const rocksdb::Slice from(kEvents);
+    const rocksdb::Slice to(last);
+    require(rocksdb::DeleteFilesInRange(db_.get(), log_.get(), &from, &to), kCannotPrune);
+  }
+  if (swept > 0 && goesOn() && hasRoom()) {
     compact(kEvents, eventKey(swept));
     compact(kJobEvents, jobEventsPrefix(lastIndexed + 1));
   }
-  if (const JobId last = lastPrunedJob_.exchange(0); last > 0 && goesOn()) {
+  if (const JobId last = lastPrunedJob_.exchange(0); last > 0 && goesOn() && hasRoom()) {
     compact(kArchivedJobs, archivedJobKey(last));
     compact(kArchivedTasks, archivedTaskKey(last + 1, 0));
   }

@@ -56,8 +56,9 @@ class Repairer {
       output_ = &database;
       followAllStretches();
       if (found_.end == 0) {
+        scanEvents(setAside_);
         throw Corruption(
-            "nothing can be saved: neither the first event nor a snapshot can be read");
+            "no state can be saved: neither the first event nor a snapshot can be read");
       }
       copySecrets();
       copyLog(layout);
@@ -117,6 +118,9 @@ class Repairer {
     Position start = 0;
     Batch batch;
     scanEvents([&](const Event& event) {
+      if (const auto* pruned = std::get_if<EventsPruned>(&event.body)) {
+        prunedThrough_ = pruned->through;
+      }
       if (!state || state->cluster.position + 1 != event.position) {
         start = event.position - 1;
         state = stateAt(start);
@@ -170,6 +174,7 @@ class Repairer {
 
   void copyLog(const Layout& layout) {
     state_ = stateAt(found_.start).value();
+    lastEarlierJob_ = state_.cluster.lastJob;
     copyArchive(state_);
     write({.start = found_.start});
     const SnapshotFiles kept(layout.snapshots());
@@ -181,8 +186,10 @@ class Repairer {
     };
     keepSnapshot();
 
-    Position pruned = 0;
-    salvage_.scan(kStartKey, [&](auto /*key*/, auto bytes) { pruned = decodeNumber(bytes); });
+    Position pruned = prunedThrough_;
+    salvage_.scan(kStartKey, [&](auto /*key*/, auto bytes) {
+      pruned = std::max(pruned, decodeNumber(bytes));
+    });
     Position last = pruned;
     scanEvents([&](Event&& event) {
       const Position position = event.position;
@@ -247,12 +254,13 @@ class Repairer {
     salvage_.scan(kJobEvents,
                   [this](auto key, auto /*value*/) { seen_.insert(decodeNumber(key)); });
     restore_.lastJob = seen_.empty() ? 0 : *seen_.rbegin();
-    found_.lostJobs = std::move(seen_);
+    found_.lostJobs = seen_;
     std::erase_if(found_.lostJobs, [this](JobId job) { return pruned_.contains(job); });
     output_->commit();
     const auto keep = [this](const Job& job) {
       const Submission& submission = *job.submission;
       found_.lostJobs.erase(job.id);
+      seen_.insert(job.id);
       if (!submission.requestKey.empty()) {
         write({.requestKeys = {{submission.owner, submission.requestKey, job.id}}});
       }
@@ -266,6 +274,16 @@ class Repairer {
     output_->scanArchive(0, keep);
     state_.jobs.scan(0, keep);
     std::erase_if(found_.rewoundJobs, [this](JobId job) { return found_.lostJobs.contains(job); });
+
+    // A table that is missing leaves no other trace.
+    if (found_.start > 0) {
+      seen_.insert(pruned_.begin(), pruned_.end());
+      seen_.insert(lastEarlierJob_ + 1);
+      for (JobId before = 0; const JobId job : seen_) {
+        extend(found_.absentJobs, before + 1, std::min(job - 1, lastEarlierJob_));
+        before = job;
+      }
+    }
   }
 
   void accountForSecrets() {
@@ -311,6 +329,8 @@ class Repairer {
 
   Repair found_;
   Restore restore_;
+  Position prunedThrough_ = 0;
+  JobId lastEarlierJob_ = 0;
   State state_;
   std::set<JobId> seen_;  // Named by any record that is not copied as an event.
   std::set<JobId> pruned_;

@@ -23,7 +23,8 @@ struct Repair {
   bool knowsEnd = false;         // Otherwise later events may be missing too.
 
   std::set<JobId> lostJobs;
-  std::set<JobId> rewoundJobs;  // Their last events are cut off.
+  std::vector<Span> absentJobs;  // No record names them. They were lost, pruned or never there.
+  std::set<JobId> rewoundJobs;   // Their last events are cut off.
   std::set<JobId> jobsWithoutEnvironment;
   std::vector<std::string> lostSecrets;  // In words.
 };

@@ -16,6 +16,7 @@ namespace rota {
 namespace {
 
 constexpr std::size_t kLongestMark = 64;
+constexpr const char* kIncoming = "restoring";
 
 std::filesystem::path restoreMarkIn(const store::Layout& layout) { return layout.root / "RESTORE"; }
 
@@ -59,9 +60,9 @@ void copySynced(const store::Layout& from, const store::Layout& to) {
   }
 }
 
-std::filesystem::path unusedNameFor(const std::filesystem::path& store) {
+std::filesystem::path unusedFolderIn(const std::filesystem::path& home) {
   for (int number = 1;; ++number) {
-    std::filesystem::path path = concat(store.string(), ".replaced-", number);
+    std::filesystem::path path = home / concat("replaced-", number);
     if (!std::filesystem::exists(path)) {
       return path;
     }
@@ -99,6 +100,13 @@ void clearRestoreMark(const std::filesystem::path& home) {
   }
 }
 
+void requireRestorable(const std::filesystem::path& backup) { wholeStateOf(backup); }
+
+bool isHalfRestored(const std::filesystem::path& home) {
+  return std::filesystem::exists(home / kIncoming) &&
+         !std::filesystem::exists(store::Layout::ofHome(home).root);
+}
+
 Replacement replaceStore(const std::filesystem::path& home, const std::filesystem::path& backup,
                          JobId lastJob) {
   namespace fs = std::filesystem;
@@ -119,7 +127,7 @@ Replacement replaceStore(const std::filesystem::path& home, const std::filesyste
                std::max(restore.lastJob, pending->lastJob)};
   }
 
-  const fs::path incoming = home / "store.new";
+  const fs::path incoming = home / kIncoming;
   const store::Layout copy = store::Layout::ofHome(incoming);
   fs::remove_all(incoming);
   try {
@@ -136,8 +144,9 @@ Replacement replaceStore(const std::filesystem::path& home, const std::filesyste
   Replacement done{cluster.position, cluster.time, state.jobs.size(), {}};
   const fs::path place = store::Layout::ofHome(home).root;
   if (fs::exists(place)) {
-    done.oldStore = unusedNameFor(place);
-    fs::rename(place, done.oldStore);
+    done.oldStore = unusedFolderIn(home);
+    fs::create_directory(done.oldStore);
+    fs::rename(place, store::Layout::ofHome(done.oldStore).root);
   }
   fs::rename(copy.root, place);
   fs::remove(incoming);

@@ -11,11 +11,17 @@ void markForRestore(const std::filesystem::path& home, const Restore& restore);
 std::optional<Restore> restoreMarkOf(const std::filesystem::path& home);
 void clearRestoreMark(const std::filesystem::path& home);
 
+/// Throws Corruption if replaceStore() would refuse the backup as damaged.
+void requireRestorable(const std::filesystem::path& backup);
+
+/// Whether replaceStore() was cut off with no store in place.
+bool isHalfRestored(const std::filesystem::path& home);
+
 struct Replacement {
   Position position = 0;
   Micros time = 0;
   std::uint64_t unfinishedJobs = 0;
-  std::filesystem::path oldStore;  // Where it now is. Empty if there was none.
+  std::filesystem::path oldStore;  // The folder that now has it. Empty if there was none.
 };
 
 /// Checks the store of `backup`, and puts a marked copy of it in place of that of `home`. The

@@ -79,7 +79,7 @@ struct Store::Parts {
   void sweep() {
     const std::lock_guard lock(oldFiles);
     try {
-      database.sweep([this] { return !closing; });
+      database.sweep([this] { return !closing; }, [this] { return space.hasRoom(); });
     } catch (const std::exception& error) {
       callbacks.note(error.what());
     }
@@ -114,7 +114,11 @@ Store::Store(const fs::path& home, Callbacks callbacks, rocksdb::Env* env)
 Store::~Store() = default;
 
 Store::Copy Store::copy() const {
-  const std::lock_guard lock(parts_->oldFiles);
+  // It begins with a flush, and after a failed one RocksDB takes no more writes.
+  if (!parts_->space.hasRoom()) {
+    throw std::runtime_error("the controller's disk is nearly full");
+  }
+  std::unique_lock lock(parts_->oldFiles);
   const fs::path home = parts_->layout.backups() / concat(++parts_->copies);
   const Layout layout = Layout::ofHome(home);
   try {
@@ -127,9 +131,11 @@ Store::Copy Store::copy() const {
                              store::SnapshotFiles(layout.snapshots()).pathOf(position));
       }
     }
+    lock.unlock();
     store::writeFormat(layout);
     store::SyncMarkWriter(layout).close(copied.end());
     markForRestore(home, {});
+    requireRestorable(home);
     return {home, copied.end()};
   } catch (const std::exception&) {
     fs::remove_all(home);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/events.h"
+#include "core/kubernetes.h"
 #include "core/lifecycle.h"
 #include "core/node.h"
 #include "core/scheduler/pass.h"
@@ -91,9 +92,10 @@ void approveWithinAllowances(Transaction& txn) {
 
 /// A node that does not answer may yet, as all do after a restart of the controller.
 bool isStillPossible(const State& state, const Reservation& held) {
-  return fitsAsPlaced(
-      askOf(state.cluster, state.job(held.job)), state.cluster, held.pods,
-      [](const Node& node) { return isInService(node) ? idleSpace(node) : noSpace(); });
+  return !isDelegated(state.cluster, specOf(state.job(held.job))) &&
+         fitsAsPlaced(
+             askOf(state.cluster, state.job(held.job)), state.cluster, held.pods,
+             [](const Node& node) { return isInService(node) ? idleSpace(node) : noSpace(); });
 }
 
 /// Drops the reservations that the command has made pointless, and plans restarts.

@@ -74,27 +74,33 @@ struct OutputPruner::Round {
   }
 
   void forEachFolder(const std::function<void(const Path&)>& visit) {
-    std::error_code missing;
-    for (const Path& folder : std::filesystem::directory_iterator(jobs, missing)) {
-      try {
-        visit(folder);
-      } catch (const std::system_error& error) {
-        problem = error.what();
+    notingFailure([&] {
+      for (const Path& folder : std::filesystem::directory_iterator(jobs)) {
+        notingFailure([&] { visit(folder); });
       }
+    });
+  }
+
+  void notingFailure(const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::system_error& error) {
+      problem = error.what();
     }
   }
 
   /// On the loop, where no attempt can be given a folder meanwhile.
-  void finish(State& pruner) const {
+  void finish(State& pruner) {
     std::set<Path> needed;
     for (const AttemptKey& key : pruner.inUse()) {
       needed.insert(pruner.layout.job(key.job));
     }
     for (const Path& folder : emptied) {
-      if (!needed.contains(folder) && std::filesystem::is_directory(folder) &&
-          attemptFilesIn(folder).empty()) {
-        removeTree(folder);
-      }
+      notingFailure([&] {
+        if (!needed.contains(folder) && attemptFilesIn(folder).empty()) {
+          removeTree(folder);
+        }
+      });
     }
     if (!problem.empty()) {
       spdlog::warn("some output cannot be pruned: {}", problem);

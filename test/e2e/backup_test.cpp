@@ -100,7 +100,7 @@ TEST_F(BackupTest, ASecondRestoreUsesNoIdOrEpochOfTheFirst) {
   await(second, "finished");
   EXPECT_EQ(second, "4000001");
   EXPECT_GT(show(second)["pods.0.epoch"].number(), epoch);
-  EXPECT_TRUE(std::filesystem::exists(home / "store.replaced-2/FORMAT"));
+  EXPECT_TRUE(std::filesystem::exists(home / "replaced-2/store/FORMAT"));
   restore({"--last-id", "70000000"});
   EXPECT_EQ(submit("true"), "72000001");
 }
@@ -122,6 +122,44 @@ TEST_F(BackupTest, AgentsFindAControllerThatIsRestoredToANewHome) {
   await(job, "finished");
   EXPECT_EQ(show(job).fields("pods.0.attempt"), "1");
   EXPECT_EQ(ok({"logs", job}), "done\n");
+}
+
+TEST_F(BackupTest, WhatEndedDuringTheOutageIsToldAndOldLimitsRemoveNothing) {
+  write("rota.yaml", "retention: {output: {size: 1Mi}}");
+  restartController({"--config", work / "rota.yaml"});
+  const std::string suspended = submit("true", {"--suspend"});
+  ok({"backup", backup});
+  const std::string unknown = runningJob("echo $$ >pid; " + kUntilReleased + "; exit 4");
+  const ProcessId shim = parentOf(processIn("pid"));
+  killController();
+  release();
+  awaitEnd(shim);
+  ok({"restore", backup});
+  startController();
+
+  EXPECT_EQ(events().where("type", "UnknownPodEnded").each("pod.job exitCode"),
+            Words{unknown + " 4"});
+  EXPECT_EQ(events().where("type", "ClusterConfigured").each("retention.output.size"),
+            (Words{"1048576", "null"}));
+  EXPECT_TRUE(mentions(ok({"why", suspended}), {"suspended", "may have run"}));
+  EXPECT_TRUE(mentions(run({"rota-replay", "why", unknown, home / "replaced-1"}).out, {"running"}));
+}
+
+TEST_F(BackupTest, ADamagedStoreGivesNone) {
+  await(submit("true"), "finished");
+  restartController();
+  std::vector<std::pair<Path, Path>> saved;
+  for (const Path& table : std::filesystem::directory_iterator(home / "store/db")) {
+    if (table.extension() == ".sst") {
+      std::filesystem::copy(table, saved.emplace_back(table, work / table.filename()).second);
+      std::fstream(table, std::ios::in | std::ios::out).seekp(20) << "spoilt";
+    }
+  }
+  EXPECT_TRUE(fails(rota({"backup", backup}), 1, {"cannot be copied", "Corruption"}));
+  EXPECT_FALSE(std::filesystem::exists(backup));
+  for (const auto& [table, whole] : saved) {
+    std::filesystem::rename(whole, table);
+  }
 }
 
 TEST_F(BackupTest, AControllerThatIsStartedOnABackupRestoresIt) {

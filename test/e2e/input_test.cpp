@@ -150,6 +150,7 @@ TEST_F(SmallDisk, WhenFullRefusesSubmissionsAndLosesNothing) {
   await(waiting, "finished");
   restartController();
   EXPECT_TRUE(fails(rota({"run", "--", "true"}), 1, {"disk", "full"}));
+  EXPECT_TRUE(fails(rota({"backup", root / "backup"}), 1, {"disk", "full"}));
   ok({"kill", lasting});
   await(lasting, "killed");
   EXPECT_EQ(json({"list", "--all"}).each("state exitCode"),

@@ -129,7 +129,9 @@ TEST_F(RepairTest, AMissingTableIsNamedAndCostsWhatItHeld) {
   const Path table = filesIn("db", ".sst").at(0);
   std::filesystem::remove(table);
   EXPECT_TRUE(fails(run({"rotad", "--home", home}), 1, {table.stem().string()}));
-  EXPECT_EQ(repairAndRestore().fields("unreadableEvents.0.first"), "1");
+  const Json outcome = repairAndRestore();
+  EXPECT_EQ(outcome.fields("unreadableEvents.0.first"), "1");
+  EXPECT_EQ(outcome["absentJobs"].each("first last"), (Words{"1 1", "3 3"}));
   EXPECT_EQ(jobs(), (Words{"2", "4", "5", "6"}));
 }
 

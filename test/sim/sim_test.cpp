@@ -19,7 +19,7 @@ constexpr std::uint64_t kDefaultSeeds = 1000;
 #endif
 constexpr std::uint64_t kSlowSeeds = 5000;
 constexpr std::size_t kTraceBytesShown = 3000;
-constexpr int kMostFailures = 10;
+constexpr int kMostFailures = 50;
 
 std::string endOf(const std::string& trace) {
   return trace.size() <= kTraceBytesShown

@@ -44,6 +44,10 @@ void becomeDaemon(const std::string& name) {
 
 void die(const std::string& cause) {
   spdlog::critical("stopping: {}", cause);
+  if (cause.find("Corruption: ") != std::string::npos) {
+    spdlog::critical(
+        "RocksDB has found damage; restore a backup, or see `rota-replay repair --help`");
+  }
   std::_Exit(kExitFailed);
 }
 

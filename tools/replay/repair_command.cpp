@@ -54,6 +54,7 @@ std::string repairText(const RepairOutcome& outcome, const std::filesystem::path
       (outcome.knowsEnd ? ""
                         : "  perhaps later events: nothing says how far the log was synced\n") +
       lossText("jobs", outcome.lostJobs) +
+      lossText("jobs, unless retention pruned them or a restore skipped them", outcome.absentJobs) +
       lossText("the last events of jobs", outcome.rewoundJobs) +
       lossText("the variables of jobs, which should be submitted anew",
                outcome.jobsWithoutEnvironment);
@@ -109,10 +110,12 @@ int repair(const RepairOptions& options) {
                               spansOf(done.rewoundJobs),
                               spansOf(done.jobsWithoutEnvironment),
                               done.lostSecrets,
-                              done.badFiles};
+                              done.badFiles,
+                              spansOf(done.absentJobs)};
   std::cout << (options.json ? printable(toJson(outcome)) + "\n"
                              : repairText(outcome, options.target));
-  printNote(concat("`rota restore ", options.target.string(), "` puts it in place"));
+  printNote(concat("`rota restore --home ", options.home.string(), " ", options.target.string(),
+                   "` puts it in place"));
   return kExitDone;
 }
 

@@ -24,7 +24,8 @@ struct BackupOptions : CommonOptions {
 class IncomingBackup {
  public:
   explicit IncomingBackup(const std::filesystem::path& folder)
-      : folder_(folder), unfinished_(folder / concat("unfinished-", getpid())) {
+      : folder_(folder), unfinished_(folder / concat(kUnfinished, getpid())) {
+    removeLeftovers();
     if (std::filesystem::exists(folder) &&
         !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
       throw ProgramError(kExitFailed,
@@ -72,6 +73,21 @@ class IncomingBackup {
   }
 
  private:
+  static constexpr std::string_view kUnfinished = "unfinished-";
+
+  /// Of a backup that was interrupted.
+  void removeLeftovers() const {
+    std::error_code noFolder;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_, noFolder)) {
+      const std::string name = entry.path().filename();
+      if (name.starts_with(kUnfinished) &&
+          !std::filesystem::exists("/proc/" + name.substr(kUnfinished.size())) &&
+          name.find_first_not_of("0123456789", kUnfinished.size()) == std::string::npos) {
+        local::removeTree(entry);
+      }
+    }
+  }
+
   static void sync(const std::filesystem::path& path) {
     const local::Fd file = local::openFile(path, O_RDONLY);
     if (file && fsync(file.get()) != 0) {
@@ -87,7 +103,12 @@ class IncomingBackup {
 int backUp(const BackupOptions& options) {
   Client client(briefly(options));
   const IncomingBackup incoming(options.folder);
-  const BackupReply done = client.backup([&](const BackupPiece& piece) { incoming.take(piece); });
+  BackupReply done;
+  try {
+    done = client.backup([&](const BackupPiece& piece) { incoming.take(piece); });
+  } catch (const Unreachable&) {
+    throw ProgramError(kExitNoController, "the controller went away, and no backup was made");
+  }
   incoming.complete();
   std::cout << printable(options.json
                              ? toJson(done)

@@ -257,6 +257,7 @@ class OutputReader {
   // Only events tell of earlier ones.
   void takeLatestAttempts() {
     const ShowReply shown = client_.show({.job = selection_.job, .task = selection_.task});
+    aside("its first events have been pruned; showing each pod's latest attempt");
     position_ = shown.position;
     ended_ = shown.job.summary.endedAt.has_value();
     takePods(shown.job.pods);

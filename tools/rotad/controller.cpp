@@ -261,7 +261,7 @@ class Controller {
     } else if (const auto* lost = std::get_if<NodeLost>(&event.body)) {
       spdlog::warn("node {} is lost", lost->node);
     } else if (const auto* found = std::get_if<UnknownPodFound>(&event.body)) {
-      spdlog::warn("node {} runs {}, which the restored log does not know", found->node,
+      spdlog::warn("node {} has {}, which the restored log does not know", found->node,
                    attemptText(found->pod));
     }
   }

@@ -34,6 +34,10 @@ kj::AutoCloseFd lockHome(const fs::path& home) {
 
 kj::AutoCloseFd claimHome(const fs::path& home) {
   kj::AutoCloseFd lock = lockHome(home);
+  if (isHalfRestored(home)) {
+    throw ProgramError(kExitFailed, concat("a restore of ", home.string(), " was cut off"),
+                       "Run `rota restore` again.");
+  }
   // A new log would number its jobs from 1, and the launcher would take them for ones it has run.
   const fs::path node = nodeDirectoryOf(home);
   if (fs::exists(node) && !fs::exists(store::Layout::ofHome(home).root)) {
@@ -66,11 +70,15 @@ int restoreHome(const fs::path& home, const fs::path& backup, JobId lastJob) {
                                 counted(done.unfinishedJobs, "unfinished job")))
             << '\n';
   if (!done.oldStore.empty()) {
-    std::cout << printable(concat("the store that it had is now ", done.oldStore.string())) << '\n';
+    std::cout << printable(concat("the store that it had is now in ", done.oldStore.string(),
+                                  ", for `rota replay` to read"))
+              << '\n';
   }
-  printNote("start the controller; it pauses the jobs that may have run since",
-            "`rota list` shows them, and `rota resume --restored` lets them all go on.\n"
-            "Credentials and secrets are as they were then: revoke again what was revoked since.");
+  printNote(
+      "start the controller; it pauses the jobs that may have run since",
+      "`rota list` shows them, and `rota resume --restored` lets them all go on.\n"
+      "The config, drained nodes, secrets and credentials are as they were then: give --config,\n"
+      "and revoke again what was revoked since.");
   return kExitDone;
 }
 

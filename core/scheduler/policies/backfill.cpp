@@ -20,10 +20,38 @@ bool mayReserveQuota(const State& state, const std::string& queue) {
          !(ofNodes && specOf(state.job(state.reservation(*ofNodes).job)).queue == queue);
 }
 
+/// What the node will have free in the end, since a service's pods do not end by themselves.
+Space spaceBesideServices(const State& state, const Node& node) {
+  Space space = idleSpace(node);
+  for (const AttemptKey& key : state.index.capacity.room(node.name).attempts) {
+    if (const JobSpec& spec = specOf(state.job(key.job)); isService(spec) && !spec.preemptible) {
+      space.take(state.livePod(key)->booking);
+    }
+  }
+  return space;
+}
+
+bool waitsForService(const State& state, const Job& job, const Pods& pods) {
+  return !fitsAsPlaced(askOf(state.cluster, job), state.cluster, pods,
+                       std::bind_front(spaceBesideServices, std::cref(state)));
+}
+
+std::optional<Pods> fitSoonest(const State& state, const Job& job) {
+  auto pods = fitOnIdleNodes(state, job);
+  if (pods && waitsForService(state, job, *pods)) {
+    if (auto elsewhere =
+            fit(askOf(state.cluster, job), state.cluster, state.index.capacity.soonestIdleFirst(),
+                std::bind_front(spaceBesideServices, std::cref(state)))) {
+      return elsewhere;
+    }
+  }
+  return pods;
+}
+
 /// The job must be feasible.
 void reserveNodes(Pass& pass, JobId id, bool overdue) {
   const State& state = pass.state();
-  auto pods = fitOnIdleNodes(state, state.job(id));
+  auto pods = fitSoonest(state, state.job(id));
   if (!pods) {
     pass.giveUpOn(id);
     return;
@@ -83,12 +111,12 @@ bool promoteQuotaHolder(Pass& pass) {
 
 /// Priority and fair share alone could keep a job waiting for ever. So once in `maxOvertakes`
 /// placements, the job that has waited longest is served, if it has waited for that many.
-bool reserveForOverdue(Pass& pass, const Job& next) {
+const Job* findOverdue(Pass& pass, const Job& next) {
   const State& state = pass.state();
   const std::uint64_t placements = state.cluster.placements;
   const std::uint64_t most = state.cluster.scheduler.maxOvertakes;
   if (placements - state.cluster.lastOverdue < most) {
-    return false;
+    return nullptr;
   }
   const Job* longest = nullptr;
   std::uint64_t before = std::min(placements - most + 1, next.waitsSince);
@@ -105,14 +133,45 @@ bool reserveForOverdue(Pass& pass, const Job& next) {
       }
     }
   }
+  return longest;
+}
+
+bool reserveForOverdue(Pass& pass, const Job& next) {
+  const Job* longest = findOverdue(pass, next);
   if (longest == nullptr) {
     return false;
   }
-  if (hasQuota(state, *longest)) {
+  if (hasQuota(pass.state(), *longest)) {
     reserveNodes(pass, longest->id, true);
   } else {
     pass.emit(longest->id, RoomReserved{.kind = ReservationKind::quota, .overdue = true});
   }
+  return true;
+}
+
+/// A job without a time limit may never end. So a reservation that waits for one chooses its nodes
+/// anew whenever its holder's wait has doubled, which still leaves any job that ends the time to.
+/// One that can only wait for a service makes way for an overdue job instead.
+bool reviseStuck(Pass& pass, const Job& next) {
+  const State& state = pass.state();
+  const Reservation& held = state.reservation(state.index.nodeReservation.value());
+  const Job& holder = state.job(held.job);
+  const std::uint64_t since = std::max(state.cluster.lastOverdue, holder.waitsSince);
+  const std::uint64_t passed = state.cluster.placements - since;
+  if (held.readyClock || passed < state.cluster.scheduler.maxOvertakes) {
+    return false;
+  }
+  const bool isBlocked = waitsForService(state, holder, held.pods);
+  if (!isBlocked && passed < since - holder.waitsSince) {
+    return false;
+  }
+  const Job* overdue = isBlocked ? findOverdue(pass, next) : nullptr;
+  const JobId id = overdue != nullptr && hasQuota(state, *overdue) ? overdue->id : holder.id;
+  if (!pass.isFeasible(state.job(id))) {
+    return false;
+  }
+  pass.emit(holder.id, ReservationDropped{held.id});
+  reserveNodes(pass, id, true);
   return true;
 }
 
@@ -162,7 +221,8 @@ class Backfill final : public Policy {
     }
     const bool mayReserveNodes = !pass.state().index.nodeReservation;
     const bool reserved =
-        (mayReserveNodes && (promoteQuotaHolder(pass) || reserveForOverdue(pass, job))) ||
+        (mayReserveNodes ? promoteQuotaHolder(pass) || reserveForOverdue(pass, job)
+                         : reviseStuck(pass, job)) ||
         (!preemptible && reserveQuotaBefore(pass, job)) ||
         (mayReserveNodes && reserveNodesBefore(pass, job));
     return reserved ? Verdict::reconsider : Verdict::place;

@@ -137,11 +137,22 @@ class Endpoints final : public Check {
     }
   }
 
-  static void requirePeersKnown(const Job& job, const SimNode::Process& process) {
+  /// The log may not have its end yet.
+  bool stillRuns(const Job& job, const Endpoint& endpoint) const {
+    const Gang& gang = gangOf(job, endpoint.task);
+    const AttemptKey key{gang.epoch,    job.id,         gang.task,
+                         endpoint.role, endpoint.index, gang.attempt};
+    return gang.phase == GangPhase::placed &&
+           std::ranges::any_of(world_.nodes, [&key](const auto& entry) {
+             return entry.second.processes().contains(key);
+           });
+  }
+
+  void requirePeersKnown(const Job& job, const SimNode::Process& process) const {
     const AttemptKey& key = process.launch.key;
     const std::vector<Peer>& peers = process.launch.access->peers->peers;
     for (const auto& [id, other] : endpointsOf(job)) {
-      if (other.kind == EndpointKind::ssh && other.port &&
+      if (other.kind == EndpointKind::ssh && other.port && stillRuns(job, other) &&
           (other.task == key.task || isService(specOf(job)))) {
         const Peer peer{podName(other.role, other.index), other.host, *other.port};
         require(std::ranges::count(peers, peer) == 1, nameOf(key), " cannot find ", peer.name);

@@ -61,6 +61,15 @@ TEST_F(PruningRace, AJobThatIsNamedAfterThePlanStays) {
   EXPECT_TRUE(world.engine().find(1));
 }
 
+TEST_F(PruningRace, AJobIsNotRetriedIfTheDependencyThatFailedItIsLost) {
+  submit({1}, "");
+  world.drain();
+  world.engine().beginPruning([](const Snapshot& /*state*/) {});
+  world.engine().prune(plan);
+  const JobResult retry = world.engine().control({"ann"}, {JobAction::retry, {2}}).at(0);
+  EXPECT_EQ(retry.refusal.value().message, "job 2 runs after job 1, whose record is lost");
+}
+
 TEST_F(PruningRace, AnEnvironmentThatIsUsedAfterThePlanStays) {
   submit({}, "");
   world.engine().prune(plan);

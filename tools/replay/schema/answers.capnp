@@ -107,4 +107,5 @@ struct RepairOutcome {
   jobsWithoutEnvironment @7 :List(Span);
   lostSecrets @8 :List(Text);
   badFiles @9 :List(Text);
+  absentJobs @10 :List(Span);                      # Lost, unless they were pruned or skipped.
 }

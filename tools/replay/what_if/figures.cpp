@@ -49,9 +49,15 @@ WaitFigures figuresOf(const Workload& workload, const GangRuns& runs) {
   figures.neverStarted -= runs.size();
   std::vector<Micros> waits;
   std::vector<Micros> ofGangs;
+  std::vector<Micros> ends(workload.jobs.size() + 1);
   for (const auto& [gang, run] : runs) {
     const Arrival& job = workload.jobs[gang.first - 1];
-    waits.push_back(run.firstStart - job.time);
+    ends[gang.first] = std::max(ends[gang.first], run.lastStart + job.lengths.at(gang.second));
+    Micros ready = job.time;
+    for (const JobId dependency : job.submission->spec.after) {
+      ready = std::max(ready, ends[dependency]);
+    }
+    waits.push_back(std::max<Micros>(run.firstStart - ready, 0));
     figures.waited += waits.back() > 0 ? 1 : 0;
     if (podCount(job.submission->spec) > 1) {
       ofGangs.push_back(waits.back());

@@ -78,6 +78,10 @@ class Recorder {
       queue.rules.kubernetes.placement = placement::kRota;
     }
     for (auto& [name, node] : nodes_) {
+      // Or a gang that is put off past a node's loss would drop out of the figures.
+      if (node.turns.size() % 2 == 0) {
+        node.turns.push_back(state_.cluster.clock);
+      }
       workload.nodes.push_back(std::move(node));
     }
     for (auto& [id, job] : jobs_) {
