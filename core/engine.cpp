@@ -102,6 +102,12 @@ void Engine::applied(const Event& event, const Departures& departures) {
       afterSync([this, run = Dispatcher::Run{job->id, stopping->task, attempt}] {
         dispatcher_.stop(run);
       });
+    } else if (const auto* bound = std::get_if<AttemptBound>(&event.body)) {
+      // A stop that could not be sent to kUnbound would otherwise be repeated for no node.
+      if (gangOf(*job, bound->task).phase == GangPhase::stopping) {
+        afterSync([this, run = Dispatcher::Run{job->id, bound->task, bound->attempt},
+                   node = bound->node] { dispatcher_.stop(run, node); });
+      }
     } else if (isA<GroupUpdated>(event)) {
       for (const auto& [task, gang] : job->gangs) {
         afterSync(
@@ -235,8 +241,7 @@ void Engine::closeDifference(const NodeReport& report) {
   }
   afterSync([this, node, starts, stops, vanished, served] {
     for (const auto& run : stops) {
-      // Another scheduler may have bound its pods since.
-      dispatcher_.stop(run, node == kUnbound ? "" : node);
+      dispatcher_.stop(run, node);
     }
     for (const auto& run : starts) {
       dispatcher_.start(run, node);

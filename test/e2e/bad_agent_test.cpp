@@ -143,7 +143,7 @@ TEST_F(BadAgent, OneOfTheFirstReleaseStaysConnectedAndIsNamedAsTheCause) {
   });
   EXPECT_EQ(node("bad").fields("state"), "ready");
   const Child run = start({"run", "-i", "--cpus", "0", "--", "cat"});
-  awaitMessage(run, "give a pod input");
+  awaitMessage(run, "a newer rota-agent");
 }
 
 TEST_F(BadAgent, CannotBreakTheControllerWithNonsense) {

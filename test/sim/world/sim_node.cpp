@@ -386,11 +386,15 @@ std::size_t SimNode::deliverableReports() const {
 }
 
 void SimNode::deliverReport(std::size_t index) {
-  const Report report = std::move(reports_.at(index));
+  Report report = std::move(reports_.at(index));
   reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
   const auto& [key, startedAt, exit, silent, endpoints] = report.attempt;
   for (const auto& [pod, node] : report.bound) {
     sink_->attemptBound(pod, node);
+    // The engine has never heard of that node.
+    if (const Pod* live = sink_->state().livePod(pod); live && live->booking.node == kUnbound) {
+      report.node.attempts.push_back({pod});
+    }
     tell(witnesses_, &Witness::betweenCommands);
   }
   if (isOfKubernetes()) {

@@ -178,7 +178,7 @@ TEST_F(Output, ReadsInPagesAndFromTheEnd) {
   EXPECT_EQ(read({launch.key, "", 0, 0}), (OutputChunk{"0123", "abc", 4, 3, true}));
   EXPECT_EQ(read({launch.key, "", 6, 3}), (OutputChunk{"6789", "", 10, 3, false}));
   EXPECT_EQ(read({launch.key, "", -2, -100}), (OutputChunk{"89", "abc", 10, 3, false}));
-  EXPECT_EQ(read({{.job = 99, .role = "worker"}, "", -5, 0}), OutputChunk());
+  EXPECT_EQ(read({{.job = 99, .role = "worker"}, "", -5, 0}), OutputChunk{.absent = true});
   EXPECT_NE(read({{.job = 1, .role = "../x"}}).problem, "");
 }
 

@@ -228,7 +228,7 @@ TEST(CompletionDeathTest, BashCompletesCommandsFlagsAndChoices) {
     try res; try submit --gp; try list --state ki; try completion z; try run -- make --gp
     try node d; try node drain --n)sh";
   EXPECT_EXIT(execlp("bash", "bash", "-c", script.c_str(), nullptr), testing::ExitedWithCode(0),
-              "^resume;--gpus --gpu-type;killing killed;zsh;;drain disable;--note;$");
+              "^resume restore;--gpus --gpu-type;killing killed;zsh;;drain disable;--note;$");
 }
 
 }  // namespace
