@@ -58,6 +58,9 @@ std::string repairText(const RepairOutcome& outcome, const std::filesystem::path
       lossText("the last events of jobs", outcome.rewoundJobs) +
       lossText("the variables of jobs, which should be submitted anew",
                outcome.jobsWithoutEnvironment);
+  if (!outcome.unreadableEvents.empty() && outcome.unreadableEvents.back().last > outcome.end) {
+    losses += concat("  any job or change that came after position ", outcome.end, "\n");
+  }
   for (const std::string& secret : outcome.lostSecrets) {
     losses += concat("  ", printable(secret), "\n");
   }
