@@ -39,7 +39,7 @@ AttemptKey ownerOfListed(const State& state, JsonView object) {
   const auto task = static_cast<std::uint32_t>(
       local::leadingNumber(name.substr(name.rfind('t') + 1)).value_or(0));
   const Gang* gang = findGang(*job, task);
-  const AttemptKey gone{.job = id, .attempt = UINT32_MAX};
+  AttemptKey gone{.job = id, .attempt = UINT32_MAX};
   if (gang == nullptr) {
     return gone;
   }
