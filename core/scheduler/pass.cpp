@@ -177,7 +177,12 @@ std::optional<Pass::Step> Pass::tryJob(const Job& job) {
     return std::nullopt;
   }
   for (const Policy* policy : policies_.all()) {
+    const auto reserved = state_.index.nodeReservation;
     const Policy::Verdict verdict = policy->beforePlacing(*this, job);
+    // A reservation that has moved has given room back.
+    if (reserved && reserved != state_.index.nodeReservation) {
+      stuckAt_.clear();
+    }
     if (verdict != Policy::Verdict::place) {
       return verdict == Policy::Verdict::wait ? Step::heldBack : Step::reserved;
     }
