@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pytest
+import rota
 from cluster import Site, adopt_orphans, descendants, end_descendants
 
 
@@ -53,3 +54,9 @@ def make_site(monkeypatch: pytest.MonkeyPatch) -> Iterator[Callable[..., Site]]:
 @pytest.fixture
 def site(make_site: Callable[..., Site]) -> Site:
     return make_site()
+
+
+@pytest.fixture
+def client(site: Site) -> Iterator["rota.Client"]:
+    with rota.Client() as connected:
+        yield connected

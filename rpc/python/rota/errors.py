@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from rota.records import Explanation
 
 
@@ -21,7 +23,10 @@ class RotaError(Exception):
 
 
 class Refused(RotaError):
-    """An expected failure. Nothing changed."""
+    """An expected failure. Nothing changed, except for the other jobs of a call for many."""
+
+    #: Of such a call, each job's id or refusal, in the order given.
+    results: Sequence[int | Refused] = ()
 
 
 class Invalid(Refused, ValueError):
