@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pytest
-import rota
 from cluster import Site, adopt_orphans, descendants, end_descendants
+
+import rota
 
 
 @pytest.fixture(autouse=True)

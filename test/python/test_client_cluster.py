@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-import rota
 from client_kit import FOR_EVER
+
+import rota
 from rota._target import Target
 
 

@@ -10,11 +10,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import rota
 from client_kit import FOR_EVER, python, until_exists
 from cluster import wait_until
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
+
+import rota
 from rota.client._thread import rpc_thread
 
 

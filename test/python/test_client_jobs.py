@@ -5,9 +5,10 @@ import pickle
 from datetime import timedelta
 
 import pytest
-import rota
 from client_kit import FOR_EVER
 from cluster import wait_until
+
+import rota
 
 
 def true_ones(conditions):
@@ -100,7 +101,10 @@ def test_a_manifest_runs_on_the_host(client):
         "metadata": {"name": "batch"},
         "spec": {"template": {"spec": {"containers": [container], "restartPolicy": "Never"}}},
     }
-    assert list(client.submit(manifest, on_host=True).logs(follow=True)) == ["from a manifest\n"]
+    manifest["spec"]["ttlSecondsAfterFinished"] = 60
+    with pytest.warns(UserWarning, match="ttlSecondsAfterFinished"):
+        job = client.submit(manifest, on_host=True)
+    assert list(job.logs(follow=True)) == ["from a manifest\n"]
 
 
 @pytest.mark.parametrize(

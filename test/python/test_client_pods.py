@@ -8,9 +8,10 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-import rota
 from client_kit import FOR_EVER
 from cluster import wait_until
+
+import rota
 
 
 @pytest.fixture

@@ -3,15 +3,17 @@
 import dataclasses
 import pickle
 import random
+import secrets
 import shutil
 import subprocess
 import sys
 from datetime import datetime, timedelta
 
 import pytest
-import rota
 from client_kit import until_exists
-from cluster import PACKAGE
+from cluster import PACKAGE, wait_until
+
+import rota
 from rota import records
 from rota._schemas import load
 from rota._shapes import SHAPES
@@ -140,3 +142,29 @@ def test_the_record_types_are_current():
     current = subprocess.check_output([sys.executable, PACKAGE / "write-record-types", "--print"])
     committed = (PACKAGE / "rota/records.pyi").read_bytes()
     assert committed == current, "run rpc/python/write-record-types"
+
+
+def test_after_pruning_a_gap_is_an_error_and_logs_have_the_latest_attempts(make_site):
+    site = make_site(config="retention: {events: {size: 1Mi}}")
+    client = rota.Client()
+    job = client.submit(command="echo task $ROTA_TASK", array=range(2))
+    job.wait()
+
+    def is_pruned_after_more_history():
+        noise = ({"command": secrets.token_hex(200), "suspend": True} for _ in range(2000))
+        client.kill(*client.submit_many(noise))
+        site.restart_controller()  # A start prunes at once.
+        return next(client.events()).position > 1
+
+    wait_until(is_pruned_after_more_history, "the pruning", timeout=120)
+    with pytest.raises(rota.EventsPruned):
+        list(client.events(after=1))
+    assert list(job.events(follow=True)) == []
+    assert sorted(job.logs(follow=True)) == ["task 0\n", "task 1\n"]
+
+
+def test_the_logs_of_an_executors_job_are_its_workers(client):
+    with rota.Executor() as executor:
+        executor.submit(print, "from a call", flush=True).result(60)
+        [calls] = [job for job in client.list() if client.job(job.id).show().calls]
+        assert "from a call\n" in client.job(calls.id).logs(follow=True)

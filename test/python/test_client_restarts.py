@@ -5,9 +5,10 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import rota
 from client_kit import FOR_EVER, LossyHome, until_exists
 from cluster import wait_until
+
+import rota
 from rota import records
 
 
