@@ -8,6 +8,7 @@
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/usage.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -55,9 +56,9 @@ void Projection::editGang(TaskId task, Reason cause,
   editJob(cause, [&](Job& job) {
     Gang& gang = job.gangs[task];
     count(job, gang, -1);
-    state_.indexDeadlines(job, gang, -1);
+    state_.indexGang(job, gang, -1);
     change(job, gang);
-    state_.indexDeadlines(job, gang, 1);
+    state_.indexGang(job, gang, 1);
     count(job, gang, 1);
     if (gang.phase == GangPhase::ended && specOf(job).array) {
       departures_.tasks.push_back({job.id, std::move(gang)});
@@ -76,7 +77,7 @@ void Projection::setWanted(Job& job, TaskId task, bool wanted) {
       return;
     }
     count(job, gang, -1);
-    state_.indexDeadlines(job, gang, -1);
+    state_.indexGang(job, gang, -1);
     gang.phase = wanted ? GangPhase::waiting : GangPhase::ended;
     gang.outcome = JobState::killed;
     gang.restarting = false;
@@ -91,8 +92,11 @@ void Projection::setWanted(Job& job, TaskId task, bool wanted) {
 
 void Projection::operator()(const GangPlaced& placed) {
   const Job& before = state_.job(jobId());
-  invariant((placed.reservation ? wantsRoom(before) : turnOf(before).has_value()) &&
-                nextTaskOf(before) == placed.task,
+  const Gang* earlier = findGang(before, placed.task);
+  invariant(isPool(before)
+                ? earlier == nullptr || !holdsBookings(*earlier)
+                : (placed.reservation ? wantsRoom(before) : turnOf(before).has_value()) &&
+                      nextTaskOf(before) == placed.task,
             "the task was not the next to be placed");
   invariant(placed.attempt == nextAttempt(before, placed.task), "the attempt's number is wrong");
   invariant(placed.pods.size() == gangSize(specOf(before)), "only part of the gang is placed");
@@ -100,8 +104,10 @@ void Projection::operator()(const GangPlaced& placed) {
     if (placed.reservation) {
       endReservation(job, *placed.reservation);
     }
-    job.waitsSince = ++state_.cluster.placements;
-    erase(job.waitingTasks, placed.task);
+    if (!isPool(job)) {
+      job.waitsSince = ++state_.cluster.placements;
+      erase(job.waitingTasks, placed.task);
+    }
     if (specOf(job).deadline && !job.activeClock) {
       job.activeClock = event_.clock;
     }
@@ -254,6 +260,9 @@ void Projection::operator()(const GangEnded& ended) {
     gang.phase = GangPhase::ended;
     gang.outcome = ended.outcome;
     gang.restarting = false;
+    if (isOnDemand(job)) {
+      return;
+    }
     if (ended.outcome != JobState::killed) {
       insert(ended.outcome == JobState::finished ? job.finishedTasks : job.failedTasks, gang.task);
     }

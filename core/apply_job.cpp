@@ -6,6 +6,7 @@
 #include "core/service.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -112,8 +113,12 @@ void Projection::operator()(const JobSubmitted& submitted) {
           .age = event_.position,
           .submittedAt = event_.time,
           .waitingFor = submitted.waitingFor,
-          .waitingTasks = tasksOf(spec),
           .waitsSince = state_.cluster.placements};
+  if (isOnDemand(job)) {
+    invariant(isService(spec) && spec.roles.size() == 1, "it is no service of one role");
+  } else {
+    job.waitingTasks = tasksOf(spec);
+  }
   if (spec.suspend && !isManagedElsewhere(job)) {
     hold(job, JobState::paused, Reason::submitted, submitted.submission->owner);
   }

@@ -7,6 +7,7 @@
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -58,7 +59,8 @@ void auditJob(const Job& job) {
   const std::uint64_t total = countOf(tasksOf(specOf(job)));
   const bool killed =
       job.state == JobState::killing || job.state == JobState::killed || isFailure(job.reason);
-  invariant(killed ? tasks <= total : tasks == total, "a task is lost or doubled");
+  invariant(killed || isOnDemand(job) ? tasks <= total : tasks == total,
+            "a task is lost or doubled");
   invariant(hasEnded(job.state) || hasTasksLeft(job),
             "it has nothing left to do, and has not ended");
   if (job.state == JobState::pausing || job.state == JobState::killing) {
@@ -81,6 +83,22 @@ void auditEndpoints(const Job& job) {
   }
 }
 
+void auditPartners(const State& state, const Job& job) {
+  invariant(!isCalls(job) || job.state == JobState::killing ||
+                state.jobs.find(job.submission->calls->pool) != nullptr,
+            "a job has outlived its pool");
+  for (const auto& [task, gang] : job.gangs) {
+    const Pod& pod = gang.pods.front();
+    if (isLive(pod) && (isCalls(job) || pod.partner)) {
+      const Pod* partner = pod.partner ? state.livePod(*pod.partner) : nullptr;
+      invariant(partner != nullptr && partner->partner &&
+                    *partner->partner == keyOf(job.id, gang, pod) &&
+                    goesOn(state, *pod.partner) == (gang.phase == GangPhase::placed),
+                "a booking and its worker disagree");
+    }
+  }
+}
+
 }  // namespace
 
 void audit(const Job& job) {
@@ -95,6 +113,9 @@ void audit(const Job& job) {
 void audit(const State& state) {
   state.jobs.scan(0, [&state](const Job& job) {
     audit(job);
+    if (isOnDemand(job)) {
+      auditPartners(state, job);
+    }
     invariant(job.reservations == state.reservationsOf(job.id).size(),
               "a job miscounts its reservations");
     invariant(job.reservations == 0 || !isHeld(job.state), "room is kept for a job that is held");

@@ -4,6 +4,7 @@
 #include "core/kubernetes.h"
 #include "core/lifecycle.h"
 #include "core/restore.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -44,7 +45,9 @@ void loseAttempts(Transaction& txn, const std::string& node, Reason reason,
                   std::optional<std::string_view> keptBoot) {
   const std::set<AttemptKey> attempts = txn.state().index.capacity.room(node).attempts;
   for (const AttemptKey& key : attempts) {
-    if (txn.state().livePod(key)->booking.boot != keptBoot) {
+    // A booking ends with its worker.
+    const Pod* pod = txn.state().livePod(key);
+    if (pod != nullptr && !isBooking(*pod) && pod->booking.boot != keptBoot) {
       endAttempt(txn, key, PodState::lost, reason, {.cause = ExitCause::lost});
     }
   }

@@ -7,6 +7,7 @@
 #include "core/service.h"
 #include "core/shortage.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -78,6 +79,9 @@ std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const
                                    const ScaleRequest& request, const Frameworks& frameworks) {
   const JobSpec before = specOf(job);
   if (auto refusal = refuseOutsider(caller, txn.state().queue(before.queue), job, "scale it")) {
+    return refusal;
+  }
+  if (auto refusal = refuseOnDemand(job, "scaled")) {
     return refusal;
   }
   if (!isService(before)) {

@@ -8,6 +8,7 @@
 #include "core/mounts.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -93,6 +94,9 @@ std::optional<Refusal> pause(Transaction& txn, const Caller& caller, const Job& 
   if (job.state == JobState::killing) {
     return wrongState(job, "it can no longer be paused");
   }
+  if (isPool(job) || isActor(job)) {
+    return refuseOnDemand(job, "paused");
+  }
   if (isManagedElsewhere(job)) {
     return wrongState(job, concat("it is managed by ", specOf(job).managedBy));
   }
@@ -177,9 +181,10 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
     return refusal;
   }
   if (hasEnded(job.state)) {
-    return wrongState(
-        job, concat("it is too late to ", deedOf(request.action)),
-        job.state == JobState::finished ? "" : concat("`rota retry ", job.id, "` runs it again."));
+    return wrongState(job, concat("it is too late to ", deedOf(request.action)),
+                      job.state == JobState::finished || isOnDemand(job)
+                          ? ""
+                          : concat("`rota retry ", job.id, "` runs it again."));
   }
   switch (request.action) {
     case JobAction::kill:
@@ -216,6 +221,9 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
   if (job.state != JobState::failed && job.state != JobState::killed) {
     return wrongState(job, "only a failed or killed job can be retried");
   }
+  if (auto refusal = refuseOnDemand(job, "retried")) {
+    return refusal;
+  }
   // Retention keeps these, and a repair may not.
   for (const JobId id : unmetDependenciesOf(job)) {
     if (!dependencies.contains(id)) {
@@ -244,6 +252,9 @@ std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const
 std::optional<Refusal> decideUpdate(Transaction& txn, const Caller& caller, const Job& job,
                                     const UpdateRequest& request) {
   if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, "update it")) {
+    return refusal;
+  }
+  if (auto refusal = refuseOnDemand(job, "updated")) {
     return refusal;
   }
   const bool ofGroup = request.minMember || request.minResources || request.removeMinResources;

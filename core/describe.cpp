@@ -10,6 +10,7 @@
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -51,8 +52,13 @@ void addPods(const Job& job, const Gang* gang, JobStatus& status) {
   const JobSpec& spec = specOf(job);
   if (isService(spec)) {
     for (const auto& [task, each] : job.gangs) {
-      if (isWanted(spec, task) || holdsBookings(each)) {
-        status.pods.push_back(statusOf(job.id, each, each.pods.at(0)));
+      if ((isWanted(spec, task) && !isOnDemand(job)) || holdsBookings(each)) {
+        const Pod& pod = each.pods.at(0);
+        PodStatus& shown = status.pods.emplace_back(statusOf(job.id, each, pod));
+        if (isPool(job) && each.phase == GangPhase::placed) {
+          const char* use = pod.partner ? "Booked" : "Idle";
+          shown.reason = pod.ready ? use : "SettingUp";
+        }
       }
     }
   } else if (gang != nullptr) {
@@ -111,6 +117,11 @@ JobStatus statusOf(const State& state, const Job& job, const Gang* gang) {
     }
   }
   addPods(job, gang, status);
+  if (isPool(job)) {
+    status.pool = *job.submission->pool;
+  } else if (isCalls(job)) {
+    status.calls = *job.submission->calls;
+  }
   if (specOf(job).array) {
     status.tasks = countTasks(job);
   }
@@ -133,11 +144,12 @@ std::vector<NodeStatus> nodesOf(const State& state) {
     for (Amount& amount : free.custom) {
       amount.count = customCount(room.free, amount.name);
     }
+    const auto pods = std::ranges::count_if(
+        room.attempts, [&state](const AttemptKey& key) { return !isCalls(state.job(key.job)); });
     nodes.push_back({name, stateNameOf(node), node.info.capacity, free, node.info.gpus,
-                     static_cast<std::uint32_t>(room.attempts.size()), node.info.limits,
-                     node.info.limitsProblem, std::string(nameOf(node.mode)), whyClosed(node),
-                     node.info.labels, node.info.address, node.info.features,
-                     node.info.kubernetes});
+                     static_cast<std::uint32_t>(pods), node.info.limits, node.info.limitsProblem,
+                     std::string(nameOf(node.mode)), whyClosed(node), node.info.labels,
+                     node.info.address, node.info.features, node.info.kubernetes});
     for (const UnknownPod& pod : state.cluster.unknownPods) {
       if (pod.node == name) {
         nodes.back().unknownPods.push_back(pod.key);

@@ -23,15 +23,14 @@ class DemandTally {
     const bool feasible = fitOnIdleNodes(state_, job).has_value();
     const Ask ask = askOf(state_.cluster, job);
     for (const Role& role : spec.roles) {
-      const Resources& need = resourcesOf(role);
-      const std::string type(need.gpu > 0 ? ask.gpuTypeOf(role) : "");
-      Demand& demand =
-          shapes_
-              .try_emplace({need, type, spec.nodeSelector}, Demand{need, type, spec.nodeSelector})
-              .first->second;
+      Demand& demand = rowOf(ask, role);
       (feasible ? demand.pending : demand.infeasible) += allowed * role.replicas;
       demand.overQuota += (gangs - allowed) * role.replicas;
     }
+  }
+
+  void addCalls(const Job& job, std::uint64_t calls) {
+    rowOf(askOf(state_.cluster, job), specOf(job).roles.front()).calls += calls;
   }
 
   /// A service's pods that wait behind those of its next role.
@@ -57,6 +56,13 @@ class DemandTally {
   }
 
  private:
+  Demand& rowOf(const Ask& ask, const Role& role) {
+    const Resources& need = resourcesOf(role);
+    const std::string type(need.gpu > 0 ? ask.gpuTypeOf(role) : "");
+    const std::vector<Variable>& selector = ask.spec.nodeSelector;
+    return shapes_.try_emplace({need, type, selector}, Demand{need, type, selector}).first->second;
+  }
+
   /// How many of the gangs the rest of their quota would let start.
   std::uint64_t takeQuota(const JobSpec& spec, std::uint64_t gangs) {
     const Quota& quota = state_.queue(spec.queue).rules.quota;
@@ -130,7 +136,7 @@ std::vector<UsageStatus> usageOf(const State& state, Micros now) {
   return all;
 }
 
-std::vector<Demand> demandOf(const State& state) {
+std::vector<Demand> demandOf(const State& state, const std::map<JobId, std::uint64_t>& calls) {
   DemandTally tally(state);
   std::set<JobId> services;
   for (const auto& [id, held] : state.cluster.reservations) {
@@ -156,6 +162,11 @@ std::vector<Demand> demandOf(const State& state) {
   }
   for (const JobId id : services) {
     tally.addLaterRoles(state.job(id));
+  }
+  for (const auto& [id, count] : calls) {
+    if (const Job* job = state.jobs.find(id)) {
+      tally.addCalls(*job, count);
+    }
   }
   return std::move(tally).result();
 }

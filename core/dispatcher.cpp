@@ -9,6 +9,7 @@
 #include "core/needs.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -61,7 +62,8 @@ std::vector<std::uint32_t> Dispatcher::liveRanks(const Job& job, const Gang& gan
 
 const Gang* Dispatcher::gangIn(const Run& run, GangPhase phase) const {
   const Job* job = state_.jobs.find(run.job);
-  const Gang* gang = job == nullptr ? nullptr : findGang(*job, run.task);
+  // A booking has no process of its own.
+  const Gang* gang = job == nullptr || isCalls(*job) ? nullptr : findGang(*job, run.task);
   return gang != nullptr && gang->attempt == run.attempt && gang->phase == phase ? gang : nullptr;
 }
 

@@ -6,12 +6,13 @@
 #include "core/config.h"
 #include "core/decide.h"
 #include "core/decide_endpoints.h"
+#include "core/decide_workers.h"
 #include "core/endpoints.h"
 #include "core/events.h"
-#include "core/intake.h"
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/replay.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -69,7 +70,9 @@ void Engine::run(const std::function<void(Transaction&)>& decide) {
   decide(txn);
   silences_.judge(txn);
   if (!txn.events().empty()) {
+    settleWorkers(txn);
     scheduler_.run(txn);
+    settleWorkers(txn);
     settleEndpoints(txn, makeKeys_);
     if (AccessCalls calls(state_, txn.events()); !calls.empty()) {
       afterSync([this, calls = std::move(calls)] { calls.make(dispatcher_); });
@@ -220,6 +223,9 @@ void Engine::closeDifference(const NodeReport& report) {
   std::vector<AttemptKey> vanished;
   std::set<GangId> served;
   for (const AttemptKey& key : state_.index.capacity.room(node).attempts) {
+    if (isCalls(state_.job(key.job))) {
+      continue;
+    }
     const Dispatcher::Run run{key.job, key.task, key.attempt};
     const Gang& gang = gangOf(state_.job(key.job), key.task);
     if (gang.phase == GangPhase::stopping) {

@@ -9,6 +9,7 @@
 #include "core/credentials.h"
 #include "core/dispatcher.h"
 #include "core/framework.h"
+#include "core/intake.h"
 #include "core/leave.h"
 #include "core/restore.h"
 #include "core/retention.h"
@@ -18,6 +19,16 @@
 #include "core/transaction.h"
 
 namespace rota {
+
+/// What whoever passes calls along asks of the pools. A part that has become pointless is ignored.
+struct Staffing {
+  std::vector<AttemptKey> ready{};  // Workers that are set up.
+  std::vector<std::pair<AttemptKey, Reason>> stops{};
+  std::vector<AttemptKey> releases{};                   // Bookings whose workers run no call.
+  std::vector<std::pair<JobId, std::string>> starts{};  // A pool, and a node.
+  std::map<JobId, std::uint32_t> wanted{};              // Bookings, besides those that are held.
+  bool operator==(const Staffing&) const = default;
+};
 
 /// The controller: takes commands and reports, logs what it decides, and then acts on it.
 ///
@@ -68,6 +79,17 @@ class Engine final : public ReportSink {
   std::optional<Refusal> scale(const Caller& caller, const ScaleRequest& request);
   std::optional<Refusal> addEndpoint(const Caller& caller, const EndpointRequest& request);
   std::optional<Refusal> changeSecret(const Caller& caller, SecretRequest request);
+
+  /// A job that books workers, and their pool unless there is one. `client` must be attached.
+  JobResult openCalls(const Caller& caller, const JobSpec& asked, const CallsRequest& request,
+                      const std::string& client, const PoolCredential& credential);
+  void closeCalls(JobId job);
+  std::optional<Refusal> prestart(const Caller& caller, JobId calls,
+                                  const std::optional<std::vector<std::string>>& nodes);
+  void staff(const Staffing& staffing);
+
+  /// A pool's set-up, or what makes an actor, once that is synced.
+  std::string payloadOf(JobId job) const;
 
   /// Of an unfinished job with an endpoint, once that is synced.
   std::optional<JobKeys> keysOf(JobId job) const;

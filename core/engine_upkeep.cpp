@@ -3,6 +3,7 @@
 #include "core/endpoints.h"
 #include "core/engine.h"
 #include "core/intake.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -30,6 +31,7 @@ void Engine::prune(PrunePlan plan) {
       txn.prune(job);
       txn.pruneSecret(insightReference(id));
       txn.pruneSecret(keysReference(id));
+      txn.pruneSecret(payloadReference(id));
       if (ids.size() == kJobsPerPruneEvent || id == plan.jobs.rbegin()->first) {
         txn.emit({}, JobsPruned{std::exchange(ids, {})});
       }

@@ -12,6 +12,7 @@
 #include "core/spec.h"
 #include "core/task_ranges.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -42,6 +43,9 @@ std::optional<Failure> firstFailure(const Job& job, const Gang& gang) {
 }
 
 std::string hintAfter(const Job& job, Reason reason) {
+  if (isCalls(job)) {
+    return concat("`rota logs ", job.submission->calls->pool, "` has its workers' output.");
+  }
   switch (reason) {
     case Reason::outOfMemory:
       return "Ask for more with --memory.";
@@ -131,6 +135,10 @@ class Explainer {
       : state_(state), job_(job), now_(now) {}
 
   Explanation ofJob() const {
+    if (isOnDemand(job_) && job_.reason == Reason::completed) {
+      return verdict(Reason::completed,
+                     isPool(job_) ? "nobody uses its workers any more" : "its client closed it");
+    }
     if (job_.state == JobState::finished) {
       return verdict(Reason::completed,
                      specOf(job_).array ? "every task finished" : "it exited with code 0");
@@ -152,6 +160,9 @@ class Explainer {
     }
     if (job_.state == JobState::unapproved) {
       return explainUnapproved(state_, job_);
+    }
+    if (isOnDemand(job_)) {
+      return isPool(job_) ? ofPool() : ofCalls();
     }
     if (isService(specOf(job_))) {
       return ofService();
@@ -260,6 +271,35 @@ class Explainer {
     }
     return verdict(Reason::started, concat(counted(gang.livePods, "pod is", "pods are"),
                                            " running, in attempt ", gang.attempt));
+  }
+
+  Explanation ofPool() const {
+    const auto booked = std::ranges::count_if(job_.gangs, [](const auto& entry) {
+      return holdsBookings(entry.second) && entry.second.pods.front().partner;
+    });
+    Explanation why{.reason = booked > 0 ? "Booked" : "Idle",
+                    .message = concat("it has ", counted(job_.placedGangs, "worker"), ", with ",
+                                      counted(booked, "booking"))};
+    if (const auto& nodes = job_.submission->pool->prestarted; !nodes.empty()) {
+      why.details.push_back(concat("it is prestarted on ", counted(nodes.size(), "node")));
+      why.hint = concat("`rota kill ", job_.id, "` ends it.");
+    }
+    return why;
+  }
+
+  Explanation ofCalls() const {
+    const std::uint64_t wanted = countOf(job_.waitingTasks);
+    if (job_.placedGangs == 0) {
+      return wanted > 0 ? ofWaiting()
+                        : Explanation{.reason = "Idle", .message = "no call of it waits or runs"};
+    }
+    Explanation why =
+        verdict(Reason::started, concat("it has booked ", counted(job_.placedGangs, "worker"),
+                                        " of job ", job_.submission->calls->pool));
+    if (now_ && wanted > 0) {
+      why.details.push_back(concat("it waits for ", wanted, " more: ", ofWaiting().message));
+    }
+    return why;
   }
 
   Explanation ofService() const {

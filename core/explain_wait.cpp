@@ -11,6 +11,7 @@
 #include "core/shortage.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -193,7 +194,7 @@ class Wait {
       for (const AttemptKey& key : room.attempts) {
         const JobSpec& other = specOf(state_.job(key.job));
         const Resources& held = state_.livePod(key)->booking.resources;
-        if ((!kind_ || kind_->of(held) > 0) &&
+        if ((!kind_ || kind_->of(held) > 0) && !isPool(state_.job(key.job)) &&
             (!ofQuota || (other.queue == spec_.queue && !other.preemptible))) {
           add(holders[key.job], held, 1);
         }

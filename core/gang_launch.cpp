@@ -12,6 +12,7 @@
 #include "core/scheduler/ask.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -156,6 +157,10 @@ Launch GangLaunch::ofPod(std::uint32_t rank) const {
   launch.env.reserve(setup.env.size());
   for (auto& [name, value] : setup.env) {
     launch.env.push_back({name, std::move(value)});
+  }
+  if (isPool(job_)) {
+    launch.worker = true;
+    launch.booking.resources.cpu = kWhole;  // Its cgroup's share is set once, for all bookings.
   }
   if (hasImage(spec)) {
     launch.container = containers_.at(role.name);

@@ -9,6 +9,7 @@
 #include "core/mounts.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -27,16 +28,6 @@ Refusal diskFull() {
   return {RefusalKind::unavailable,
           "the controller's disk is nearly full, so it takes no new work; running jobs go on",
           "Free some space on the disk of its home directory, and try again."};
-}
-
-std::optional<Refusal> refuseRequest(const SubmitRequest& request) {
-  const std::string& directory = request.directory;
-  if (!directory.starts_with('/') || directory.size() > kMaxDirectory ||
-      directory.find('\0') != std::string::npos) {
-    return invalid({{"the submitter's directory"}, "must be an absolute path"});
-  }
-  const auto problem = check(request.inherited);
-  return problem ? std::optional(invalid(*problem)) : std::nullopt;
 }
 
 /// In place of whatever the client has put there.
@@ -72,9 +63,19 @@ std::string directoryOf(const JobSpec& spec, const std::string& submitters) {
 
 }  // namespace
 
+std::optional<Refusal> Intake::refuseOrigin(const std::string& directory,
+                                            const Inherited& inherited) {
+  if (!directory.starts_with('/') || directory.size() > kMaxDirectory ||
+      directory.find('\0') != std::string::npos) {
+    return invalid({{"the submitter's directory"}, "must be an absolute path"});
+  }
+  const auto problem = check(inherited);
+  return problem ? std::optional(invalid(*problem)) : std::nullopt;
+}
+
 std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client,
                                       const Frameworks& frameworks, const LeaveFinder& findLeave) {
-  if (const auto refusal = refuseRequest(request)) {
+  if (const auto refusal = refuseOrigin(request.directory, request.inherited)) {
     return {request.jobs.size(), JobResult{0, refusal}};
   }
   const Secret inherited = secretOf(request.inherited.pack());
@@ -96,7 +97,7 @@ std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& 
 }
 
 JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
-                            const std::string& client) {
+                            const std::string& client, Shared<Pool> pool, Shared<Calls> calls) {
   if (job.requestKey.size() > kMaxRequestKey) {
     return {0, invalid({{"the request key"}, concat("is longer than ", kMaxRequestKey, " bytes")})};
   }
@@ -106,7 +107,9 @@ JobResult Intake::submitOne(JobToSubmit job, const std::string& directory, const
                         .directory = directoryOf(job.spec, directory),
                         .requestKey = job.requestKey,
                         .inheritedSecret = inherited.reference,
-                        .givenSecret = given.reference};
+                        .givenSecret = given.reference,
+                        .pool = std::move(pool),
+                        .calls = std::move(calls)};
   submission.spec = std::move(job.spec);
 
   if (!job.requestKey.empty()) {
@@ -211,7 +214,10 @@ std::optional<Refusal> Intake::scale(const ScaleRequest& request, const Framewor
 
 std::optional<Refusal> Intake::addEndpoint(const EndpointRequest& request) {
   const FoundJob job(txn_.state(), archive_, request.job);
-  return job ? decideAddEndpoint(txn_, caller_, *job, request.endpoint) : noSuchJob(request.job);
+  if (auto refusal = job ? refuseOnDemand(*job, "given an endpoint") : noSuchJob(request.job)) {
+    return refusal;
+  }
+  return decideAddEndpoint(txn_, caller_, *job, request.endpoint);
 }
 
 std::optional<Refusal> Intake::changeSecret(SecretRequest request) {

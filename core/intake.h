@@ -15,6 +15,11 @@ inline constexpr std::size_t kMaxInsight = std::size_t{256} * 1024;
 /// Where a job's insight is among the secrets.
 std::string insightReference(JobId job);
 
+struct PoolCredential {
+  std::string serial;
+  std::string bundle;
+};
+
 /// Turns one user's request into commands: checks it, parts its secrets from what is logged, and
 /// looks up what the decisions need from storage.
 class Intake {
@@ -32,9 +37,18 @@ class Intake {
   std::optional<Refusal> addEndpoint(const EndpointRequest& request);
   std::optional<Refusal> changeSecret(SecretRequest request);
 
+  /// Of `asked`, only the name, queue, priority, choice of nodes and first role's size count.
+  /// `credential` is for the workers of a new pool.
+  JobResult openCalls(const JobSpec& asked, const CallsRequest& request, const std::string& client,
+                      const PoolCredential& credential);
+
  private:
   JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
-                      const std::string& client);
+                      const std::string& client, Shared<Pool> pool = {}, Shared<Calls> calls = {});
+  JobResult openPool(const std::string& queue, const PoolRequest& request,
+                     const PoolCredential& credential);
+  static std::optional<Refusal> refuseOrigin(const std::string& directory,
+                                             const Inherited& inherited);
   JobResult resubmit(JobId id, const Submission& submission, const GivenEnvironment& given) const;
   bool isSame(const std::string& stored, const std::string& reference,
               const GivenEnvironment& given) const;

@@ -5,6 +5,7 @@
 #include "core/invariant.h"
 #include "core/service.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -80,6 +81,9 @@ bool decides(const JobSpec& spec, const Pod& pod) {
 }
 
 Micros endOfRun(const Job& job, const Gang& gang) {
+  if (isPool(job)) {
+    return 0;  // A worker holds nothing that anyone waits for.
+  }
   return gang.delegated ? kNever : endOfRun(specOf(job), gang.placedClock);
 }
 
@@ -90,7 +94,9 @@ AttemptKey keyOf(JobId job, const Gang& gang, const Pod& pod) {
 Failure failureOf(JobId job, const Gang& gang, std::uint32_t rank) {
   invariant(rank < gang.pods.size(), "the gang has no such pod");
   const Pod& pod = gang.pods[rank];
-  return {keyOf(job, gang, pod), pod.booking.node, reasonOf(gang, pod), pod.exit.value_or(Exit())};
+  // It is a booking's worker that fails, and has the output.
+  return {isBooking(pod) ? *pod.partner : keyOf(job, gang, pod), pod.booking.node,
+          reasonOf(gang, pod), pod.exit.value_or(Exit())};
 }
 
 const Gang* findGang(const Job& job, TaskId task) {

@@ -3,17 +3,22 @@
 #include <algorithm>
 
 #include "core/decide_endpoints.h"
+#include "core/decide_workers.h"
 #include "core/job.h"
 #include "core/on_end.h"
 #include "core/quarantine.h"
 #include "core/retry_policy.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
 
 JobEnded killedEnd(const Job& job) {
+  if (job.reason == Reason::completed) {
+    return {JobState::finished, job.reason, 0};
+  }
   if (job.reason == Reason::tasksFailed) {
     return {JobState::failed, job.reason, job.failure->exit.code};
   }
@@ -35,6 +40,12 @@ void archiveJob(Transaction& txn, JobId id, const JobEnded& ended) {
   closeEndpoints(txn, id);
   txn.emit(id, ended);
   submitOnEnd(txn, id, *submission, ended);
+  if (submission->pool || (submission->calls && submission->calls->actor)) {
+    txn.store(Secret{payloadReference(id), "", true});
+  }
+  if (submission->calls) {
+    endPoolIfUnused(txn, submission->calls->pool);
+  }
 }
 
 bool hasWorkingPod(const JobSpec& spec, const Gang& gang) {
@@ -63,6 +74,30 @@ void settleJob(Transaction& txn, JobId id) {
   }
 }
 
+/// For a worker or a booking whose attempt has just ended.
+void endOnDemand(Transaction& txn, const AttemptKey& key) {
+  const Job& job = txn.state().job(key.job);
+  const Gang& gang = gangOf(job, key.task);
+  const Pod pod = gang.pods.front();
+  const bool endsActor = isActor(job) && job.state != JobState::killing;
+  const bool failed = pod.state == PodState::failed || pod.state == PodState::lost || endsActor;
+  const JobState unfailed = pod.state == PodState::finished ? JobState::finished : JobState::killed;
+  txn.emit(key.job,
+           failed ? GangEnded{key.task, JobState::failed, 0} : GangEnded{key.task, unfailed});
+  // A worker is free before its pool may end with this job.
+  if (isBooking(pod)) {
+    endPartnership(txn, pod);
+  }
+  if (endsActor) {
+    endJob(txn, key.job, {JobState::failed, pod.reason, pod.exit.value_or(Exit()).code});
+  } else {
+    settleJob(txn, key.job);
+  }
+  if (!isBooking(pod)) {
+    endPartnership(txn, pod);
+  }
+}
+
 }  // namespace
 
 void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason reason,
@@ -71,7 +106,9 @@ void endAttempt(Transaction& txn, const AttemptKey& key, PodState state, Reason 
            AttemptEnded{key.task, key.role, key.index, key.attempt, state, reason, Shared(exit)});
   const Job& job = txn.state().job(key.job);
   const Gang& gang = gangOf(job, key.task);
-  if (gang.livePods == 0) {
+  if (isOnDemand(job)) {
+    endOnDemand(txn, key);
+  } else if (gang.livePods == 0) {
     const std::vector<std::string> suspects = nodesAtFault(gang);
     const Event::Body fate = fateOf(job, gang, txn.clock());
     const auto* ended = std::get_if<GangEnded>(&fate);

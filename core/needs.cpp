@@ -81,7 +81,8 @@ std::string deedFor(const std::string& need) {
       {feature::kMounts, "give a pod mounts"},
       {feature::kNfs, "mount NFS"},
       {feature::kSsh, "serve ssh"},
-      {feature::kStores, "mount object stores"}};
+      {feature::kStores, "mount object stores"},
+      {feature::kWorkers, "run Python workers"}};
   return kDeeds.contains(need) ? kDeeds.at(need) : concat("provide the host path \"", need, "\"");
 }
 
@@ -91,7 +92,8 @@ std::string hintFor(const std::string& need) {
       {feature::kInput, "a newer rota-agent"},
       {feature::kMounts, "bubblewrap, with user namespaces"},
       {feature::kNfs, "root and mount.nfs"},
-      {feature::kSsh, "OpenSSH's sshd"}};
+      {feature::kSsh, "OpenSSH's sshd"},
+      {feature::kWorkers, "a newer rota-agent"}};
   if (need == feature::kClaims) {
     return "Only a job with an image runs on Kubernetes.";
   }

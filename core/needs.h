@@ -16,9 +16,10 @@ inline constexpr std::string_view kMounts = "mounts";  // Private to a pod.
 inline constexpr std::string_view kNfs = "nfs";
 inline constexpr std::string_view kSsh = "ssh";
 inline constexpr std::string_view kStores = "stores";  // Object stores as mounts.
+inline constexpr std::string_view kWorkers = "workers";
 }  // namespace feature
 
-/// Features and host paths, sorted. Only a path begins with a slash.
+/// Features and host paths. Only a path begins with a slash.
 using Needs = std::vector<std::string>;
 
 Needs needsOf(const JobSpec& spec, const Storage& storage);

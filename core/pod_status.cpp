@@ -3,6 +3,7 @@
 #include "core/job.h"
 #include "core/node.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -112,6 +113,9 @@ PodStatus statusOf(JobId job, const Gang& gang, const Pod& pod) {
   status.node = shownNode(pod.booking.node);
   status.gpus = pod.booking.gpus;
   status.startedAt = pod.startedAt;
+  if (pod.partner) {
+    (isBooking(pod) ? status.worker : status.booking) = *pod.partner;
+  }
   if (isLive(pod) && gang.phase == GangPhase::stopping) {
     status.state = "stopping";
     status.reason = reasonName(gang.stopReason);

@@ -38,6 +38,13 @@ class Projection {
   void operator()(const JobsPruned& pruned);
   void operator()(const EventsPruned& pruned);
 
+  // apply_workers.cpp
+  void operator()(const BookingsWanted& wanted);
+  void operator()(const WorkerBooked& booked);
+  void operator()(const WorkerReleased& released);
+  void operator()(const WorkerReady& ready);
+  void operator()(const PoolPrestarted& prestarted);
+
   // apply_job.cpp
   void operator()(const JobSubmitted& submitted);
   void operator()(const DependencyFinished& finished);

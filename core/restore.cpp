@@ -7,6 +7,7 @@
 #include "core/lifecycle.h"
 #include "core/node.h"
 #include "core/task_ranges.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -83,12 +84,21 @@ void decideRestore(Transaction& txn, const Restore& restore) {
     txn.emit({}, ClusterConfigured{cluster.scheduler, cluster.quarantine, cluster.kubernetes});
   }
   std::vector<JobId> active;
-  state.jobs.scan(0, [&active](const Job& job) {
-    if (!isHeld(job.state) && !isManagedElsewhere(job)) {
+  std::vector<JobId> onDemand;
+  state.jobs.scan(0, [&](const Job& job) {
+    if (isOnDemand(job)) {
+      onDemand.push_back(job.id);
+    } else if (!isHeld(job.state) && !isManagedElsewhere(job)) {
       active.push_back(job.id);
     }
     return true;
   });
+  // Their clients and workers have moved on.
+  for (const JobId id : onDemand) {
+    if (state.jobs.find(id) != nullptr) {
+      killJob(txn, id, Reason::killed, "a restore");
+    }
+  }
   for (const JobId id : active) {
     dropReservations(txn, id);
     txn.emit(id, JobPausing{.restored = true});

@@ -4,6 +4,7 @@
 #include "core/job.h"
 #include "core/node.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -97,6 +98,7 @@ std::vector<ReservationId> State::reservationsOf(JobId job) const {
 
 void State::indexJob(const Job& job) {
   indexCounts(job, 1);
+  indexWorkerJob(job, 1);
   if (const auto turn = turnOf(job)) {
     index.waiting.add(*job.submission, askedOf(job), *turn);
   }
@@ -107,7 +109,7 @@ void State::indexJob(const Job& job) {
     index.attached[{job.submission->owner, job.client}].insert(job.id);
   }
   for (const auto& [task, gang] : job.gangs) {
-    indexDeadlines(job, gang, 1);
+    indexGang(job, gang, 1);
     for (const Pod& pod : gang.pods) {
       if (isLive(pod)) {
         indexBooking(job, gang, pod, 1);
@@ -119,6 +121,7 @@ void State::indexJob(const Job& job) {
 void State::unindexJob(const Job& job) {
   invariant(job.placedGangs == 0 && job.reservations == 0, "the job still has pods, or room");
   indexCounts(job, -1);
+  indexWorkerJob(job, -1);
   if (const auto turn = turnOf(job)) {
     index.waiting.remove(*job.submission, askedOf(job), *turn);
   }
@@ -130,7 +133,7 @@ void State::unindexJob(const Job& job) {
               [&](auto& ids) { ids.erase(job.id); });
   }
   for (const auto& [task, gang] : job.gangs) {
-    indexDeadlines(job, gang, -1);
+    indexGang(job, gang, -1);
   }
 }
 
@@ -155,7 +158,22 @@ void State::indexCounts(const Job& job, int sign) {
   }
 }
 
-void State::indexDeadlines(const Job& job, const Gang& gang, int sign) {
+void State::indexWorkerJob(const Job& job, int sign) {
+  const Submission& submission = *job.submission;
+  if (submission.pool) {
+    mark(index.pools, {submission.pool->key, job.id}, sign);
+  } else if (submission.calls) {
+    mark(index.callers, {submission.calls->pool, job.id}, sign);
+    if (!submission.calls->name.empty()) {
+      mark(index.actors, {{submission.owner, submission.calls->name}, job.id}, sign);
+    }
+  }
+}
+
+void State::indexGang(const Job& job, const Gang& gang, int sign) {
+  if (isPool(job) && gang.phase == GangPhase::placed && !gang.pods.front().partner) {
+    mark(index.idleWorkers, {job.id, gang.pods.front().booking.node, gang.task}, sign);
+  }
   if (gang.phase == GangPhase::backoff) {
     mark(index.backoffs, {gang.readyClock, job.id, gang.task}, sign);
   } else if (gang.phase == GangPhase::placed && gang.unfinishedPods == 0) {

@@ -53,6 +53,11 @@ struct Indexes {
 
   std::set<std::pair<JobId, ReservationId>> reservations;
   std::optional<ReservationId> nodeReservation;
+
+  std::set<std::pair<std::string, JobId>> pools;                           // By key.
+  std::set<std::pair<JobId, JobId>> callers;                               // By pool.
+  std::set<std::pair<std::pair<std::string, std::string>, JobId>> actors;  // By owner and name.
+  std::set<std::tuple<JobId, std::string, TaskId>> idleWorkers;            // By pool and node.
   bool operator==(const Indexes&) const = default;
 };
 
@@ -81,7 +86,8 @@ struct State {
 
   /// Parts of that. `sign` is 1 to enter the record as it is, and -1 to take it out.
   void indexCounts(const Job& job, int sign);
-  void indexDeadlines(const Job& job, const Gang& gang, int sign);
+  void indexWorkerJob(const Job& job, int sign);
+  void indexGang(const Job& job, const Gang& gang, int sign);
   void indexBooking(const Job& job, const Gang& gang, const Pod& pod, int sign);
   void indexReservation(const Reservation& reservation, int sign);
   void indexNode(const Node& node, int sign);

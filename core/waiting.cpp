@@ -27,9 +27,12 @@ Need needOf(const JobSpec& spec) {
   return need;
 }
 
-Lane::Shape Lane::shapeOf(const JobSpec& spec) {
+Lane::Shape Lane::shapeOf(const JobSpec& spec, bool ofCalls) {
   Shape shape{{},          longestRun(spec), spec.nodeSelector, spec.excludeNodes,
               spec.within, needsOf(spec, {})};
+  if (ofCalls) {
+    shape.particulars.emplace_back(feature::kWorkers);
+  }
   for (const Role& role : spec.roles) {
     shape.roles.emplace_back(role.replicas, resourcesOf(role), role.gpuType);
     if (!role.ports.empty()) {
@@ -64,8 +67,8 @@ void Lane::demote(const Turn& turn) {
   headsByWait_.erase({turn.waitsSince, turn});
 }
 
-void Lane::add(const JobSpec& spec, const Turn& turn) {
-  std::set<Turn>& group = groups_[shapeOf(spec)];
+void Lane::add(const JobSpec& spec, const Turn& turn, bool ofCalls) {
+  std::set<Turn>& group = groups_[shapeOf(spec, ofCalls)];
   if (group.empty() || turn < *group.begin()) {
     if (!group.empty()) {
       demote(*group.begin());
@@ -75,8 +78,8 @@ void Lane::add(const JobSpec& spec, const Turn& turn) {
   group.insert(group.end(), turn);
 }
 
-void Lane::remove(const JobSpec& spec, const Turn& turn) {
-  const auto group = groups_.find(shapeOf(spec));
+void Lane::remove(const JobSpec& spec, const Turn& turn, bool ofCalls) {
+  const auto group = groups_.find(shapeOf(spec, ofCalls));
   invariant(group != groups_.end() && group->second.erase(turn) == 1, "the job was not waiting");
   if (group->second.empty()) {
     demote(turn);
@@ -93,13 +96,13 @@ bool Waiting::isHead(const Job& job) const {
 }
 
 void Waiting::add(const Submission& job, const JobSpec& asked, const Turn& turn) {
-  lanes_[LaneId::of(job)].add(asked, turn);
+  lanes_[LaneId::of(job)].add(asked, turn, static_cast<bool>(job.calls));
 }
 
 void Waiting::remove(const Submission& job, const JobSpec& asked, const Turn& turn) {
   const auto lane = lanes_.find(LaneId::of(job));
   invariant(lane != lanes_.end(), "the job was not waiting");
-  lane->second.remove(asked, turn);
+  lane->second.remove(asked, turn, static_cast<bool>(job.calls));
   if (lane->second.groups().empty()) {
     lanes_.erase(lane);
   }

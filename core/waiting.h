@@ -32,13 +32,14 @@ class Lane {
   /// The heads, from the one whose wait began first.
   const std::set<std::pair<std::uint64_t, Turn>>& headsByWait() const { return headsByWait_; }
 
-  void add(const JobSpec& spec, const Turn& turn);
-  void remove(const JobSpec& spec, const Turn& turn);
+  /// `ofCalls` is for a job that books workers, which not every node can run.
+  void add(const JobSpec& spec, const Turn& turn, bool ofCalls = false);
+  void remove(const JobSpec& spec, const Turn& turn, bool ofCalls = false);
 
   bool operator==(const Lane&) const = default;
 
  private:
-  static Shape shapeOf(const JobSpec& spec);
+  static Shape shapeOf(const JobSpec& spec, bool ofCalls);
   void promote(const JobSpec& spec, const Turn& turn);
   void demote(const Turn& turn);
 

@@ -7,7 +7,7 @@ target_link_libraries(rota_client PUBLIC rota_core CapnProto::capnp-rpc OpenSSL:
 find_package(civetweb REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS server/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS server/*.cpp server/calls/*.cpp)
 add_library(rota_server STATIC ${sources})
 target_link_libraries(rota_server
   PUBLIC rota_client PkgConfig::Uv

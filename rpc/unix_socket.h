@@ -7,6 +7,7 @@
 namespace rota {
 
 inline constexpr const char* kSocketName = "rota.sock";
+inline constexpr const char* kCallsSocketName = "calls.sock";
 
 /// The largest message that a controller reads.
 inline constexpr std::size_t kMaxMessageBytes = std::size_t{32} << 20;
@@ -16,6 +17,7 @@ inline constexpr std::size_t kMaxMessageBytes = std::size_t{32} << 20;
 kj::AutoCloseFd connectToHome(const std::filesystem::path& home);
 
 /// Replaces a socket that was left behind, so hold the home's lock. The socket does not block.
-kj::AutoCloseFd listenInHome(const std::filesystem::path& home, std::filesystem::perms mode);
+kj::AutoCloseFd listenInHome(const std::filesystem::path& home, std::filesystem::perms mode,
+                             const char* name = kSocketName);
 
 }  // namespace rota

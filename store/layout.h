@@ -5,7 +5,7 @@
 namespace rota::store {
 
 /// Raise it when an older Rota would misread what this one writes.
-inline constexpr unsigned kFormatVersion = 2;
+inline constexpr unsigned kFormatVersion = 3;
 
 /// The files of a store. docs/storage.md describes them.
 struct Layout {

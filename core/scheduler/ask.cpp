@@ -5,6 +5,7 @@
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/node.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -26,7 +27,11 @@ std::string wordsOf(std::string_view text) {
 
 Ask askOf(const Cluster& cluster, const Job& job) {
   const QueueRules& rules = cluster.queues.at(specOf(job).queue).rules;
-  return {askedOf(job), job.submission->owner, rules.gpuType, needsOf(askedOf(job), rules.storage),
+  Needs needs = needsOf(askedOf(job), rules.storage);
+  if (isOnDemand(job)) {
+    needs.emplace_back(feature::kWorkers);
+  }
+  return {askedOf(job), job.submission->owner, rules.gpuType, std::move(needs),
           tolerationsOf(cluster, specOf(job))};
 }
 

@@ -3,6 +3,7 @@
 #include "core/events.h"
 #include "core/job.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -32,7 +33,7 @@ void News::observe(const State& state, const Event& event) {
     nodes_.insert(*node);
   }
   const Job* job = event.job ? state.jobs.find(*event.job) : nullptr;
-  if (job == nullptr ||
+  if (job == nullptr || isPool(*job) ||
       isA<AttemptStarted, AttemptWaiting, GangStopping, EndpointAdded, EndpointChanged>(event)) {
     return;
   }

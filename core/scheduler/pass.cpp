@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/decide_workers.h"
 #include "core/kubernetes.h"
 #include "core/scheduler/candidates.h"
 #include "core/scheduler/ports.h"
 #include "core/service.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 
@@ -189,7 +191,10 @@ std::optional<Pass::Step> Pass::tryJob(const Job& job) {
   }
   if (pods) {
     for (const Policy* policy : policies_.all()) {
-      policy->improve(state_, job, vacancy, *pods);
+      // A warm worker is worth more than a tighter packing.
+      if (!isCalls(job) || !idleWorkerFor(state_, job, pods->front().booking.node)) {
+        policy->improve(state_, job, vacancy, *pods);
+      }
     }
     place(job, std::move(*pods));
   } else if (eviction) {
@@ -205,8 +210,13 @@ void Pass::place(const Job& job, Pods pods, std::optional<ReservationId> reserva
     feasible_.erase(job.id);  // Its next pod may be of another role.
   }
   choosePorts(state_, specOf(job), pods);
-  emit(job.id, GangPlaced{task, state_.cluster.epoch, nextAttempt(job, task), std::move(pods),
-                          reservation});
+  const JobId id = job.id;
+  const bool booksWorker = isCalls(job);
+  emit(id, GangPlaced{task, state_.cluster.epoch, nextAttempt(job, task), std::move(pods),
+                      reservation});
+  if (booksWorker) {
+    bookWorker(txn_, id, task);
+  }
 }
 
 void Pass::preempt(JobId job, Eviction eviction) {

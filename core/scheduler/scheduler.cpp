@@ -21,7 +21,8 @@ struct Changes {
         submitted.push_back(event.job.value_or(0));
       } else if (!isA<AttemptStarted, InsightStored, GangStalled, CredentialIssued,
                       CredentialRevoked, AuthorityCreated, EndpointAdded, EndpointChanged,
-                      SecretStored, SecretDeleted, AttemptWaiting, StartDeferred>(event)) {
+                      SecretStored, SecretDeleted, AttemptWaiting, StartDeferred, WorkerReady,
+                      PoolPrestarted>(event)) {
         anyOther = true;
         note(event);
       }

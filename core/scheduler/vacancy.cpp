@@ -5,6 +5,7 @@
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 
@@ -48,6 +49,12 @@ std::optional<Pods> Vacancy::fit(const NodeOrder& order) const {
     return std::nullopt;
   }
   const Ask ask = askOf(state_.cluster, job_);
+  if (isCalls(job_)) {
+    const std::vector<std::string> warm = nodesWithIdleWorkers(state_, job_);
+    if (auto pods = rota::fit(ask, state_.cluster, inOrderOf(warm), spaces())) {
+      return pods;
+    }
+  }
   const Gang* gang = findGang(job_, nextTaskOf(job_));
   if (gang != nullptr && !(gang->failedOn.empty() && gang->outracedOn.empty())) {
     const auto elsewhere = [&](const Node& node) {

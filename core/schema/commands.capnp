@@ -88,3 +88,24 @@ struct SecretRequest {
   remove @1 :Bool;                                 # By its name.
   shared @2 :Bool;                                 # For admins: one that the config file can name.
 }
+
+struct PoolRequest {
+  # Equal ones of one user in one queue share their workers.
+
+  command @0 :List(Text);
+  directory @1 :Text;
+  inherited @2 :Spec.Inherited;
+  setup @3 :Data;                                  # For each worker. Never opened, nor logged.
+  setupTimeout @4 :Int64 $R.duration;
+}
+
+struct CallsRequest {
+  # For a job that books workers.
+
+  requestKey @0 :Text;
+  pool @1 :PoolRequest;
+  actor @2 :Data;                                  # If not empty, what makes the object. As `setup`.
+  name @3 :Text;                                   # Of the actor.
+  detached @4 :Bool;
+  keepIdle @5 :Int64 $R.duration;
+}

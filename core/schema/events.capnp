@@ -305,6 +305,28 @@ struct EventsPruned {
   through @0 :UInt64;
 }
 
+struct BookingsWanted {
+  count @0 :UInt32;                                # Besides those that the job holds.
+}
+
+struct WorkerBooked {
+  task @0 :UInt32;
+  booking @1 :L.AttemptKey;
+}
+
+struct WorkerReleased {
+  task @0 :UInt32;
+}
+
+struct WorkerReady {
+  task @0 :UInt32;
+}
+
+struct PoolPrestarted {
+  nodes @0 :List(Text);                            # In place of the earlier ones.
+  by @1 :Text;
+}
+
 struct Event {
   position @0 :UInt64;                             # From 1, without gaps.
   time @1 :Int64 $R.time;                          # For display; it may go back.
@@ -364,5 +386,10 @@ struct Event {
     unknownPodEnded @51 :UnknownPodEnded;
     jobsPruned @52 :JobsPruned;
     eventsPruned @53 :EventsPruned;
+    bookingsWanted @54 :BookingsWanted;
+    workerBooked @55 :WorkerBooked;
+    workerReleased @56 :WorkerReleased;
+    workerReady @57 :WorkerReady;
+    poolPrestarted @58 :PoolPrestarted;
   }
 }

@@ -160,6 +160,7 @@ struct Launch {
   problem @20 :Text;                               # If there is one, the attempt ends as startFailed.
   container @21 :ContainerLaunch $R.shared;
   # With an image. `directory` then does not count, and $(NAME) in `command` is not yet expanded.
+  worker @22 :Bool;                                # The launcher adds ROTA_WORKER_CONTROLLER.
 }
 
 enum ExitCause $R.capitalized {

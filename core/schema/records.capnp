@@ -94,6 +94,9 @@ struct Pod {
   startedAt @5 :Int64 $R.time $R.optional;
   exit @6 :L.Exit $R.optional;
   wait @7 :L.PodWait $R.shared;                    # While it is starting.
+  partner @8 :L.AttemptKey $R.shared;              # A booking's worker, or a worker's booking.
+  ready @9 :Bool;                                  # A worker that is set up.
+  used @10 :Bool;                                  # A worker that has been booked.
 }
 
 enum GangPhase {
@@ -145,8 +148,26 @@ struct EndedJob {
   exitCode @4 :Int32 = -1 $R.optional;
 }
 
+struct Pool {
+  # Marks a service whose pods are warm workers. They book nothing themselves.
+
+  key @0 :Text;                                    # The same for one user's same environment.
+  serial @1 :Text;                                 # Of the certificate that its workers show.
+  setupTimeout @2 :Int64 $R.duration;
+  prestarted @3 :List(Text);                       # Sorted nodes, with a worker for each CPU.
+}
+
+struct Calls {
+  # Marks a service whose pods are bookings. Each has no process, but lends its room to a worker.
+
+  pool @0 :UInt64;
+  actor @1 :Bool;                                  # It has one booking, and ends with that.
+  name @2 :Text;                                   # By which its owner's clients find the actor.
+  keepIdle @3 :Int64 $R.duration;                  # How long a worker waits for its next booking.
+}
+
 struct Submission {
-  # The part of a job that only `rota update` and `rota scale` change.
+  # The part of a job that only an update, a scaling or a prestart changes.
 
   owner @0 :Text;
   spec @1 :Spec.JobSpec;                           # Resolved, and without its variables.
@@ -155,6 +176,8 @@ struct Submission {
   inheritedSecret @4 :Text;                        # Refers to an Inherited.
   givenSecret @5 :Text;                            # Refers to a GivenEnvironment; empty if none.
   onEndOf @6 :EndedJob $R.shared;                  # The job whose `onEnd` this is.
+  pool @7 :Pool $R.shared;
+  calls @8 :Calls $R.shared;
 }
 
 enum Approval {

@@ -47,6 +47,8 @@ struct PodStatus {
   startedAt @8 :Int64 $R.time $R.optional;
   endedAt @9 :Int64 $R.time $R.optional;
   outputCut @10 :Bool;
+  worker @11 :L.AttemptKey $R.optional;            # Of a booking: the pod that has its output.
+  booking @12 :L.AttemptKey $R.optional;           # Of a worker, unless it is idle.
 }
 
 struct EndpointStatus {
@@ -98,6 +100,8 @@ struct JobStatus {
   tasks @8 :TaskCounts $R.optional;                # Arrays only.
   spec @9 :Spec.JobSpec;                           # Without variables.
   endpoints @10 :List(EndpointStatus);             # Of those pods.
+  pool @11 :Records.Pool $R.optional;
+  calls @12 :Records.Calls $R.optional;
 }
 
 struct Explanation {
@@ -162,6 +166,7 @@ struct Demand {
   pending @3 :UInt64;                              # They wait for room.
   infeasible @4 :UInt64;                           # The nodes could not hold their gang if idle.
   overQuota @5 :UInt64;                            # More nodes would not start them.
+  calls @6 :UInt64;                                # Python's, that wait for a worker of this shape.
 }
 
 struct StateStatus {

@@ -96,7 +96,8 @@ class JobReader {
   explicit JobReader(const JobSource& source) : source_(source) {}
 
   ReadJob read() {
-    const std::vector<ItemPtr> documents = parseYamlDocuments(source_.text);
+    const std::vector<ItemPtr> documents =
+        source_.document ? std::vector{source_.document} : parseYamlDocuments(source_.text);
     const std::optional<Manifest> manifest = readManifest(documents, images());
     separateRoles(*(manifest ? manifest->job : onlyDocument(documents)));
     applyFlags();

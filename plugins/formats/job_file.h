@@ -21,6 +21,7 @@ struct JobSource {
   std::vector<Override> overrides{};
   std::vector<std::string> command{};  ///< If given, it replaces the file's.
   bool onHost = false;                 ///< Drops the images.
+  ItemPtr document{};                  ///< In place of `text`.
 };
 
 /// An account that a manifest names. Only that user may submit the job.

@@ -23,6 +23,7 @@ void raiseOpenFileLimit() {
 struct LocalLauncher::Parts {
   Parts(Launcher& launcher, uv_loop_s* loop, const Options& options, ReportSink& reportSink)
       : sink(reportSink),
+        controller(options.controller),
         node(local::prepareNode(options)),
         reports(loop),
         output(std::make_shared<local::OutputFiles>(loop, node.layout)),
@@ -79,6 +80,7 @@ struct LocalLauncher::Parts {
   }
 
   ReportSink& sink;
+  std::string controller;
   local::PreparedNode node;
   local::Deferred reports;
   std::shared_ptr<local::OutputFiles> output;
@@ -96,7 +98,17 @@ LocalLauncher::LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink
 
 LocalLauncher::~LocalLauncher() = default;
 
-void LocalLauncher::start(const Launch& launch) { parts_->attempts.start(launch); }
+void LocalLauncher::start(const Launch& launch) {
+  if (!launch.worker) {
+    parts_->attempts.start(launch);
+    return;
+  }
+  constexpr std::string_view kVariable = "ROTA_WORKER_CONTROLLER";
+  Launch directed = launch;
+  std::erase_if(directed.env, [&](const Variable& each) { return each.name == kVariable; });
+  directed.env.push_back({std::string(kVariable), parts_->controller});
+  parts_->attempts.start(directed);
+}
 
 void LocalLauncher::stop(const AttemptKey& key, Reason reason) {
   parts_->attempts.stop(key, reason);

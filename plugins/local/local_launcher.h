@@ -34,6 +34,9 @@ class LocalLauncher : public Launcher {
     std::vector<Variable> labels{};
     Health health{};
     std::optional<PortRange> ports{};  // To book for pods. Unset: a range of its own.
+
+    /// Where warm workers find the controller: its home, or HOST:PORT. Empty: it runs none.
+    std::string controller{};
   };
 
   /// Throws if the directory cannot be used or the shim cannot be run.

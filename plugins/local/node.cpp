@@ -122,6 +122,9 @@ PreparedNode prepareNode(const LocalLauncher::Options& options) {
   PortClaim ports = claimPorts(layout, options.ports);
   info.ports = ports.range;
   info.features.emplace_back(feature::kInput);
+  if (!options.controller.empty()) {
+    info.features.emplace_back(feature::kWorkers);
+  }
   if (access(kSshServer, X_OK) == 0 && access(kSshClient, X_OK) == 0) {
     info.features.emplace_back(feature::kSsh);
   }

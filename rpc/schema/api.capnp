@@ -11,6 +11,7 @@ using L = import "/core/schema/launch.capnp";
 using Events = import "/core/schema/events.capnp";
 using Records = import "/core/schema/records.capnp";
 using S = import "/core/schema/status.capnp";
+using Spec = import "/core/schema/spec.capnp";
 $Cxx.namespace("rota::wire");
 
 interface Gateway {
@@ -69,6 +70,9 @@ interface User {
 
   openSession @20 (request :L.SessionRequest) -> (session :Session, reply :DoneReply);
   # For a job's owner and admins: a command inside a running pod. Dropping it hangs up.
+
+  readJob @21 (request :JobFileRequest) -> (reply :JobFileReply);
+  # Turns a job file or a manifest into the spec that `rota submit` would send. Changes nothing.
 }
 
 interface Session {
@@ -112,6 +116,19 @@ struct ControllerStatus {
   listen @8 :Text;                                 # HOST:PORT of mutual TLS.
   kubernetes @9 :Text;                             # "namespace NS at URL", if it has a cluster.
   kubernetesProblem @10 :Text;                     # Why it cannot use that now, or "connecting".
+}
+
+struct JobFileRequest {
+  name @0 :Text;                                   # For messages.
+  content @1 :Data;                                # Up to 1 MiB, in any encoding that `rota` reads.
+  fields @2 :Text;                                 # A JSON object. It changes the file as flags do.
+  onHost @3 :Bool;                                 # Drops the images.
+}
+
+struct JobFileReply {
+  spec @0 :Spec.JobSpec;
+  warnings @1 :List(Text);
+  refusal @2 :S.Refusal $R.optional;
 }
 
 struct SubmitReply {

@@ -9,6 +9,7 @@
 #include "core/schema/launch.codec.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 #include "rpc/server/promises.h"
 
 namespace rota {
@@ -90,6 +91,11 @@ std::optional<Refusal> refuseSession(const Engine& engine, const Caller& caller,
   if (auto refusal =
           job ? refuseStranger(caller, *job, "enter its pods") : noSuchJob(request.key.job)) {
     return refusal;
+  }
+  if (isCalls(*job)) {
+    return Refusal{RefusalKind::wrongState,
+                   concat("job ", job->id, " has only bookings, and no processes"),
+                   concat("Its workers are pods of job ", job->submission->calls->pool, ".")};
   }
   const auto hasNul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (hasNul(request.term) || std::ranges::any_of(request.command, hasNul)) {

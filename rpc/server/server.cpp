@@ -8,7 +8,9 @@
 
 #include <fstream>
 
+#include "core/spec.h"
 #include "core/wording.h"
+#include "rpc/server/calls/broker.h"
 #include "rpc/server/gateway.h"
 #include "rpc/server/tls_gate.h"
 #include "rpc/tcp_socket.h"
@@ -68,10 +70,15 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
         engine_(engine),
         options_(std::move(options)),
         waiters_(engine),
+        broker_(loop.uv(), engine,
+                {options_.readJob,
+                 [this](const std::string& user) { return gate_.issueForPool(user); }}),
         gate_(loop.uv(), engine, listenForTls(options_),
               [this](TlsPeer& peer) { return serveRemote(peer); }),
         acceptor_(loop.uv(), listenInHome(options_.home, socketMode()),
-                  [this](kj::AutoCloseFd fd) { serveLocal(std::move(fd)); }) {}
+                  [this](kj::AutoCloseFd fd) { serveLocal(std::move(fd), false); }),
+        callsAcceptor_(loop.uv(), listenInHome(options_.home, socketMode(), kCallsSocketName),
+                       [this](kj::AutoCloseFd fd) { serveLocal(std::move(fd), true); }) {}
 
   const Options& options() const { return options_; }
 
@@ -98,7 +105,7 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
     capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc;
   };
 
-  void serveLocal(kj::AutoCloseFd fd) {
+  void serveLocal(kj::AutoCloseFd fd, bool forCalls) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
@@ -106,8 +113,10 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
     }
     const uid_t own = geteuid();
     auto socket = kj::heap<SocketStream>(loop_.uv(), std::move(fd));
-    auto served = serve(*socket, *socket, {accountName(peer.uid), peer.uid == 0 || peer.uid == own},
-                        own == 0 || peer.uid == own, "");
+    const Caller caller{accountName(peer.uid), peer.uid == 0 || peer.uid == own};
+    const bool maySubmit = own == 0 || peer.uid == own;
+    auto served = forCalls ? serveCalls(*socket, *socket, {caller, maySubmit})
+                           : serve(*socket, *socket, caller, maySubmit, "");
     connections_.add(served.attach(std::move(socket)));
   }
 
@@ -117,9 +126,23 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
       return options_.serveNode ? options_.serveNode(peer) : kj::Promise<void>(kj::READY_NOW);
     }
     // Also without root: their jobs go only to nodes that can run them.
-    return serve(peer.socket, peer.stream,
-                 {credential.name, credential.role == CredentialRole::admin}, true,
-                 credential.serial);
+    const Caller caller{credential.name, credential.role == CredentialRole::admin};
+    return peer.forCalls ? serveCalls(peer.socket, peer.stream, {caller, true, peer.pool})
+                         : serve(peer.socket, peer.stream, caller, true, credential.serial);
+  }
+
+  kj::Promise<void> serveCalls(SocketStream& socket, kj::AsyncIoStream& stream,
+                               calls::Broker::Identity identity) {
+    // A pool may have more workers than a user may have connections.
+    std::size_t& connections =
+        connectionsByUser_[identity.pool ? concat("pool ", *identity.pool) : identity.caller.user];
+    if (connections >= (identity.pool ? kMaxPods : kMaxConnectionsPerUser)) {
+      return kj::READY_NOW;
+    }
+    ++connections;
+    return broker_.serve(socket, stream, std::move(identity)).then([&connections] {
+      --connections;
+    });
   }
 
   kj::Promise<void> serve(SocketStream& socket, kj::AsyncIoStream& stream, const Caller& caller,
@@ -132,7 +155,7 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
     const auto podSessions =
         podSessionsByUser_.try_emplace(caller.user, std::make_shared<std::size_t>()).first->second;
     auto session = std::make_shared<Session>(
-        Session{loop_, engine_, waiters_, options_, caller, maySubmit, podSessions});
+        Session{loop_, engine_, waiters_, broker_, options_, caller, maySubmit, podSessions});
     auto connection =
         kj::heap<Connection>(socket, stream, session, makeGateway(session, gate_, serial));
     auto closed = connection->network.onDisconnect().attach(std::move(connection));
@@ -160,10 +183,12 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
   Engine& engine_;
   Options options_;
   EventWaiters waiters_;
+  calls::Broker broker_;
   std::map<std::string, std::size_t> connectionsByUser_;
   std::map<std::string, std::shared_ptr<std::size_t>> podSessionsByUser_;
   TlsGate gate_;
   Acceptor acceptor_;
+  Acceptor callsAcceptor_;
   kj::TaskSet connections_{*this};
 };
 

@@ -5,13 +5,14 @@
 #include <filesystem>
 
 #include "core/engine.h"
+#include "rpc/schema/api.h"
 #include "rpc/server/event_loop.h"
 
 namespace rota {
 
 struct TlsPeer;
 
-/// Serves rpc/schema/api.capnp on the home's Unix socket, and over mutual TLS. An admin's
+/// Serves api.capnp and calls.capnp on the home's Unix sockets, and over mutual TLS. An admin's
 /// `shutdown` stops the loop.
 class Server {
  public:
@@ -38,6 +39,9 @@ class Server {
 
     /// For backups. It is called on another thread than the loop's.
     std::function<Copy()> copyStore{};
+
+    /// Any thread may call it.
+    std::function<JobFileReply(const JobFileRequest&, const std::string& user)> readJob{};
   };
 
   /// Hold the home's lock. The engine must take no command once this is destroyed.

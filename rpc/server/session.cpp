@@ -12,6 +12,7 @@
 #include "core/version.h"
 #include "core/wording.h"
 #include "rpc/schema/api.codec.h"
+#include "rpc/server/calls/broker.h"
 #include "rpc/server/insight.h"
 #include "rpc/server/job_output.h"
 #include "rpc/server/pod_session.h"
@@ -149,6 +150,17 @@ class UserServer final : public wire::User::Server {
     return answer(context, DoneReply{std::move(refusal)});
   }
 
+  kj::Promise<void> readJob(ReadJobContext context) override {
+    JobFileRequest request = requestOf(context);
+    auto reply = std::make_shared<JobFileReply>();
+    auto [read, fulfil] = promiseAndCallback<void>();
+    session_->loop.offload(
+        [reply, &options = session_->options, request = std::move(request),
+         user = session_->caller.user] { *reply = options.readJob(request, user); },
+        std::move(fulfil));
+    return answerLater(context, read.then([reply] { return std::move(*reply); }));
+  }
+
   kj::Promise<void> insight(InsightContext context) override {
     InsightRequest request = requestOf(context);
     auto refusal = refuseInsight(engine_, session_->caller, request);
@@ -194,7 +206,7 @@ class UserServer final : public wire::User::Server {
   }
 
   kj::Promise<void> demand(DemandContext context) override {
-    return answer(context, DemandReply{demandOf(engine_.state())});
+    return answer(context, DemandReply{demandOf(engine_.state(), session_->broker.backlog())});
   }
 
   kj::Promise<void> why(WhyContext context) override {

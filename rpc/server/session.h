@@ -7,11 +7,16 @@
 
 namespace rota {
 
+namespace calls {
+class Broker;
+}
+
 /// What one connection's calls share. They may end some turns after it has closed.
 struct Session {
   EventLoop& loop;
   Engine& engine;
   EventWaiters& waiters;
+  const calls::Broker& broker;
   const Server::Options& options;
 
   Caller caller;

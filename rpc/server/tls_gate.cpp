@@ -25,12 +25,21 @@ constexpr Micros kLongestLifetime = kSecond * 3600 * 24 * 365 * 100;
 
 int chooseProtocol(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* chosenSize,
                    const unsigned char* offered, unsigned offeredSize, void* /*data*/) {
-  if (std::string_view(reinterpret_cast<const char*>(offered), offeredSize) != tls::kNodeProtocol) {
+  const std::string_view list(reinterpret_cast<const char*>(offered), offeredSize);
+  if (list != tls::kNodeProtocol && list != tls::kCallsProtocol) {
     return SSL_TLSEXT_ERR_NOACK;
   }
   *chosen = offered + 1;
   *chosenSize = offered[0];
   return SSL_TLSEXT_ERR_OK;
+}
+
+/// `protocol` has its length byte.
+bool speaks(const SSL& ssl, std::string_view protocol) {
+  const unsigned char* chosen = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(&ssl, &chosen, &size);
+  return std::string_view(reinterpret_cast<const char*>(chosen), size) == protocol.substr(1);
 }
 
 std::optional<Refusal> refuse(const CredentialRequest& request) {
@@ -105,13 +114,36 @@ CredentialReply TlsGate::issue(const Caller& caller, const CredentialRequest& re
                               .name = request.name,
                               .expiresAt = engine_.wallClock() + request.lifetime};
   std::string bundle = authority().issue(credential);
-  if (engine_.lacksAuthority()) {
-    engine_.createAuthority(authority().pem());
-  }
+  storeAuthority();
   if (auto refusal = engine_.issueCredential(caller, credential)) {
     return {.refusal = std::move(refusal)};
   }
   return {credential, std::move(bundle)};
+}
+
+void TlsGate::storeAuthority() {
+  if (engine_.lacksAuthority()) {
+    engine_.createAuthority(authority().pem());
+  }
+}
+
+PoolCredential TlsGate::issueForPool(const std::string& owner) {
+  const Credential credential{.serial = Authority::newSerial(),
+                              .name = owner,
+                              .expiresAt = engine_.wallClock() + kLongestLifetime};
+  std::string bundle = authority().issue(credential);
+  storeAuthority();
+  return {credential.serial, std::move(bundle)};
+}
+
+std::optional<JobId> TlsGate::poolWith(const std::string& serial) const {
+  const State& state = engine_.state();
+  for (const auto& [key, id] : state.index.pools) {
+    if (state.job(id).submission->pool->serial == serial) {
+      return id;
+    }
+  }
+  return std::nullopt;
 }
 
 int TlsGate::judge(const std::string& serial, bool asNode) const {
@@ -132,10 +164,10 @@ int TlsGate::judge(const std::string& serial, bool asNode) const {
 }
 
 int TlsGate::judge(const SSL& ssl, const X509& certificate) const {
-  const unsigned char* protocol = nullptr;
-  unsigned size = 0;
-  SSL_get0_alpn_selected(&ssl, &protocol, &size);
-  return judge(tls::serialOf(certificate), size > 0);
+  const std::string serial = tls::serialOf(certificate);
+  return speaks(ssl, tls::kCallsProtocol) && poolWith(serial)
+             ? X509_V_OK
+             : judge(serial, speaks(ssl, tls::kNodeProtocol));
 }
 
 void TlsGate::greet(kj::AutoCloseFd fd) {
@@ -168,7 +200,14 @@ kj::Promise<void> TlsGate::admit(TlsPeer& peer) {
   if (certificate == nullptr || judge(peer.stream.ssl(), *certificate) != X509_V_OK) {
     return kj::READY_NOW;
   }
-  peer.credential = engine_.state().cluster.credentials.at(tls::serialOf(*certificate));
+  const std::string serial = tls::serialOf(*certificate);
+  peer.forCalls = speaks(peer.stream.ssl(), tls::kCallsProtocol);
+  peer.pool = poolWith(serial);
+  // The broker hangs up on a worker when its pod ends.
+  if (peer.pool) {
+    return serve_(peer);
+  }
+  peer.credential = engine_.state().cluster.credentials.at(serial);
   admitted_.insert(&peer);
   return serve_(peer);
 }

@@ -20,6 +20,10 @@ struct TlsPeer {
   SocketStream socket;
   tls::Stream stream;
   Credential credential;
+  bool forCalls = false;
+
+  /// Set for a pool's certificate, in place of `credential`.
+  std::optional<JobId> pool;
 };
 
 /// Issues credentials, and lets in over TCP those who hold one that is in force. All others fail
@@ -35,6 +39,9 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   /// Tell nobody before the sync.
   CredentialReply issue(const Caller& caller, const CredentialRequest& request);
 
+  /// In force while the pool that has its serial is, and for that pool's workers alone.
+  PoolCredential issueForPool(const std::string& owner);
+
   /// Closes the connections of credentials that are no longer in force, as it does by itself each
   /// second. Those of the `spared` serial are left until then.
   void closeInvalid(const std::string& spared = "");
@@ -48,6 +55,8 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   /// Made when it is first needed, and stored with the first credential.
   const Authority& authority();
   SSL_CTX* context();
+  void storeAuthority();
+  std::optional<JobId> poolWith(const std::string& serial) const;
 
   /// X509_V_OK, or why the certificate is refused.
   int judge(const std::string& serial, bool asNode) const;

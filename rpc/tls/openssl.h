@@ -17,6 +17,9 @@ inline constexpr const char* kControllerName = "rota-controller";
 /// The ALPN list, with its length byte, by which an agent asks for a node's interface.
 inline constexpr std::string_view kNodeProtocol = "\x09rota-node";
 
+/// The same, for rpc/schema/calls.capnp.
+inline constexpr std::string_view kCallsProtocol = "\x0arota-calls";
+
 struct Free {
   void operator()(BIO* bio) const;
   void operator()(EVP_PKEY* key) const;

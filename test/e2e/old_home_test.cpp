@@ -40,7 +40,7 @@ TEST_P(OldHome, OpensWhole) {
   EXPECT_EQ(show("6").fields("tasks.finished"), "2600");
   EXPECT_EQ(ok({"logs", "1"}), "hello\n");
   EXPECT_EQ(json({"insight", "1"}).fields("loss"), "1");
-  EXPECT_EQ(read("../home/store/FORMAT"), "rota store format 2\n");
+  EXPECT_EQ(read("../home/store/FORMAT"), "rota store format 3\n");
 }
 
 TEST_P(OldHome, RunsItsWaitingJobs) {

@@ -66,6 +66,7 @@ tls::Bundle readCredential(const fs::path& file) {
   options.node.name = credential.name();
   options.node.directory = nodeDirectoryOf(path);
   options.node.shim = siblingProgram("rota-shim");
+  options.node.controller = options.controller.text();
   LocalLauncher launcher(loop.uv(), options.node, agent.sink());
   // Pods are looked after while no controller answers, too.
   launcher.recover();

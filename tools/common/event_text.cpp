@@ -62,6 +62,15 @@ std::string detail(const GangStalled& event) { return event.stalled ? "silent" :
 std::string detail(const AuthorityCreated& /*event*/) { return ""; }
 std::string detail(const CredentialRevoked& e) { return concat("serial ", e.serial, by(e.by)); }
 
+std::string detail(const BookingsWanted& event) { return concat(event.count, " more"); }
+std::string detail(const WorkerReleased& /*event*/) { return "is idle"; }
+std::string detail(const WorkerReady& /*event*/) { return "is set up"; }
+std::string detail(const WorkerBooked& event) { return "for " + attemptText(event.booking); }
+
+std::string detail(const PoolPrestarted& event) {
+  return concat("on ", event.nodes.empty() ? "no node" : joined(event.nodes), by(event.by));
+}
+
 std::string detail(const JobScaled& event) {
   return concat(event.role, " to ", counted(event.replicas, "pod"), by(event.by));
 }

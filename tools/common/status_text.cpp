@@ -150,6 +150,17 @@ std::string retriesText(const JobStatus& job) {
   return concat(job.retriesSpent, " spent, ", spec.retries, " allowed", job.tasks ? scope : "");
 }
 
+std::string kindText(const JobStatus& job) {
+  if (job.pool) {
+    const auto& nodes = job.pool->prestarted;
+    return concat("pool of workers", nodes.empty() ? "" : ", prestarted on ", joined(nodes));
+  }
+  if (job.calls) {
+    return concat(job.calls->actor ? "actor" : "calls", ", in workers of job ", job.calls->pool);
+  }
+  return isService(job.spec) ? "service" : "";
+}
+
 Table factsOf(const JobStatus& job) {
   const JobSummary& summary = job.summary;
   const JobSpec& spec = job.spec;
@@ -164,7 +175,7 @@ Table factsOf(const JobStatus& job) {
   facts.add({"State", stateCell(summary.state)});
   add("Reason", job.message.empty() ? job.reason : job.reason + ": " + job.message);
   add("Exit code", summary.exitCode ? concat(*summary.exitCode) : "");
-  add("Kind", isService(spec) ? "service" : "");
+  add("Kind", kindText(job));
   add("Framework", spec.framework);
   add("Managed by", spec.managedBy);
   add("Owner", summary.owner);

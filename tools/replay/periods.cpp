@@ -8,6 +8,7 @@
 #include "core/node.h"
 #include "core/replay.h"
 #include "core/spec.h"
+#include "core/workers.h"
 #include "tools/replay/moment.h"
 
 namespace rota {
@@ -19,6 +20,9 @@ std::string_view causeOfQueueing(const Job& job) {
   }
   if (isManagedElsewhere(job)) {
     return "managed elsewhere";
+  }
+  if (isOnDemand(job)) {
+    return "idle";
   }
   if (!job.waitingFor.empty()) {
     return "dependency";

@@ -82,7 +82,13 @@ class OutputReader {
  public:
   OutputReader(Client& client, const OutputSelection& selection)
       : client_(client), selection_(selection) {
-    const JobSpec spec = client.show({.job = selection.job, .task = selection.task}).job.spec;
+    JobStatus job = client.show({.job = selection.job, .task = selection.task}).job;
+    if (job.calls) {
+      selection_.job = job.calls->pool;
+      aside(concat("showing job ", selection_.job, ", whose workers run its calls"));
+      job = client.show({.job = selection_.job}).job;
+    }
+    const JobSpec& spec = job.spec;
     if (selection.pod.empty() && !selection.allPods) {
       selection_.pod = decidingPod(spec);
     }

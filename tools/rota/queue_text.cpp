@@ -70,10 +70,11 @@ std::string queuesText(const std::vector<QueueStatus>& queues,
 }
 
 std::string demandText(const std::vector<Demand>& demand, const Palette& palette) {
-  Table table({"PENDING", "INFEASIBLE", "OVER QUOTA", "EACH POD", "SELECTOR"});
+  Table table({"PENDING", "INFEASIBLE", "OVER QUOTA", "EACH POD", "SELECTOR", "CALLS"});
   for (const Demand& shape : demand) {
     table.add({concat(shape.pending), concat(shape.infeasible), concat(shape.overQuota),
-               shapeText(shape.resources, shape.gpuType), orDash(labelsText(shape.nodeSelector))});
+               shapeText(shape.resources, shape.gpuType), orDash(labelsText(shape.nodeSelector)),
+               concat(shape.calls)});
   }
   return table.text(palette);
 }

@@ -31,6 +31,7 @@
 #include "tools/common/terminal.h"
 #include "tools/rotad/home.h"
 #include "tools/rotad/job_keys.h"
+#include "tools/rotad/job_reading.h"
 #include "tools/rotad/pruning.h"
 
 namespace rota {
@@ -132,7 +133,8 @@ class Controller {
                                       const std::shared_lock lock(storeInUse_);
                                       const auto [home, end] = store_.value().copy();
                                       return Server::Copy{home, end};
-                                    }});
+                                    },
+                                    readJobFor});
     pruning_.emplace(loop_, *engine_, [this](const Snapshot& state, Micros now) {
       const std::shared_lock lock(storeInUse_);
       return planPruning(store_.value(), store_.value(), state, now);
@@ -152,6 +154,7 @@ class Controller {
 
     spdlog::info("stopping; pods go on running");
     std::filesystem::remove(options_.home / kSocketName);
+    std::filesystem::remove(options_.home / kCallsSocketName);
     storeInUse_.lock();
     store_.reset();
     lock_ = nullptr;
@@ -216,6 +219,7 @@ class Controller {
   void joinLocalNode() {
     options_.node.directory = nodeDirectoryOf(options_.home);
     options_.node.shim = siblingProgram("rota-shim");
+    options_.node.controller = std::filesystem::absolute(options_.home);
     if (options_.node.address.empty()) {
       options_.node.address = addressOfLocalNode(options_.listen);
     }

@@ -3,6 +3,7 @@
 #include "core/kubernetes.h"
 #include "core/scheduler/pass.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -24,7 +25,9 @@ bool mayReserveQuota(const State& state, const std::string& queue) {
 Space spaceBesideServices(const State& state, const Node& node) {
   Space space = idleSpace(node);
   for (const AttemptKey& key : state.index.capacity.room(node.name).attempts) {
-    if (const JobSpec& spec = specOf(state.job(key.job)); isService(spec) && !spec.preemptible) {
+    const Job& job = state.job(key.job);
+    // A booking gives way between two calls.
+    if (isService(specOf(job)) && !specOf(job).preemptible && (!isCalls(job) || isActor(job))) {
       space.take(state.livePod(key)->booking);
     }
   }

@@ -29,6 +29,7 @@ struct SeenJob {
 /// Without all that would make it start, stop or bring other jobs in ways that the log has told.
 Submission asPlaced(const Job& job) {
   Submission submission{job.submission->owner, specOf(job)};
+  submission.pool = job.submission->pool;
   JobSpec& spec = submission.spec;
   spec.priority = job.priority;
   spec.suspend = false;
@@ -112,7 +113,7 @@ class Recorder {
 
   void seeJob(const Event& event, const Job& job, SeenJob& seen) {
     // Time that people held a job back is no scheduler's doing.
-    if (isA<JobSubmitted, JobScaled>(event) ||
+    if (isA<JobSubmitted, JobScaled, BookingsWanted>(event) ||
         (seen.gangs.empty() && isA<JobResumed, JobApproved, JobRetried>(event))) {
       seen.arrived = event.clock;
     } else if (const auto* placed = std::get_if<GangPlaced>(&event.body)) {
@@ -154,6 +155,9 @@ class Recorder {
       if (const auto seen = jobs_.find(dependency); seen != jobs_.end()) {
         job.arrived = std::max(job.arrived, seen->second.arrived);
       }
+    }
+    if (job.submission.pool) {
+      return;  // It books nothing.
     }
     if (job.gangs.empty()) {
       ++recording_.leftOut;
