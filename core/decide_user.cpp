@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/decide.h"
+#include "core/decide_workers.h"
 #include "core/job.h"
 #include "core/kubernetes.h"
 #include "core/leave.h"
@@ -143,17 +144,21 @@ std::string_view deedOf(JobAction action) {
 
 }  // namespace
 
+std::optional<Refusal> refuseAdmission(const Cluster& cluster, const Caller& caller,
+                                       const JobSpec& spec) {
+  if (auto refusal = refuseQueue(cluster, caller, caller.user, spec.queue)) {
+    return refusal;
+  }
+  const Queue& queue = cluster.queues.at(spec.queue);
+  auto refusal = refusePriority(caller, queue, spec.priority);
+  return refusal ? refusal : refuseContents(spec, queue, caller.admin);
+}
+
 JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submission,
                        const std::string& client, const Dependencies& dependencies) {
   const JobSpec& spec = submission.spec;
   const Cluster& cluster = txn.state().cluster;
-  if (auto refusal = refuseQueue(cluster, caller, caller.user, spec.queue)) {
-    return {0, std::move(refusal)};
-  }
-  if (auto refusal = refusePriority(caller, cluster.queues.at(spec.queue), spec.priority)) {
-    return {0, std::move(refusal)};
-  }
-  if (auto refusal = refuseContents(spec, cluster.queues.at(spec.queue), caller.admin)) {
+  if (auto refusal = refuseAdmission(cluster, caller, spec)) {
     return {0, std::move(refusal)};
   }
   for (const JobId dependency : spec.after) {

@@ -19,6 +19,10 @@ const Job* activeJob(const State& state, JobId id) {
   return job == nullptr || job->state == JobState::killing ? nullptr : job;
 }
 
+bool workerGoesOn(const State& state, const AttemptKey& key) {
+  return goesOn(state, key) && isPool(state.job(key.job));
+}
+
 /// Tasks are used again, so that a pool's records follow its size and not its age.
 TaskId freeTaskOf(const Job& pool) {
   if (pool.gangs.size() > pool.placedGangs) {
@@ -82,7 +86,8 @@ void decideBookingsWanted(Transaction& txn, JobId id, std::uint32_t count) {
 }
 
 void decideRelease(Transaction& txn, const AttemptKey& booking) {
-  if (!goesOn(txn.state(), booking)) {
+  if (!goesOn(txn.state(), booking) || !isBooking(*txn.state().livePod(booking)) ||
+      isActor(txn.state().job(booking.job))) {
     return;
   }
   if (txn.state().livePod(booking)->booking.resources.gpu > 0) {
@@ -96,20 +101,20 @@ void decideStartWorker(Transaction& txn, JobId id, const std::string& node) {
   const State& state = txn.state();
   const Job* pool = activeJob(state, id);
   if (pool != nullptr && isPool(*pool) && pool->placedGangs < kMaxPods &&
-      state.index.capacity.room(node).open &&
+      state.cluster.nodes.contains(node) && state.index.capacity.room(node).open &&
       mayUse(askOf(state.cluster, *pool), state.node(node))) {
     startWorker(txn, *pool, node);
   }
 }
 
 void decideWorkerReady(Transaction& txn, const AttemptKey& worker) {
-  if (goesOn(txn.state(), worker) && !txn.state().livePod(worker)->ready) {
+  if (workerGoesOn(txn.state(), worker) && !txn.state().livePod(worker)->ready) {
     txn.emit(worker.job, WorkerReady{worker.task});
   }
 }
 
 void decideStopWorker(Transaction& txn, const AttemptKey& worker, Reason reason) {
-  if (goesOn(txn.state(), worker)) {
+  if (workerGoesOn(txn.state(), worker)) {
     txn.emit(worker.job, GangStopping{worker.task, reason});
   }
 }
@@ -144,7 +149,10 @@ std::optional<Refusal> decidePrestart(Transaction& txn, const Caller& caller, co
   }
   PoolPrestarted prestarted{{chosen.begin(), chosen.end()}, caller.user};
   if (prestarted.nodes != pool->submission->pool->prestarted) {
-    txn.emit(pool->id, std::move(prestarted));
+    const JobId id = pool->id;
+    txn.emit(id, std::move(prestarted));
+    // `calls` may have ended, and have been its last caller.
+    endPoolIfUnused(txn, id);
   }
   return std::nullopt;
 }

@@ -135,7 +135,7 @@ class Explainer {
       : state_(state), job_(job), now_(now) {}
 
   Explanation ofJob() const {
-    if (isOnDemand(job_) && job_.reason == Reason::completed) {
+    if (isOnDemand(job_) && job_.reason == Reason::completed && job_.state != JobState::failed) {
       return verdict(Reason::completed,
                      isPool(job_) ? "nobody uses its workers any more" : "its client closed it");
     }

@@ -119,14 +119,18 @@ JobResult Intake::openCalls(const JobSpec& asked, const CallsRequest& request,
                     concat("you have an actor named \"", request.name, "\" already, job ", *other),
                     concat("Look it up, or end it with `rota kill ", *other, "`.")}};
   }
+  if (auto refusal = refuseAdmission(txn_.state().cluster, caller_, spec)) {
+    return {0, std::move(refusal)};
+  }
   keepWithinAllowance(txn_.state(), caller_.user, spec);
   JobResult pool = openPool(spec.queue, request.pool, credential);
   if (pool.refusal) {
     return pool;
   }
-  JobResult job = submitOne({std::move(spec), request.requestKey}, request.pool.directory, {},
-                            request.detached ? "" : client, {},
-                            Shared(Calls{pool.id, isActor, request.name, request.keepIdle}));
+  // Its queue's onEnd command needs the environment.
+  JobResult job = submitOne({std::move(spec), request.requestKey}, request.pool.directory,
+                            secretOf(request.pool.inherited.pack()), request.detached ? "" : client,
+                            {}, Shared(Calls{pool.id, isActor, request.name, request.keepIdle}));
   if (job.refusal) {
     endPoolIfUnused(txn_, pool.id);
   } else if (isActor) {

@@ -7,6 +7,7 @@
 #include "core/node.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -120,6 +121,9 @@ void PromiseCheck::check(const State& state, const Event& event, const GangReque
 
 void PromiseCheck::check(const State& state, const Event& event, const GangEnded& ended) {
   const Job& job = state.job(event.job.value_or(0));
+  if (isOnDemand(job)) {
+    return;  // Neither a worker nor a booking starts again.
+  }
   const Gang& gang = gangOf(job, ended.task);
   const bool wasLost = gang.unfinishedPods > 0 && hasLostPod(gang) && specOf(job).retryLost;
   promise(6, ended.outcome != JobState::failed || !(wasLost || wasStoppedForOthers(gang)),

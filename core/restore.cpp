@@ -68,6 +68,17 @@ bool isAdoptedWhole(const State& state, const Job& job) {
          !hasUnknownPod(state.cluster, job.id);
 }
 
+std::vector<JobId> jobsWhere(const State& state, bool (*matches)(const Job&)) {
+  std::vector<JobId> ids;
+  state.jobs.scan(0, [&](const Job& job) {
+    if (matches(job)) {
+      ids.push_back(job.id);
+    }
+    return true;
+  });
+  return ids;
+}
+
 }  // namespace
 
 std::uint32_t epochAfter(const Cluster& cluster, const Restore& restore, Micros now) {
@@ -83,23 +94,16 @@ void decideRestore(Transaction& txn, const Restore& restore) {
   if (const Cluster& cluster = state.cluster; cluster.retention != Retention()) {
     txn.emit({}, ClusterConfigured{cluster.scheduler, cluster.quarantine, cluster.kubernetes});
   }
-  std::vector<JobId> active;
-  std::vector<JobId> onDemand;
-  state.jobs.scan(0, [&](const Job& job) {
-    if (isOnDemand(job)) {
-      onDemand.push_back(job.id);
-    } else if (!isHeld(job.state) && !isManagedElsewhere(job)) {
-      active.push_back(job.id);
-    }
-    return true;
-  });
-  // Their clients and workers have moved on.
-  for (const JobId id : onDemand) {
+  // Their clients and workers have moved on. This comes first, since their ends end and make jobs.
+  for (const JobId id : jobsWhere(state, isOnDemand)) {
     if (state.jobs.find(id) != nullptr) {
       killJob(txn, id, Reason::killed, "a restore");
     }
   }
-  for (const JobId id : active) {
+  const auto isActive = [](const Job& job) {
+    return !isHeld(job.state) && !isManagedElsewhere(job);
+  };
+  for (const JobId id : jobsWhere(state, isActive)) {
     dropReservations(txn, id);
     txn.emit(id, JobPausing{.restored = true});
     if (state.job(id).placedGangs == 0) {
