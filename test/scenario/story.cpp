@@ -69,7 +69,7 @@ void Story::act(const std::string& verb, Words& words) {
   if (!world_.isUp()) {
     throw std::invalid_argument("the controller is down");
   }
-  if (!actAsAdmin(verb, words) && !actAsUser(verb, words)) {
+  if (!actAsAdmin(verb, words) && !actOnWorkers(verb, words) && !actAsUser(verb, words)) {
     answer(verb, words);
   }
 }
@@ -116,6 +116,37 @@ bool Story::actAsUser(const std::string& verb, Words& words) {
     world_.attach({request.caller.user, words.word()});
   } else if (verb == "detach") {
     world_.detach({request.caller.user, words.word()});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Story::actOnWorkers(const std::string& verb, Words& words) {
+  if (verb == "executor" || verb == "actor") {
+    Request request{callerOf(words)};
+    request.client = words.option("client").value_or("python");
+    request.open = {specFrom(words.word(), words.rest()),
+                    {.pool = {.command = {"work"}, .directory = "/work", .setupTimeout = kSecond},
+                     .actor = verb == "actor" ? "object" : ""}};
+    world_.attach({request.caller.user, request.client});
+    world_.ask(request);
+  } else if (verb == "close") {
+    world_.ask({.caller = callerOf(words), .close = numberOf(words.word())});
+  } else if (verb == "prestart") {
+    Request request{callerOf(words)};
+    request.prestart = {static_cast<JobId>(numberOf(words.word())), std::vector<std::string>()};
+    while (words.hasWord()) {
+      request.prestart->nodes->push_back(words.word());
+    }
+    world_.ask(request);
+  } else if (verb == "want") {
+    const JobId job = numberOf(words.word());
+    world_.engine().staff({.wanted = {{job, static_cast<std::uint32_t>(numberOf(words.word()))}}});
+  } else if (verb == "ready") {
+    world_.engine().staff({.ready = {livePodNamed(words.word())}});
+  } else if (verb == "release") {
+    world_.engine().staff({.releases = {livePodNamed(words.word())}});
   } else {
     return false;
   }
@@ -293,6 +324,17 @@ std::pair<SimNode&, AttemptKey> Story::process(const std::string& name) {
     }
   }
   throw std::invalid_argument(name + " is not running");
+}
+
+AttemptKey Story::livePodNamed(const std::string& name) const {
+  for (const auto& [nodeName, node] : world_.nodes) {
+    for (const AttemptKey& key : world_.state().index.capacity.room(nodeName).attempts) {
+      if (nameOf(key) == name) {
+        return key;
+      }
+    }
+  }
+  throw std::invalid_argument(name + " is not placed");
 }
 
 }  // namespace rota::sim

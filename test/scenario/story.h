@@ -17,6 +17,7 @@ class Story {
  private:
   void act(const std::string& verb, Words& words);
   bool actAsUser(const std::string& verb, Words& words);
+  bool actOnWorkers(const std::string& verb, Words& words);
   bool actAsAdmin(const std::string& verb, Words& words);
   bool actAsMachine(const std::string& verb, Words& words);
   bool actAsKubernetes(const std::string& verb, Words& words);
@@ -26,6 +27,9 @@ class Story {
 
   /// The running attempt that the narrator calls `name`.
   std::pair<SimNode&, AttemptKey> process(const std::string& name);
+
+  /// The same for a pod of the engine's, which may have no process.
+  AttemptKey livePodNamed(const std::string& name) const;
 
   World world_;
   Narrator narrator_{Narrator::Detail::withoutForgets};

@@ -28,6 +28,9 @@ Actions adminActions(World& world, Random& random);
 /// Backups, restores and retention.
 Actions upkeepActions(World& world, Random& random);
 
+/// What executors, actors and the broker ask.
+Actions workerActions(World& world, Random& random);
+
 inline const std::string kMend = "a fault ends";
 
 /// What goes wrong, and kMend.

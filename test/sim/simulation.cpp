@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/job.h"
 #include "core/wording.h"
+#include "core/workers.h"
 #include "test/sim/action.h"
 #include "test/sim/checks/check.h"
 #include "test/sim/world/narrator.h"
@@ -13,6 +15,7 @@ namespace {
 constexpr std::uint64_t kStepsWithFaults = 500;
 constexpr std::uint64_t kMostSteps = 20'000;
 constexpr std::uint64_t kSeedsPerUpkeep = 5;
+constexpr std::uint64_t kSeedsPerWorkers = 4;
 
 class Simulation {
  public:
@@ -20,13 +23,22 @@ class Simulation {
       : random_(seed),
         coverage_(coverage),
         traces_(tracing == Tracing::on),
-        withUpkeep_(seed % kSeedsPerUpkeep == 0) {
+        withUpkeep_(seed % kSeedsPerUpkeep == 0),
+        withWorkers_(seed % kSeedsPerWorkers == 0) {
     if (traces_) {
       world_.witnesses.push_back(&narrator_);
     }
     world_.witnesses.push_back(&coverage_);
+    if (withWorkers_) {
+      addCheck(checkWorkers);
+    }
     if (withUpkeep_) {
       addCheck(checkUpkeep);
+    } else if (withWorkers_) {
+      addCheck(checkUpkeep);
+      for (const auto make : kChecksWithoutLedger) {
+        addCheck(make);
+      }
     } else {
       // The checks see each event before the ledger does.
       for (const auto make : kAllChecks) {
@@ -85,6 +97,9 @@ class Simulation {
     if (withUpkeep_) {
       std::ranges::move(upkeepActions(world_, random_), std::back_inserter(actions));
     }
+    if (withWorkers_) {
+      std::ranges::move(workerActions(world_, random_), std::back_inserter(actions));
+    }
     for (const Action& action : actions) {
       coverage_.expect(action.name);
     }
@@ -136,8 +151,10 @@ class Simulation {
     Request resume{.caller = {"root", true}, .control = {.action = JobAction::resume}};
     Request kill{.caller = resume.caller, .control = {.action = JobAction::kill}};
     world_.state().jobs.scan(0, [&](const Job& job) {
-      (job.submission->spec.kind == JobKind::service ? kill : resume)
-          .control.jobs.push_back(job.id);
+      // Any other pool must end with its callers.
+      if (!isPool(job) || !job.submission->pool->prestarted.empty()) {
+        (specOf(job).kind == JobKind::service ? kill : resume).control.jobs.push_back(job.id);
+      }
       return true;
     });
     world_.ask(kill);
@@ -168,6 +185,7 @@ class Simulation {
   Coverage& coverage_;
   bool traces_;
   bool withUpkeep_;
+  bool withWorkers_;
   World world_;
   Ledger ledger_;
   Narrator narrator_;

@@ -14,7 +14,7 @@ struct Outcome {
 enum class Tracing : std::uint8_t { off, on };
 
 /// Draws a cluster, and then steps of work and faults. When those stop, lets all work end.
-/// Every fifth seed adds backups, restores and retention.
+/// Every fifth seed adds backups, restores and retention, and every fourth warm workers.
 Outcome simulate(std::uint64_t seed, Coverage& coverage, Tracing tracing = Tracing::off);
 
 }  // namespace rota::sim

@@ -12,7 +12,9 @@ class Users {
   Users(World& world, Random& random) : world_(world), random_(random) {}
 
   bool submit() {
-    if (world_.state().jobs.size() >= kMostUnfinished) {
+    const State& state = world_.state();
+    if (state.jobs.size() - state.index.pools.size() - state.index.callers.size() >=
+        kMostUnfinished) {
       return false;
     }
     Request request{drawCaller(random_), SubmitRequest{.directory = "/work"}};

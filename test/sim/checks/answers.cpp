@@ -7,6 +7,7 @@
 #include "core/job.h"
 #include "core/spec.h"
 #include "core/task_ranges.h"
+#include "core/workers.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -122,10 +123,12 @@ class Answers final : public Check {
     require(why.reason != "Turn" || std::ranges::count(policies, "fifo") > 0, "job ", job.id,
             " is told that there is room for it");
     const bool saysKilled = why.reason == "Killed" || why.reason == "ClientGone";
+    // It is being closed, or is an actor whose worker exited with 0.
+    const bool isCompleted = isOnDemand(job) && job.reason == Reason::completed;
     require(!why.reason.empty() && isWhole(why.message) &&
-                saysKilled ==
-                    ((why.state == "killed" || why.state == "killing") && !isFailure(job.reason)) &&
-                (why.reason == "Completed") == (why.state == "finished"),
+                saysKilled == ((why.state == "killed" || why.state == "killing") &&
+                               !isFailure(job.reason) && !isCompleted) &&
+                (why.reason == "Completed") == (why.state == "finished" || isCompleted),
             "job ", job.id, " is explained as \"", why.state, ", ", why.reason, ": ", why.message,
             "\"");
   }

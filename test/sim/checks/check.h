@@ -61,6 +61,12 @@ std::unique_ptr<Check> checkEndpoints(const Check::Context& context);
 /// In place of all those and the ledger, which follow one unbroken history.
 std::unique_ptr<Check> checkUpkeep(const Check::Context& context);
 
+/// Beside checkUpkeep, since the ledger knows no booking without a process.
+std::unique_ptr<Check> checkWorkers(const Check::Context& context);
+
+/// Those of kAllChecks that need no ledger.
+inline constexpr std::array kChecksWithoutLedger{checkReplay, checkRequests, checkAnswers};
+
 inline constexpr std::array kAllChecks{checkDurability, checkAtMostOnce,   checkSurvival,
                                        checkReplay,     checkBookings,     checkRetries,
                                        checkSchedule,   checkReservations, checkQueues,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/workers.h"
 #include "test/sim/checks/check.h"
 
 namespace rota::sim {
@@ -37,6 +38,9 @@ class Requests final : public Check {
 
   void decided(const Event& event) override {
     const auto* killing = as<JobKilling>(event);
+    if (killing != nullptr && endsByItself(world_.state().job(*event.job))) {
+      return;
+    }
     if (killing != nullptr && killing->reason == Reason::clientGone) {
       requireClientGone(world_.state().job(*event.job));
     } else if (killing != nullptr && !isFailure(killing->reason)) {
@@ -91,6 +95,19 @@ class Requests final : public Check {
   static constexpr const char* kResendAnswered = "a resend gets the first job";
 
   static ClientId clientOf(const Job& job) { return {job.submission->owner, job.client}; }
+
+  /// A pool does without callers, and they do when they are closed or their pool is killed.
+  bool endsByItself(const Job& job) const {
+    const State& state = world_.state();
+    if (isPool(job)) {
+      return job.submission->pool->prestarted.empty() && callersOf(state, job.id).empty();
+    }
+    if (!isCalls(job)) {
+      return false;
+    }
+    const Job* pool = state.jobs.find(job.submission->calls->pool);
+    return request_.close == job.id || pool == nullptr || pool->state == JobState::killing;
+  }
 
   bool mayChange(JobId id) const {
     const Caller& caller = request_.caller;

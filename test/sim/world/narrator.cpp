@@ -135,6 +135,15 @@ struct Details {
                   endpoint.port ? concat(" ", endpoint.host, ":", *endpoint.port) : "",
                   endpoint.message.empty() ? "" : ": " + endpoint.message);
   }
+  std::string operator()(const BookingsWanted& body) const { return concat(" count=", body.count); }
+  std::string operator()(const WorkerBooked& body) const {
+    return concat(taskSuffix(body.task), " for ", nameOf(body.booking));
+  }
+  std::string operator()(const WorkerReleased& body) const { return taskSuffix(body.task); }
+  std::string operator()(const WorkerReady& body) const { return taskSuffix(body.task); }
+  std::string operator()(const PoolPrestarted& body) const {
+    return " " + (body.nodes.empty() ? "nowhere" : joined(body.nodes, " "));
+  }
   template <typename Other>
   std::string operator()(const Other& /*body*/) const {
     return "";

@@ -29,6 +29,16 @@ struct Call {
   std::vector<std::string> hostPaths{};
 };
 
+struct CallsToOpen {
+  JobSpec asked;
+  CallsRequest request;
+};
+
+struct Prestart {
+  JobId calls = 0;
+  std::optional<std::vector<std::string>> nodes{};
+};
+
 /// What a user asks: one of the optional parts, or else `control`.
 struct Request {
   Caller caller;
@@ -43,6 +53,9 @@ struct Request {
   std::optional<ScaleRequest> scale{};
   std::optional<EndpointRequest> endpoint{};
   std::optional<SecretRequest> secret{};
+  std::optional<CallsToOpen> open{};
+  std::optional<JobId> close{};
+  std::optional<Prestart> prestart{};
 };
 
 struct Reply {

@@ -12,7 +12,7 @@ NodeInfo machine(const std::string& name, Resources size,
                  const std::vector<std::string>& gpuTypes) {
   NodeInfo info{.name = name, .address = name + ".test", .capacity = std::move(size)};
   info.ports = {kFirstPort, 1000};
-  info.features = {"copies", "mounts", "ssh", "stores"};
+  info.features = {"copies", "mounts", "ssh", "stores", "workers"};
   info.capacity.gpu = std::ssize(gpuTypes) * kWhole;
   for (const std::string& type : gpuTypes) {
     info.gpus.push_back({static_cast<std::uint32_t>(info.gpus.size()), type});
@@ -154,6 +154,17 @@ std::vector<JobResult> World::answer(const Request& request) {
   }
   if (request.secret) {
     return {{0, engine_->changeSecret(caller, *request.secret)}};
+  }
+  if (request.open) {
+    return {engine_->openCalls(caller, request.open->asked, request.open->request, request.client,
+                               {concat(++keysMade_), kCanary + "bundle"})};
+  }
+  if (request.close) {
+    engine_->closeCalls(*request.close);
+    return {{*request.close}};
+  }
+  if (const auto& prestart = request.prestart) {
+    return {{prestart->calls, engine_->prestart(caller, prestart->calls, prestart->nodes)}};
   }
   return engine_->control(caller, request.control);
 }
