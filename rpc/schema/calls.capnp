@@ -74,6 +74,7 @@ struct CallsStarted {
 struct CallResult {
   number @0 :UInt64;
   payload @1 :Data;                                # Up to 16 MiB.
+  client @2 :Text;                                 # From a worker: whose call it was.
 }
 
 struct CallLost {

@@ -1,7 +1,11 @@
+import gc
 import os
+import socket
+import threading
+from functools import partial
 
 import pytest
-from calls_kit import await_nothing_left, client_process
+from calls_kit import await_file, await_nothing_left, client_process
 from cluster import wait_until
 
 import rota
@@ -113,3 +117,35 @@ def test_its_worker_exits_with_it(site):
         pid = actor.getpid().result()
         actor.kill()
         wait_until(lambda: not os.path.exists(f"/proc/{pid}"), "the worker's exit")
+
+
+def test_a_result_that_is_repeated_answers_no_other_client(site):
+    class Echo:
+        def echo(self, text):
+            return text
+
+        def cut(self, gate):
+            def hang_up():
+                await_file(gate)
+                line._channel.socket.shutdown(socket.SHUT_RDWR)
+
+            line = next(each for each in gc.get_objects() if type(each).__name__ == "Line")
+            threading.Thread(target=hang_up).start()
+            line._connect = partial(after, gate.with_name("second"), line._connect)
+            return "the first client's"
+
+    def after(gate, connect):
+        gate.with_name("away").touch()
+        await_file(gate)
+        return connect()
+
+    with rota.Executor(name="maker") as maker, rota.Executor() as first, rota.Executor() as second:
+        maker.actor(list)
+        maker.options(name="echo").actor(Echo)
+        first.find_actor("echo").cut(site.work / "first").result()
+        (site.work / "first").touch()
+        await_file(site.work / "away")
+        call = second.find_actor("echo").echo("the second client's")
+        wait_until(lambda: site.json("demand"), "the call to wait")
+        (site.work / "second").touch()
+        assert call.result() == "the second client's"

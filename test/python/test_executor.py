@@ -99,6 +99,10 @@ def test_bad_options_are_refused(executor):
         executor.options(gpu=1)
     with pytest.raises(rota.Invalid, match="resources.memory"):
         executor.options(memory="lots").submit(int)
+    with pytest.raises(rota.Invalid, match="idle_timeout must be a number of seconds"):
+        executor.options(idle_timeout="1m")
+    with pytest.raises(TypeError, match="setup must be a function"):
+        rota.RuntimeEnv(setup="import torch")
     with pytest.raises(rota.NotFound, match='no queue "other"'):
         executor.options(queue="other").submit(int)
 
@@ -141,6 +145,14 @@ def test_a_callback_may_cancel_and_submit(site, executor):
     cancelled, third = later.result(30)
     assert cancelled
     assert third.result() == 3
+
+
+def test_a_callback_that_exits_ends_no_other_call(site, executor):
+    first = executor.submit(await_file, site.work / "gate")
+    first.add_done_callback(sys.exit)
+    (site.work / "gate").touch()
+    first.result()
+    assert executor.submit(abs, -1).result() == 1
 
 
 def test_submit_blocks_while_too_much_has_no_result(site, executor):

@@ -115,7 +115,28 @@ def test_a_prestarted_worker_sees_an_edited_module(make_site, monkeypatch):
     seen = []
     for value in ("first", "the second"):
         (site.work / "edited.py").write_text(f"VALUE = {value!r}\n")
+        os.utime(site.work / "edited.py", (0, 0))
         with rota.Executor() as executor:
             executor.prestart()
             seen.append(executor.submit(lambda: (__import__("edited").VALUE, os.getpid())).result())
     assert seen == [("first", seen[0][1]), ("the second", seen[0][1])]
+
+
+def test_a_prestarted_worker_forgets_another_executors_directory_and_variables(make_site):
+    make_site(cpus=1)
+    with rota.Executor() as executor:
+        executor.prestart()
+        pid = executor.submit(
+            lambda: (os.chdir("/"), os.environ.update(LEFT="1"), os.getpid())
+        ).result()[-1]
+    assert run(lambda: (os.getcwd(), os.getenv("LEFT"), os.getpid())) == (os.getcwd(), None, pid)
+
+
+def test_a_user_has_few_prestarted_pools(make_site):
+    make_site(cpus=0.5)
+    with rota.Executor() as executor:
+        views = [executor.options(runtime_env=rota.RuntimeEnv(env={"N": str(n)})) for n in range(9)]
+        for view in views[:8]:
+            view.prestart()
+        with pytest.raises(rota.Unavailable, match="8 prestarted pools"):
+            views[8].prestart()

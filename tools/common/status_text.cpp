@@ -226,7 +226,8 @@ Table factsOf(const JobStatus& job) {
   return facts;
 }
 
-Table rolesOf(const JobSpec& spec) {
+Table rolesOf(const JobStatus& job) {
+  const JobSpec& spec = job.spec;
   const bool hasImages =
       std::ranges::any_of(spec.roles, [](const Role& role) { return !role.image.empty(); });
   std::vector<std::string> headings{"ROLE", "PODS", "EACH", "COMMAND"};
@@ -236,7 +237,8 @@ Table rolesOf(const JobSpec& spec) {
   Table roles(headings);
   for (const Role& role : spec.roles) {
     std::vector<Cell> row{
-        role.name + (role.daemon ? " (daemon)" : ""), concat(role.replicas),
+        role.name + (role.daemon ? " (daemon)" : ""),
+        concat(job.pool || job.calls ? "up to " : "", role.replicas),
         shapeText(role.resources.value_or(Resources{.cpu = kWhole}), role.gpuType)};
     if (hasImages) {
       row.emplace_back(orDash(role.image));
@@ -384,7 +386,7 @@ std::vector<Cell> jobRow(const JobSummary& job, Micros now) {
 }
 
 std::string jobText(const JobStatus& job, const Palette& palette) {
-  return factsOf(job).text(palette) + "\n" + rolesOf(job.spec).text(palette) +
+  return factsOf(job).text(palette) + "\n" + rolesOf(job).text(palette) +
          (job.pods.empty() ? "" : "\n" + podsOf(job.pods).text(palette)) +
          (job.endpoints.empty() ? "" : "\n" + endpointsOf(job.endpoints).text(palette));
 }

@@ -102,8 +102,10 @@ class OutputReader {
   }
 
   bool print() {
-    if (lacksFirstEvents()) {
+    if (const WatchReply first = client_.watch({.job = selection_.job}); lacksBeginning(first)) {
       takeLatestAttempts();
+    } else {
+      take(first);
     }
     catchUp();
     if (selection_.follow) {
@@ -254,8 +256,7 @@ class OutputReader {
     }
   }
 
-  bool lacksFirstEvents() {
-    const WatchReply first = client_.watch({.job = selection_.job});
+  static bool lacksBeginning(const WatchReply& first) {
     return first.start > 0 && (first.events.empty() ||
                                !std::holds_alternative<JobSubmitted>(first.events.front().body));
   }
@@ -305,8 +306,10 @@ class OutputReader {
   }
 
   bool takeEvents(bool wait) {
-    const WatchReply reply =
-        client_.watch({.after = position_, .job = selection_.job, .wait = wait});
+    return take(client_.watch({.after = position_, .job = selection_.job, .wait = wait}));
+  }
+
+  bool take(const WatchReply& reply) {
     position_ = reply.position;
     for (const Event& event : reply.events) {
       std::visit([this](const auto& body) { on(body); }, event.body);

@@ -92,9 +92,10 @@ int events(const EventsOptions& options) {
   WatchRequest request = options.request;
   EventText text;
   bool jobEnded = false;
-  if (const Position start = client.watch(request).start; start > request.after) {
-    printNote(concat("the events up to position ", start, " have been pruned"));
-    request.after = start;
+  WatchReply page = client.watch(request);
+  if (page.start > request.after) {
+    printNote(concat("the events up to position ", page.start, " have been pruned"));
+    request.after = page.start;
   }
   // The events that would tell these may be among those that are skipped.
   if (request.job && request.after > 0) {
@@ -102,8 +103,7 @@ int events(const EventsOptions& options) {
     jobEnded = job.summary.endedAt.has_value();
     text.addJob(*request.job, job.spec);
   }
-  while (true) {
-    const WatchReply page = client.watch(request);
+  for (;; page = client.watch(request)) {
     for (const Event& event : page.events) {
       std::cout << (options.json ? printable(toJson(event)) : text.of(event)) << '\n';
       // An ended job may have more events, such as an insight's.

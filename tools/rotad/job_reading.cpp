@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t kLongestJobFile = std::size_t{1} << 20U;
 
+// Each one copies the mapping that it goes into.
+constexpr std::size_t kMostOverrides = 1000;
+
 /// Without its lines, which are those of no file.
 ItemPtr unplaced(const Item& item) {
   Item copy = item;
@@ -45,6 +48,10 @@ JobSource sourceOf(const JobFileRequest& request) {
     throw FileError("roles: cannot be given together with a file", "");
   } else {
     addOverrides(*fields, {}, source.overrides);
+  }
+  if (source.overrides.size() > kMostOverrides) {
+    throw FileError(concat("more than ", kMostOverrides, " values are given beside the file"),
+                    "Put them in the file.");
   }
   return source;
 }

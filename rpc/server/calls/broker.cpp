@@ -97,6 +97,7 @@ void Broker::dispatch(Lane& lane) {
          !lane.waiting.front().caller->link.isCongested()) {
     Worker& worker = *lane.free.back();
     lane.free.pop_back();
+    worker.isListed = false;
     if (!isFree(worker)) {
       continue;
     }

@@ -72,7 +72,8 @@ class Broker final : kj::TaskSet::ErrorHandler {
 
     std::optional<AttemptKey> booking{};  // Once that is synced.
     bool knowsBooking = false;
-    bool yields = false;  // It takes no further call under this booking.
+    bool isListed = false;  // Among its lane's free ones.
+    bool yields = false;    // It takes no further call under this booking.
 
     std::optional<CallId> call{};
     Peer* caller = nullptr;  // Null while the call's client has not come back for it.

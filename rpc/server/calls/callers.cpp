@@ -14,10 +14,29 @@ namespace rota::calls {
 namespace {
 
 constexpr std::size_t kLongestClientName = 64;
+constexpr std::size_t kLongestRefusal = 1000;
 constexpr std::size_t kLongestFields = std::size_t{64} << 10U;
 constexpr std::size_t kMostWaitingCalls = 65'536;
 constexpr std::size_t kMostWaitingBytes = 4 * kMaxPayload;
 constexpr std::size_t kMostCallersPerUser = 256;
+
+// Their workers book nothing, so no quota bounds them.
+constexpr std::ptrdiff_t kMostPrestartedPools = 8;
+
+std::optional<Refusal> refuseAnotherPool(const State& state, const std::string& user, JobId calls) {
+  const Job* job = state.jobs.find(calls);
+  const JobId own = job != nullptr && isCalls(*job) ? job->submission->calls->pool : 0;
+  const auto others = std::ranges::count_if(state.index.pools, [&](const auto& entry) {
+    const Submission& pool = *state.job(entry.second).submission;
+    return entry.second != own && pool.owner == user && !pool.pool->prestarted.empty();
+  });
+  if (others < kMostPrestartedPools) {
+    return std::nullopt;
+  }
+  return Refusal{RefusalKind::unavailable,
+                 concat(user, " has ", others, " prestarted pools, which is the limit"),
+                 "`rota list` shows them as `workers`, and `rota kill` ends one."};
+}
 
 }  // namespace
 
@@ -83,6 +102,10 @@ void Broker::withdraw(Lane& lane, const std::function<bool(const Waiting&)>& tes
 }
 
 void Broker::answer(const Peer& peer, BrokerAnswer reply) {
+  // It may quote a name of any length.
+  if (reply.refusal && reply.refusal->message.size() > kLongestRefusal) {
+    reply.refusal->message = reply.refusal->message.substr(0, kLongestRefusal) + "...";
+  }
   engine_.afterSync(
       [this, client = ClientId{peer.identity.caller.user, peer.client}, reply = std::move(reply)] {
         if (Peer* caller = peerOf(client)) {
@@ -143,6 +166,10 @@ void Broker::handle(Peer& peer, const CloseCalls& close) {
 }
 
 void Broker::handle(Peer& peer, const Prestart& prestart) {
+  if (auto refusal = refuseAnotherPool(state_, peer.identity.caller.user, prestart.job)) {
+    answer(peer, {.request = prestart.request, .refusal = std::move(refusal)});
+    return;
+  }
   answer(peer, {.request = prestart.request,
                 .refusal = engine_.prestart(
                     peer.identity.caller, prestart.job,

@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t kLongestMessage = 2 * kMaxPayload + (std::size_t{4} << 20U);
 constexpr std::size_t kCongestedAt = 2 * kMaxPayload;
 
-// More than a caller's calls can cause, so it is a peer that asks and never reads.
-constexpr std::size_t kMostUnsentMessages = 200'000;
+// Besides payloads. It is more than calls can cause, so it is a peer that asks and never reads.
+constexpr std::size_t kMostUnsentNotices = 2 * kMaxPayload;
 
 class Appender final : public kj::OutputStream {
  public:
@@ -52,15 +52,19 @@ kj::Promise<void> Link::readNext() {
 }
 
 void Link::send(const FromBroker& message) {
-  if (++unsentMessages_ > kMostUnsentMessages) {
+  if (unsentNotices_ > kMostUnsentNotices) {
     abort();
     return;
   }
   std::array<capnp::word, 128> scratch{};
   capnp::MallocMessageBuilder builder(kj::arrayPtr(scratch.data(), scratch.size()));
   encode(message, builder.initRoot<wire::FromBroker>());
+  const std::size_t before = unsent_.size();
   Appender appender(unsent_);
   capnp::writeMessage(appender, builder);
+  if (!std::holds_alternative<CallResult>(message.body)) {
+    unsentNotices_ += unsent_.size() - before;
+  }
   if (!std::exchange(flushing_, true)) {
     writes_.add(kj::evalLater([this] { return flush(); }));
   }
@@ -70,7 +74,7 @@ bool Link::isCongested() const { return unsent_.size() + sending_.size() > kCong
 
 kj::Promise<void> Link::flush() {
   sending_ = std::exchange(unsent_, {});
-  unsentMessages_ = 0;
+  unsentNotices_ = 0;
   return stream_.write(sending_.data(), sending_.size()).then([this]() -> kj::Promise<void> {
     const bool wasCongested = isCongested();
     std::string().swap(sending_);

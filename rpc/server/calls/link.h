@@ -39,7 +39,7 @@ class Link final : kj::TaskSet::ErrorHandler {
   kj::AsyncIoStream& stream_;
   std::function<void(ToBroker&&)> receive_;
   std::string unsent_;
-  std::size_t unsentMessages_ = 0;
+  std::size_t unsentNotices_ = 0;  // Bytes.
   std::string sending_;
   bool flushing_ = false;
   kj::TaskSet writes_{*this};

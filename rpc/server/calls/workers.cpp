@@ -106,6 +106,7 @@ void Broker::unbook(Worker& worker) {
   worker.booking.reset();
   lane.workers.erase(&worker);
   std::erase(lane.free, &worker);
+  worker.isListed = false;
   lane.unheard -= worker.unheard ? 1 : 0;
   if (worker.peer != nullptr) {
     worker.peer->link.send({WorkerBooking()});
@@ -125,7 +126,9 @@ void Broker::offer(Worker& worker) {
           {WorkerBooking{booking.job, state_.livePod(booking)->booking.gpus,
                          isActor(state_.job(booking.job)) ? engine_.payloadOf(booking.job) : ""}});
     }
-    lane.free.push_back(&worker);
+    if (!std::exchange(worker.isListed, true)) {
+      lane.free.push_back(&worker);
+    }
   }
   dispatch(lane);
 }
@@ -201,7 +204,8 @@ void Broker::handle(Peer& peer, CallResult&& result) {
     return;
   }
   // On a new connection it repeats its last result, which may have been passed on.
-  if (!worker.call || worker.call->number != result.number || !worker.booking) {
+  if (!worker.call || *worker.call != CallId{std::exchange(result.client, ""), result.number} ||
+      !worker.booking) {
     return;
   }
   const Job* job = state_.jobs.find(worker.booking->job);
@@ -209,7 +213,11 @@ void Broker::handle(Peer& peer, CallResult&& result) {
     worker.caller->link.send({std::move(result)});
   } else if (job != nullptr && !isActor(*job)) {
     // An actor's client may never return, so its worker keeps the result instead.
-    lanes_.at(job->id).unclaimed[*worker.call] = std::move(result.payload);
+    Lane& lane = lanes_.at(job->id);
+    if (lane.unclaimed.size() >= 2 * lane.workers.size()) {
+      lane.unclaimed.erase(lane.unclaimed.begin());  // Its call runs again, if it is still wanted.
+    }
+    lane.unclaimed[*worker.call] = std::move(result.payload);
   }
   finish(worker);
   offer(worker);

@@ -70,7 +70,8 @@ class RecordedLog : public testing::Test {
     std::map<AttemptKey, sim::SimNode*> due;
     for (auto& [name, node] : world_.nodes) {
       for (const auto& [key, process] : node.processes()) {
-        if (*process.startedAt + lengths_.at(key.job) <= world_.clock.wall()) {
+        if (!process.launch.worker &&
+            *process.startedAt + lengths_.at(key.job) <= world_.clock.wall()) {
           due[key] = &node;
         }
       }
@@ -83,6 +84,27 @@ class RecordedLog : public testing::Test {
 
   std::map<JobId, Micros> lengths_;
 };
+
+TEST_F(RecordedLog, CountsABookingAsAJobAndLeavesItsPoolOut) {
+  join("a", 1);
+  submit(specWith(1, {.cpu = kWhole}), 10);
+  world_.attach({"ann", "python"});
+  const CallsRequest request{
+      .pool = {.command = {"work"}, .directory = "/", .setupTimeout = kSecond}};
+  const JobResult calls =
+      world_.engine().openCalls({"ann"}, specWith(1, {.cpu = kWhole}), request, "python", {});
+  ASSERT_FALSE(calls.refusal) << calls.refusal->message;
+  pass(4);
+  world_.engine().staff({.wanted = {{calls.id, 1}}});
+  world_.drain();
+  pass(20);
+  world_.engine().closeCalls(calls.id);
+  world_.drain();
+
+  EXPECT_EQ(recordingOf(world_.log).leftOut, 0);
+  EXPECT_EQ(recordedWaits(), (std::vector<Micros>{0, 6}));
+  EXPECT_EQ(waitsOn(2), (std::vector<Micros>{0, 0}));
+}
 
 TEST_F(RecordedLog, GivesTheRecordedWaitsIfNothingIsChanged) {
   for (const char* name : {"a", "b", "c"}) {

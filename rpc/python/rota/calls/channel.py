@@ -4,6 +4,7 @@ import socket
 import ssl
 import struct
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 from rota import _schemas
@@ -13,10 +14,16 @@ _WORD = 8
 _READ_SIZE = 1 << 16
 
 
-def encode(**member: object) -> bytes:
+def encode(**member: Mapping[str, object]) -> bytes:
     """A ToBroker with that one member."""
-    message: bytes = _schemas.load("calls").ToBroker.new_message(64, **member).to_bytes()
-    return message
+    [(kind, fields)] = member.items()
+    message = _schemas.load("calls").ToBroker.new_message(64)
+    body = message.init(kind)
+    # pycapnp takes ten times as long to fill it from a dict.
+    for name, value in fields.items():
+        setattr(body, name, value)
+    encoded: bytes = message.to_bytes()
+    return encoded
 
 
 class Channel:

@@ -27,6 +27,7 @@ T = TypeVar("T")
 _LONGEST_FAREWELL = 2.0
 _MOST_UNSEEN_BYTES = 4 << 20
 _BYTES_PER_CALL = 1024
+_SETUP_HINT = "If only that node is at fault, leave it out with `exclude_nodes`."
 _couriers: weakref.WeakSet[Courier] = weakref.WeakSet()
 
 
@@ -36,9 +37,19 @@ class CallFuture(Future[T]):
         self._courier = courier
         self.number = number
 
+    def add_done_callback(self, fn: Callable[[Future[T]], object]) -> None:
+        def guarded(future: Future[T]) -> None:
+            try:
+                fn(future)
+            except SystemExit as error:
+                # It would end the courier's thread, and every other call with it.
+                raise RuntimeError("a callback cannot exit the program") from error
+
+        super().add_done_callback(guarded)
+
     def cancel(self) -> bool:
         """Asks the controller, since only it knows whether the call has begun."""
-        if not (self.done() or self.running()):
+        if not (self.done() or self.running()) and self._courier.is_connected:
             self._courier.cancel({self.number})
         return self.cancelled()
 
@@ -53,6 +64,7 @@ class Courier:
         self.client = os.urandom(16).hex()
         self.attached_jobs: set[int] = set()
         self.ended_jobs: set[int] = set()
+        self.is_connected = True
         self._link = Link(target, self.client, patience)
         self._ledger = Ledger()
         self._numbers = itertools.count(1)
@@ -218,7 +230,9 @@ class Courier:
     def _reconnect(self) -> None:
         self._asleep = False
         self._has_room.clear()
+        self.is_connected = False
         self._link.reconnect(lambda: not self._abandoned)
+        self.is_connected = True
         for call in self._ledger.sent.values():
             self._send(call)
         for message, _ in self._requests.values():
@@ -279,7 +293,9 @@ class Courier:
         elif kind == "failed":
             for number in message.failed.numbers:
                 if call := self._ledger.settle(number):
-                    call.future.set_exception(SetupFailed(text_of(message.failed, "message")))
+                    call.future.set_exception(
+                        SetupFailed(text_of(message.failed, "message"), _SETUP_HINT)
+                    )
         elif kind == "ended":
             job, text = message.ended.job, text_of(message.ended, "message")
             self.ended_jobs.add(job)

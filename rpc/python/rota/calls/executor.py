@@ -21,7 +21,7 @@ from rota._target import Target
 from rota.calls import payloads
 from rota.calls.actor import Actor
 from rota.calls.courier import CallFuture, Courier
-from rota.calls.runtime_env import RuntimeEnv, pool_request
+from rota.calls.runtime_env import RuntimeEnv, check_seconds, pool_request
 from rota.errors import Invalid
 
 P = ParamSpec("P")
@@ -47,7 +47,7 @@ class Options(TypedDict, total=False):
     preemptible: bool
     retries: int
     idle_timeout: float
-    runtime_env: RuntimeEnv
+    runtime_env: RuntimeEnv | None
     name: str
     detached: bool
 
@@ -99,12 +99,14 @@ class Executor(concurrent.futures.Executor):
         self._courier = Courier(Target.find(home, address, credential), patience)
         self._shared = _Shared(self._courier, max_workers or _MOST_WORKERS)
         self._job = 0
+        self._actor_name = ""
 
     def options(self, **options: Unpack[Options]) -> Self:
         """The same executor with other options, as in `executor.options(gpus=1).submit(f)`."""
         view = copy.copy(self)
         view._options = _checked(self._options | options)
         view._job = 0
+        view._actor_name = options.get("name", self._actor_name)
         return view
 
     @property
@@ -138,7 +140,9 @@ class Executor(concurrent.futures.Executor):
 
     def actor(self, make: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Actor:
         """Keeps `make(*args, **kwargs)` in a worker of its own. It does not wait for that."""
-        name, detached = self._options.get("name", ""), self._options.get("detached", False)
+        if not callable(make):
+            raise TypeError("an actor is made by a class or a function, and not from an instance")
+        name, detached = self._actor_name, self._options.get("detached", False)
         job = self._courier.ask(
             "open",
             fields=self._fields(name or getattr(make, "__name__", "actor")),
@@ -264,8 +268,11 @@ def _checked(options: Options) -> Options:
     retries = options.get("retries", 0)
     if not isinstance(retries, int) or retries < 0:
         raise Invalid("retries must be a whole number, from 0")
-    if not isinstance(options.get("runtime_env", RuntimeEnv()), RuntimeEnv):
+    if not isinstance(options.get("runtime_env"), RuntimeEnv | None):
         raise TypeError("runtime_env must be a rota.RuntimeEnv")
+    if not isinstance(options.get("resources", {}), Mapping):
+        raise TypeError("resources must map names to counts")
+    check_seconds("idle_timeout", options.get("idle_timeout", 0))
     return options
 
 

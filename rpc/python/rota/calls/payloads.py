@@ -68,7 +68,10 @@ def unpack_call(payload: bytes) -> tuple[Any, Sequence[object], dict[str, object
     try:
         return pickle.loads(view[_LENGTH_BYTES:end]), *pickle.loads(view[end:])
     except Exception as error:
-        hint = "A module must be on every node, or go along with RuntimeEnv(upload=True)."
+        hint = (
+            "A module must be on every node, or go along with RuntimeEnv(upload=True).\n"
+            "Workers have the sys.path of the executor's first call."
+        )
         raise PayloadError(
             f"the worker cannot unpickle the call: {_described(error)}",
             hint if isinstance(error, ImportError) else "",

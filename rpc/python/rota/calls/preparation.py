@@ -31,17 +31,25 @@ class Preparation:
         self._load()
 
     def refresh(self) -> None:
-        """A worker may outlast an edit of the user's modules, and then loads them again."""
+        """For another executor: undoes what calls did to the process, and loads edited modules."""
+        os.chdir(self._directory)
+        for name in os.environ.keys() - self._variables.keys():
+            del os.environ[name]
+        os.environ.update(self._variables)
         own = {
             name: file
             for name, module in sys.modules.copy().items()
             if (file := self._file_of(module))
         }
-        if any(os.path.exists(f) and os.path.getmtime(f) > self._loaded_at for f in own.values()):
+        if any(map(self._has_changed, own.values())):
             for name in own:
                 del sys.modules[name]
             self._load()
         importlib.invalidate_caches()
+
+    def _has_changed(self, file: str) -> bool:
+        # Not by mtime, which `mv` and `rsync` keep.
+        return not os.path.exists(file) or os.path.getctime(file) > self._loaded_at
 
     def _file_of(self, module: ModuleType) -> str:
         # Not by attribute, which may import a lazy module.
@@ -53,6 +61,7 @@ class Preparation:
         self._loaded_at = time.time()
         if self._setup["hook"]:
             pickle.loads(self._setup["hook"])()
+        self._directory, self._variables = os.getcwd(), dict(os.environ)
 
     def _prepared_folder(self) -> Path:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

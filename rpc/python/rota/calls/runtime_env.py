@@ -23,6 +23,7 @@ _VOLATILE = re.compile(
 )
 _NOT_UPLOADED = {".git", "__pycache__", ".ipynb_checkpoints", ".mypy_cache", "node_modules"}
 _MOST_UNPACKED = 256 << 20
+_DAY = 86_400
 
 # Any Python can run it, so that another version is named even if it lacks this package.
 _BOOT = (
@@ -56,6 +57,16 @@ class RuntimeEnv:
 
     timeout: float = 600
     """Seconds, for all that a worker does before it is ready."""
+
+    def __post_init__(self) -> None:
+        check_seconds("timeout", self.timeout)
+        if not (self.setup is None or callable(self.setup)):
+            raise TypeError("setup must be a function; a shell command goes in `prepare`")
+
+
+def check_seconds(name: str, value: object) -> None:
+    if not (isinstance(value, int | float) and 0 <= value <= _DAY):
+        raise Invalid(f"{name} must be a number of seconds, up to {_DAY}")
 
 
 def pool_request(environment: RuntimeEnv) -> dict[str, Any]:

@@ -64,9 +64,9 @@ class Line:
             self._result = b""
             return True
 
-    def finish(self, number: int, payload: bytes) -> None:
+    def finish(self, client: str, number: int, payload: bytes) -> None:
         with self._lock:
-            self._result = encode(result={"number": number, "payload": payload})
+            self._result = encode(result={"client": client, "number": number, "payload": payload})
             self._send(self._result)
 
     def forget(self) -> None:
@@ -147,9 +147,9 @@ class Worker:
         if booking.job == 0:
             self._line.forget()
             return
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, booking.gpus))
         if self._preparation and booking.job != self._job:
             self._preparation.refresh()
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, booking.gpus))
         self._job = booking.job
         if len(booking.actor) > 0 and self._actor is _NO_ACTOR:
             make, args, kwargs = payloads.unpack_call(bytes(booking.actor))
@@ -161,7 +161,7 @@ class Worker:
         if not self._line.begin(self._job, client, number):
             return
         if self._actor is _NO_ACTOR:
-            self._line.finish(number, self._outcome_of(bytes(run.payload)))
+            self._line.finish(client, number, self._outcome_of(bytes(run.payload)))
             return
         # A call is sent again if its result was lost with the controller.
         if self._answers.get(client, (0,))[0] != number:
@@ -169,7 +169,7 @@ class Worker:
             self._answers[client] = number, self._outcome_of(bytes(run.payload))
             if len(self._answers) > _MOST_CLIENTS_REMEMBERED:
                 self._answers.popitem(last=False)
-        self._line.finish(*self._answers[client])
+        self._line.finish(client, *self._answers[client])
 
     def _outcome_of(self, payload: bytes) -> bytes:
         try:
