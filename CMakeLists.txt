@@ -42,7 +42,7 @@ find_package(spdlog REQUIRED)
 
 foreach(folder core store rpc plugins/local plugins/remote plugins/formats plugins/frameworks
     plugins/kubernetes tools/common tools/daemon tools/rota tools/rotad tools/agent
-    tools/replay)
+    tools/replay tools/dashboard)
   add_subdirectory(${folder})
 endforeach()
 
@@ -50,3 +50,5 @@ if(ROTA_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+include(deploy/install.cmake OPTIONAL)

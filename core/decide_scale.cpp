@@ -4,10 +4,10 @@
 #include "core/endpoint_spec.h"
 #include "core/endpoints.h"
 #include "core/job.h"
+#include "core/permissions.h"
 #include "core/service.h"
 #include "core/shortage.h"
 #include "core/wording.h"
-#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -78,19 +78,8 @@ std::optional<Refusal> refuseGrowth(const State& state, const Caller& caller, co
 std::optional<Refusal> decideScale(Transaction& txn, const Caller& caller, const Job& job,
                                    const ScaleRequest& request, const Frameworks& frameworks) {
   const JobSpec before = specOf(job);
-  if (auto refusal = refuseOutsider(caller, txn.state().queue(before.queue), job, "scale it")) {
+  if (auto refusal = refuseScaling(caller, txn.state().queue(before.queue), job)) {
     return refusal;
-  }
-  if (auto refusal = refuseOnDemand(job, "scaled")) {
-    return refusal;
-  }
-  if (!isService(before)) {
-    return Refusal{RefusalKind::wrongState,
-                   concat("job ", job.id, " is no service, so it cannot be scaled"),
-                   "A job file with `kind: service` makes one."};
-  }
-  if (hasEnded(job.state) || job.state == JobState::killing) {
-    return wrongState(job, "it is too late to scale it");
   }
   JobSpec spec = before;
   auto refusal = setReplicas(spec, request);

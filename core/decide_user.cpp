@@ -7,6 +7,7 @@
 #include "core/leave.h"
 #include "core/lifecycle.h"
 #include "core/mounts.h"
+#include "core/permissions.h"
 #include "core/spec.h"
 #include "core/wording.h"
 #include "core/workers.h"
@@ -19,7 +20,7 @@ std::optional<Refusal> refusePriority(const Caller& caller, const Queue& queue,
   if (priority == 0 || priority > kMaxPriority) {
     return Refusal{RefusalKind::invalid, concat("a priority is from 1 to ", kMaxPriority)};
   }
-  if (priority > kMaxOwnerPriority && !administers(caller, queue)) {
+  if (priority > highestPriorityFor(caller, queue)) {
     return Refusal{RefusalKind::forbidden,
                    concat("only an admin may set a priority above ", kMaxOwnerPriority)};
   }
@@ -91,57 +92,6 @@ std::optional<JobId> firstFailed(const Dependencies& dependencies) {
   return std::nullopt;
 }
 
-std::optional<Refusal> pause(Transaction& txn, const Caller& caller, const Job& job) {
-  if (job.state == JobState::killing) {
-    return wrongState(job, "it can no longer be paused");
-  }
-  if (isPool(job) || isActor(job)) {
-    return refuseOnDemand(job, "paused");
-  }
-  if (isManagedElsewhere(job)) {
-    return wrongState(job, concat("it is managed by ", specOf(job).managedBy));
-  }
-  if (job.state == JobState::paused) {
-    return wrongState(job, "it cannot be paused again");
-  }
-  if (job.state != JobState::pausing || isPausedByRestore(job)) {
-    const JobId id = job.id;
-    txn.emit(id, JobPausing{caller.user});
-    stopJob(txn, id);
-  }
-  return std::nullopt;
-}
-
-std::optional<Refusal> approve(Transaction& txn, const Caller& caller, const Job& job) {
-  if (job.state != JobState::unapproved) {
-    return wrongState(job, "only an unapproved job can be approved");
-  }
-  if (caller.user == job.submission->owner) {
-    return Refusal{RefusalKind::forbidden,
-                   concat("job ", job.id, " is your own: another admin must approve it")};
-  }
-  txn.emit(job.id, JobApproved{caller.user});
-  return std::nullopt;
-}
-
-std::string_view deedOf(JobAction action) {
-  switch (action) {
-    case JobAction::kill:
-      return "kill it";
-    case JobAction::pause:
-      return "pause it";
-    case JobAction::resume:
-      return "resume it";
-    case JobAction::retry:
-      return "retry it";
-    case JobAction::setPriority:
-      return "change its priority";
-    case JobAction::approve:
-      return "approve it";
-  }
-  return "change it";
-}
-
 }  // namespace
 
 std::optional<Refusal> refuseAdmission(const Cluster& cluster, const Caller& caller,
@@ -178,41 +128,34 @@ JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submis
 
 std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, const Job& job,
                                      const ControlRequest& request) {
-  if (request.action == JobAction::approve && !administers(caller, queueOf(txn, job))) {
-    return Refusal{RefusalKind::forbidden, concat("only an admin of queue \"", specOf(job).queue,
-                                                  "\" may approve job ", job.id)};
-  }
-  if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, deedOf(request.action))) {
+  if (auto refusal = refuseAction(caller, queueOf(txn, job), job, request.action)) {
     return refusal;
   }
-  if (hasEnded(job.state)) {
-    return wrongState(job, concat("it is too late to ", deedOf(request.action)),
-                      job.state == JobState::finished || isOnDemand(job)
-                          ? ""
-                          : concat("`rota retry ", job.id, "` runs it again."));
-  }
+  const JobId id = job.id;
   switch (request.action) {
     case JobAction::kill:
-      killJob(txn, job.id, Reason::killed, caller.user);
+      killJob(txn, id, Reason::killed, caller.user);
       return std::nullopt;
     case JobAction::pause:
-      return pause(txn, caller, job);
-    case JobAction::resume:
-      if (job.state != JobState::paused && job.state != JobState::pausing) {
-        return wrongState(job, "only a paused job can be resumed");
+      if (job.state != JobState::pausing || isPausedByRestore(job)) {
+        txn.emit(id, JobPausing{caller.user});
+        stopJob(txn, id);
       }
-      txn.emit(job.id, JobResumed{caller.user});
+      return std::nullopt;
+    case JobAction::resume:
+      txn.emit(id, JobResumed{caller.user});
       return std::nullopt;
     case JobAction::setPriority:
       if (auto refusal = refusePriority(caller, queueOf(txn, job), request.priority)) {
         return refusal;
       }
       if (request.priority != job.priority) {
-        txn.emit(job.id, PriorityChanged{request.priority, caller.user});
+        txn.emit(id, PriorityChanged{request.priority, caller.user});
       }
       return std::nullopt;
     case JobAction::approve:
-      return approve(txn, caller, job);
+      txn.emit(id, JobApproved{caller.user});
+      return std::nullopt;
     default:
       return Refusal{RefusalKind::invalid, "this controller does not know that action"};
   }
@@ -220,13 +163,7 @@ std::optional<Refusal> decideControl(Transaction& txn, const Caller& caller, con
 
 std::optional<Refusal> decideRetry(Transaction& txn, const Caller& caller, const Job& job,
                                    const Dependencies& dependencies) {
-  if (auto refusal = refuseOutsider(caller, queueOf(txn, job), job, deedOf(JobAction::retry))) {
-    return refusal;
-  }
-  if (job.state != JobState::failed && job.state != JobState::killed) {
-    return wrongState(job, "only a failed or killed job can be retried");
-  }
-  if (auto refusal = refuseOnDemand(job, "retried")) {
+  if (auto refusal = refuseAction(caller, queueOf(txn, job), job, JobAction::retry)) {
     return refusal;
   }
   // Retention keeps these, and a repair may not.

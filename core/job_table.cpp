@@ -37,6 +37,18 @@ void JobTable::scan(JobId after, const std::function<bool(const Job&)>& visit) c
   }
 }
 
+void JobTable::scanBack(JobId before, const std::function<bool(const Job&)>& visit) const {
+  for (auto page = std::make_reverse_iterator(pages_.upper_bound(before / kPageSize));
+       page != pages_.rend(); ++page) {
+    for (std::size_t slot = kPageSize; slot-- > 0;) {
+      const auto& job = (*page->second)[slot];
+      if (job && job->id < before && !visit(*job)) {
+        return;
+      }
+    }
+  }
+}
+
 JobTable::Page& JobTable::editPage(JobId id) {
   auto& page = pages_[id / kPageSize];
   if (!page) {

@@ -19,6 +19,9 @@ class JobTable {
   /// Visits the jobs above `after`, in order of id, until `visit` returns false.
   void scan(JobId after, const std::function<bool(const Job&)>& visit) const;
 
+  /// The same for those below `before`, from the highest.
+  void scanBack(JobId before, const std::function<bool(const Job&)>& visit) const;
+
   Job& insert(Job job);
 
   /// The job must exist. Earlier pointers to it may no longer be current.

@@ -98,6 +98,10 @@ class Launcher {
   /// Calls `changed`, never before it returns, whenever the attempt's output may have grown.
   [[nodiscard]] virtual Subscription watchOutput(const AttemptKey& key,
                                                  std::function<void()> changed) = 0;
+
+  /// Measures what the running attempts use. Calls `done` exactly once, possibly before it returns,
+  /// and with nothing if this launcher cannot measure.
+  virtual void sample(const std::function<void(NodeSample)>& done) { done({}); }
 };
 
 }  // namespace rota

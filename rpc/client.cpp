@@ -417,6 +417,20 @@ void Client::changeSecret(const SecretRequest& request) {
 
 SecretsReply Client::secrets() { return impl_->call(&User::secretsRequest, SecretsRequest()); }
 
+BrowseReply Client::browse(const BrowseRequest& request) {
+  return impl_->call(&User::browseRequest, request);
+}
+
+HoldersReply Client::holders(const HoldersRequest& request) {
+  return impl_->call(&User::holdersRequest, request);
+}
+
+AllowedReply Client::allowed(const JobRequest& request) {
+  return impl_->call(&User::allowedRequest, request);
+}
+
+LoginReply Client::login() { return impl_->call(&User::loginRequest, LoginRequest()); }
+
 ClientSession Client::openSession(const SessionRequest& request) {
   return impl_->openSession(request);
 }

@@ -97,6 +97,10 @@ class Client {
   AccessReply access(const JobRequest& request);
   void changeSecret(const SecretRequest& request);
   SecretsReply secrets();
+  BrowseReply browse(const BrowseRequest& request);
+  HoldersReply holders(const HoldersRequest& request);
+  AllowedReply allowed(const JobRequest& request);
+  LoginReply login();
   ClientSession openSession(const SessionRequest& request);
 
   /// Nothing after `timeout`, which also bounds the wait for a controller that has gone away.

@@ -260,6 +260,26 @@ struct OutputChunk {
   absent @6 :Bool;                                 # The node has no trace of the attempt.
 }
 
+struct PodSample {
+  key @0 :AttemptKey;
+  cpuTime @1 :Int64 $R.duration;                   # Of all its processes, since it started.
+  memory @2 :Int64;                                # Resident bytes.
+}
+
+struct GpuSample {
+  number @0 :UInt32;
+  busy @1 :UInt32;                                 # Percent of the time.
+  memory @2 :Int64;                                # Bytes in use,
+  memoryTotal @3 :Int64;                           # and in all.
+}
+
+struct NodeSample {
+  # What is in use at one moment. It is no event, and leaves out what cannot be measured.
+
+  pods @0 :List(PodSample);
+  gpus @1 :List(GpuSample);
+}
+
 struct WindowSize {
   rows @0 :UInt16;
   columns @1 :UInt16;

@@ -73,6 +73,18 @@ interface User {
 
   readJob @21 (request :JobFileRequest) -> (reply :JobFileReply);
   # Turns a job file or a manifest into the spec that `rota submit` would send. Changes nothing.
+
+  browse @22 (request :BrowseRequest) -> (reply :BrowseReply);
+  # As `list`, but from the newest job, and with why each is in its state.
+
+  holders @23 (request :HoldersRequest) -> (reply :HoldersReply);
+  # The pods that hold a booking, with what they use of it.
+
+  allowed @24 (request :JobRequest) -> (reply :AllowedReply);
+  # What the caller may do to the job as it now is.
+
+  login @25 (request :LoginRequest) -> (reply :LoginReply);
+  # A link that opens the dashboard once, with the caller's rights.
 }
 
 interface Session {
@@ -116,6 +128,7 @@ struct ControllerStatus {
   listen @8 :Text;                                 # HOST:PORT of mutual TLS.
   kubernetes @9 :Text;                             # "namespace NS at URL", if it has a cluster.
   kubernetesProblem @10 :Text;                     # Why it cannot use that now, or "connecting".
+  dashboard @11 :Text;                             # Its URL. Empty if it is off.
 }
 
 struct JobFileRequest {
@@ -156,6 +169,79 @@ struct ListReply {
   jobs @0 :List(S.JobSummary);                     # By id. A page may be empty and not the last.
   next @1 :UInt64 $R.optional;                     # `after` for the next page.
   refusal @2 :S.Refusal $R.optional;
+}
+
+struct BrowseRequest {
+  before @0 :UInt64 $R.optional;                   # A job id.
+  limit @1 :UInt32 = 50;                           # At most 200.
+  all @2 :Bool;                                    # These four as for `list`.
+  owner @3 :Text;
+  queue @4 :Text;
+  state @5 :Text;
+  name @6 :Text;                                   # A part of it, in any case.
+}
+
+struct JobRow {
+  summary @0 :S.JobSummary $R.flatten;
+  reason @1 :Text;
+  message @2 :Text;
+  resources @3 :Spec.Resources;                    # Of all the pods of one gang.
+}
+
+struct StateCount {
+  state @0 :Text;
+  jobs @1 :UInt64;
+}
+
+struct BrowseReply {
+  jobs @0 :List(JobRow);                           # A page may be short and not the last.
+  next @1 :UInt64 $R.optional;                     # `before` for the next page.
+  unfinished @2 :List(StateCount);                 # Of all jobs, whatever the filters.
+  position @3 :UInt64;                             # Watch from here for what happens next.
+  refusal @4 :S.Refusal $R.optional;
+}
+
+struct HoldersRequest {
+  nodes @0 :List(Text);                            # Empty: all.
+  job @1 :UInt64 $R.optional;
+  fresh @2 :Bool;                                  # Wait up to 2 s for figures, if there are none.
+}
+
+struct Holder {
+  key @0 :L.AttemptKey $R.flatten;
+  name @1 :Text;                                   # These three are the job's.
+  owner @2 :Text;
+  queue @3 :Text;
+  node @4 :Text;
+  asked @5 :Spec.Resources;
+  gpus @6 :List(UInt32);
+  startedAt @7 :Int64 $R.time $R.optional;
+  cpu @8 :Int64 = -1 $R.thousandths $R.optional;   # In use. Each is absent if it is not measured.
+  memory @9 :Int64 = -1 $R.optional;
+  gpu @10 :Int64 = -1 $R.thousandths $R.optional;  # The sum of how busy its devices are.
+  gpuMemory @11 :Int64 = -1 $R.optional;
+}
+
+struct HoldersReply {
+  holders @0 :List(Holder);                        # By node.
+  more @1 :Bool;                                   # It stopped at 5,000: name fewer nodes.
+}
+
+struct AllowedReply {
+  actions @0 :List(Text);
+  # Of: approve, pause, resume, kill, retry, priority, scale, and read for its output and insight.
+
+  highestPriority @1 :UInt32;
+  refusal @2 :S.Refusal $R.optional;
+}
+
+struct LoginRequest {}
+
+struct LoginReply {
+  url @0 :Text;                                    # A secret.
+  expiresAt @1 :Int64 $R.time;
+  certificate @2 :Text;                            # With TLS: the SHA-256 that a browser shows.
+  refusal @3 :S.Refusal $R.optional;
 }
 
 struct JobRequest {

@@ -118,6 +118,13 @@ std::string Authority::issue(const Credential& credential) const {
                 tls::toPem(*certificate_));
 }
 
+std::string selfSignedPem(const std::string& alternativeName) {
+  Subject subject = leaf("dashboard", "Rota", "serverAuth");
+  subject.extensions.emplace_back(NID_subject_alt_name, alternativeName);
+  const Owned<EVP_PKEY> key = newKey();
+  return tls::toPem(*key) + tls::toPem(*certify(subject, *key, nullptr, *key));
+}
+
 Owned<SSL_CTX> Authority::serverContext() const {
   Subject subject = leaf("controller", tls::kControllerName, "serverAuth");
   subject.extensions.emplace_back(NID_subject_alt_name, concat("DNS:", tls::kControllerName));

@@ -32,4 +32,9 @@ class Authority {
   tls::Owned<X509> certificate_;
 };
 
+/// A new key, and a certificate for browsers that it signs itself, in PEM. `alternativeName` is
+/// DNS:NAME or IP:ADDRESS. No CA is involved, so nobody need trust one that could sign for any
+/// site.
+std::string selfSignedPem(const std::string& alternativeName);
+
 }  // namespace rota

@@ -13,7 +13,6 @@ namespace {
 struct Access {
   std::shared_ptr<Session> session;
   TlsGate& gate;
-  std::string serial;
 };
 
 class AdminServer final : public wire::Admin::Server {
@@ -48,7 +47,7 @@ class AdminServer final : public wire::Admin::Server {
     const RevokeRequest request = decode(context.getParams().getRequest());
     Revocation outcome = runCommand([&] { return engine_.revokeCredentials(caller_, request); });
     // An admin who revokes their own should hear that it worked.
-    access_.gate.closeInvalid(access_.serial);
+    access_.gate.closeInvalid(access_.session->serial);
     return answer(context, CredentialsReply{std::move(outcome.revoked), outcome.refusal});
   }
 
@@ -105,9 +104,8 @@ class GatewayServer final : public wire::Gateway::Server {
 
 }  // namespace
 
-capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session, TlsGate& gate,
-                                      const std::string& serial) {
-  return wire::Gateway::Client(kj::heap<GatewayServer>(Access{session, gate, serial}));
+capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session, TlsGate& gate) {
+  return wire::Gateway::Client(kj::heap<GatewayServer>(Access{session, gate}));
 }
 
 }  // namespace rota

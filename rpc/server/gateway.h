@@ -6,8 +6,7 @@ namespace rota {
 
 class TlsGate;
 
-/// The connection's bootstrap capability. `serial` is that of its credential, if it has one.
-capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session, TlsGate& gate,
-                                      const std::string& serial);
+/// The connection's bootstrap capability.
+capnp::Capability::Client makeGateway(const std::shared_ptr<Session>& session, TlsGate& gate);
 
 }  // namespace rota

@@ -1,36 +1,33 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <string>
+#include <kj/io.h>
 
-struct mg_context;
+#include <optional>
+
+#include "rpc/server/http.h"
 
 namespace rota {
 
-/// Answers GET and HEAD for a fixed set of paths, on threads of its own.
+/// Serves HTTP on one thread of its own, which no slow or silent client holds up.
 class HttpServer {
  public:
-  struct Response {
-    int status = 200;
-    std::string type = "text/plain; charset=utf-8";
-    std::string body{};
-  };
-  using Routes = std::map<std::string, std::function<Response()>>;
+  static constexpr std::size_t kLargestBody = std::size_t{64} * 1024;
 
-  /// `address` is HOST:PORT; port 0 picks a free one. Throws if it cannot be used.
-  HttpServer(const std::string& address, Routes routes);
+  /// In PEM.
+  struct Identity {
+    std::string key;
+    std::string certificates;
+  };
+
+  /// With an identity, it serves TLS alone. Throws if it cannot start.
+  HttpServer(kj::AutoCloseFd listener, HttpHandler handler, std::optional<Identity> identity = {});
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
-
-  /// With the port that was picked.
-  std::string address() const;
+  ~HttpServer();
 
  private:
-  std::string host_;
-  Routes routes_;
-  std::unique_ptr<mg_context, void (*)(mg_context*)> context_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace rota

@@ -7,7 +7,6 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
-#include <future>
 
 #include "core/describe.h"
 #include "core/job.h"
@@ -62,15 +61,16 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
     engine.observe([this](const Event& event, const Job* job) { count(event, job); });
   }
 
-  std::future<Families> collect() const {
-    auto result = std::make_shared<std::promise<Families>>();
-    auto future = result->get_future();
-    loop_.post([self = shared_from_this(), result] {
+  void scrape(const Respond& respond) const {
+    loop_.post([self = shared_from_this(), respond] {
       self->readState();
-      self->engine_.afterSync(
-          [result, families = self->registry_.Collect()] { result->set_value(families); });
+      const auto families = std::make_shared<Families>(self->registry_.Collect());
+      self->engine_.afterSync([respond, families] {
+        respond({.type = "text/plain; version=0.0.4; charset=utf-8", .makeBody = [families] {
+                   return prometheus::TextSerializer().Serialize(*families);
+                 }});
+      });
     });
-    return future;
   }
 
   void recordSync(Micros duration) { syncTime_.Observe(in(kSecond, duration)); }
@@ -151,13 +151,11 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
 Metrics::Metrics(EventLoop& loop, Engine& engine)
     : collector_(std::make_shared<Collector>(loop, engine)) {}
 
-HttpServer::Response Metrics::scrape() const {
-  std::future<Families> families = collector_->collect();
-  if (families.wait_for(kScrapePatience) != std::future_status::ready) {
-    return {.status = 503, .body = "The controller is busy, or its disk is not syncing.\n"};
-  }
-  return {.type = "text/plain; version=0.0.4; charset=utf-8",
-          .body = prometheus::TextSerializer().Serialize(families.get())};
+void Metrics::scrape(const Respond& respond) const {
+  respond.unlessWithin(
+      kScrapePatience,
+      {.status = 503, .body = "The controller is busy, or its disk is not syncing.\n"});
+  collector_->scrape(respond);
 }
 
 void Metrics::recordSync(Micros duration) { collector_->recordSync(duration); }

@@ -2,7 +2,7 @@
 
 #include "core/engine.h"
 #include "rpc/server/event_loop.h"
-#include "rpc/server/http_server.h"
+#include "rpc/server/http.h"
 
 namespace rota {
 
@@ -13,7 +13,7 @@ class Metrics {
   Metrics(EventLoop& loop, Engine& engine);
 
   /// Call on any thread but the loop's. A scrape is read on the loop, like any other read.
-  HttpServer::Response scrape() const;
+  void scrape(const Respond& respond) const;
 
   void recordSync(Micros duration);
 

@@ -6,12 +6,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "core/spec.h"
 #include "core/wording.h"
 #include "rpc/server/calls/broker.h"
 #include "rpc/server/gateway.h"
+#include "rpc/server/listener.h"
 #include "rpc/server/tls_gate.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
@@ -30,23 +29,6 @@ std::string accountName(uid_t uid) {
 std::filesystem::perms socketMode() {
   // Without root there is nothing that another user could run here.
   return static_cast<std::filesystem::perms>(geteuid() == 0 ? 0666 : 0600);
-}
-
-/// Agents and clients know the controller by its port, so one that was picked is picked again.
-kj::AutoCloseFd listenAsBefore(const Address& address, const std::filesystem::path& portFile) {
-  if (address.port != 0) {
-    return listenOn(address);
-  }
-  if (std::uint16_t last = 0; std::ifstream(portFile) >> last) {
-    try {
-      return listenOn({address.host, last});
-    } catch (const std::runtime_error& error) {
-      spdlog::warn("cannot listen on port {} again: {}; picking another", last, error.what());
-    }
-  }
-  kj::AutoCloseFd socket = listenOn(address);
-  std::ofstream(portFile) << localAddressOf(socket.get()).port << '\n';
-  return socket;
 }
 
 /// Leaves the port that it got in `options`.
@@ -81,6 +63,16 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
                        [this](kj::AutoCloseFd fd) { serveLocal(std::move(fd), true); }) {}
 
   const Options& options() const { return options_; }
+
+  std::optional<capnp::Capability::Client> gatewayFor(const Principal& principal) {
+    if (!principal.serial.empty() && !gate_.admitsUser(principal.serial)) {
+      return std::nullopt;
+    }
+    const auto session = std::make_shared<Session>(
+        Session{loop_, engine_, waiters_, broker_, options_, principal.caller, principal.serial,
+                false, std::make_shared<std::size_t>(), [](bool /*held*/) {}});
+    return makeGateway(session, gate_);
+  }
 
  private:
   /// `stream` is `socket` itself, or TLS over it.
@@ -154,10 +146,9 @@ class Server::Impl final : kj::TaskSet::ErrorHandler {
     ++connections;
     const auto podSessions =
         podSessionsByUser_.try_emplace(caller.user, std::make_shared<std::size_t>()).first->second;
-    auto session = std::make_shared<Session>(
-        Session{loop_, engine_, waiters_, broker_, options_, caller, maySubmit, podSessions});
-    auto connection =
-        kj::heap<Connection>(socket, stream, session, makeGateway(session, gate_, serial));
+    auto session = std::make_shared<Session>(Session{loop_, engine_, waiters_, broker_, options_,
+                                                     caller, serial, maySubmit, podSessions});
+    auto connection = kj::heap<Connection>(socket, stream, session, makeGateway(session, gate_));
     auto closed = connection->network.onDisconnect().attach(std::move(connection));
     return closed.then([this, session, &socket, &connections]() noexcept {
       --connections;
@@ -196,6 +187,10 @@ Server::Server(EventLoop& loop, Engine& engine, Options options)
     : impl_(std::make_unique<Impl>(loop, engine, std::move(options))) {}
 
 Server::~Server() = default;
+
+std::optional<capnp::Capability::Client> Server::gatewayFor(const Principal& principal) {
+  return impl_->gatewayFor(principal);
+}
 
 const std::string& Server::listen() const { return impl_->options().listen; }
 

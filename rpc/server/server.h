@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kj/async.h>
+#include <capnp/capability.h>
 
 #include <filesystem>
 
@@ -11,6 +11,14 @@
 namespace rota {
 
 struct TlsPeer;
+
+/// Whom a login stands for.
+struct Principal {
+  Caller caller;
+
+  /// Of the credential that they showed. Empty on the Unix socket.
+  std::string serial;
+};
 
 /// Serves api.capnp and calls.capnp on the home's Unix sockets, and over mutual TLS. An admin's
 /// `shutdown` stops the loop.
@@ -42,6 +50,13 @@ class Server {
 
     /// Any thread may call it.
     std::function<JobFileReply(const JobFileRequest&, const std::string& user)> readJob{};
+
+    /// The dashboard's URL, and what makes a link into it. Both are empty if it is off.
+    std::string dashboard{};
+    std::function<LoginReply(const Principal&)> login{};
+
+    /// Without it, `holders` has no figures of use.
+    std::function<kj::Promise<HoldersReply>(const HoldersRequest&)> measureHolders{};
   };
 
   /// Hold the home's lock. The engine must take no command once this is destroyed.
@@ -54,6 +69,10 @@ class Server {
 
   /// Options::listen, with the port that was picked.
   const std::string& listen() const;
+
+  /// The Gateway that a connection of theirs would get, but that cannot submit. Nothing if their
+  /// credential is no longer in force.
+  std::optional<capnp::Capability::Client> gatewayFor(const Principal& principal);
 
  private:
   class Impl;

@@ -15,6 +15,7 @@
 #include "rpc/server/calls/broker.h"
 #include "rpc/server/insight.h"
 #include "rpc/server/job_output.h"
+#include "rpc/server/listing.h"
 #include "rpc/server/pod_session.h"
 #include "rpc/server/queries.h"
 
@@ -44,7 +45,8 @@ class UserServer final : public wire::User::Server {
                          .user = session_->caller.user,
                          .admin = session_->caller.admin,
                          .listen = session_->options.listen,
-                         .kubernetes = session_->options.kubernetes});
+                         .kubernetes = session_->options.kubernetes,
+                         .dashboard = session_->options.dashboard});
     if (!status->kubernetes.empty()) {
       status->kubernetesProblem = engine_.state().cluster.kubernetesProblem;
     }
@@ -189,11 +191,40 @@ class UserServer final : public wire::User::Server {
   }
 
   kj::Promise<void> list(ListContext context) override {
-    return answer(context, listJobs(engine_, requestOf(context)));
+    return answer(context, listJobs(Present(engine_), requestOf(context)));
+  }
+
+  kj::Promise<void> browse(BrowseContext context) override {
+    return answer(context, browseJobs(Present(engine_), requestOf(context)));
+  }
+
+  kj::Promise<void> allowed(AllowedContext context) override {
+    return answer(context, allowedTo(Present(engine_), session_->caller, requestOf(context)));
+  }
+
+  kj::Promise<void> holders(HoldersContext context) override {
+    KJ_REQUIRE(context.getParams().getRequest().getNodes().size() <= kMaxBatch,
+               "a request may have at most 10,000 nodes");
+    const HoldersRequest request = requestOf(context);
+    if (!session_->options.measureHolders) {
+      return answer(context, holdersOf(engine_.state(), request));
+    }
+    return answerLater(context,
+                       session_->options.measureHolders(request).then(
+                           [this](HoldersReply reply) { return whenSynced(std::move(reply)); }));
+  }
+
+  kj::Promise<void> login(LoginContext context) override {
+    if (!session_->options.login) {
+      const Refusal off{RefusalKind::wrongState, "this controller serves no dashboard",
+                        "Start rotad without `--dashboard off`."};
+      return answer(context, LoginReply{.refusal = off});
+    }
+    return answer(context, session_->options.login({session_->caller, session_->serial}));
   }
 
   kj::Promise<void> show(ShowContext context) override {
-    return answer(context, showJob(engine_, requestOf(context)));
+    return answer(context, showJob(Present(engine_), requestOf(context)));
   }
 
   kj::Promise<void> nodes(NodesContext context) override {
@@ -210,7 +241,7 @@ class UserServer final : public wire::User::Server {
   }
 
   kj::Promise<void> why(WhyContext context) override {
-    WhyReply reply = explainJob(engine_, requestOf(context));
+    WhyReply reply = explainJob(Present(engine_), requestOf(context));
     const auto failure = reply.explanation.failure;
     if (!failure || refuseStranger(session_->caller, *engine_.find(reply.explanation.id), "")) {
       return answer(context, std::move(reply));

@@ -21,6 +21,9 @@ struct Session {
 
   Caller caller;
 
+  /// Of the caller's credential. Empty on the Unix socket.
+  std::string serial;
+
   /// False if this controller cannot run a job as the caller.
   bool maySubmit = false;
 

@@ -170,6 +170,10 @@ int TlsGate::judge(const SSL& ssl, const X509& certificate) const {
              : judge(serial, speaks(ssl, tls::kNodeProtocol));
 }
 
+bool TlsGate::admitsUser(const std::string& serial) const {
+  return judge(serial, false) == X509_V_OK;
+}
+
 void TlsGate::greet(kj::AutoCloseFd fd) {
   // The oldest goes, so that connections which say nothing cannot keep others out.
   if (strangers_.size() >= kMaxStrangers) {

@@ -42,6 +42,9 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   /// In force while the pool that has its serial is, and for that pool's workers alone.
   PoolCredential issueForPool(const std::string& owner);
 
+  /// Whether that is the serial of a user's or an admin's credential that is in force.
+  bool admitsUser(const std::string& serial) const;
+
   /// Closes the connections of credentials that are no longer in force, as it does by itself each
   /// second. Those of the `spared` serial are left until then.
   void closeInvalid(const std::string& spared = "");

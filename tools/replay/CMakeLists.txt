@@ -8,4 +8,4 @@ target_link_libraries(rota_replay PUBLIC rota_store rota_tools_common)
 add_subdirectory(what_if)
 
 add_executable(rota-replay main.cpp)
-target_link_libraries(rota-replay PRIVATE rota_replay rota_what_if)
+target_link_libraries(rota-replay PRIVATE rota_dashboard rota_replay rota_what_if)

@@ -1,3 +1,4 @@
+#include "tools/dashboard/server/serve_command.h"
 #include "tools/replay/commands.h"
 #include "tools/replay/repair_command.h"
 #include "tools/replay/source.h"
@@ -8,6 +9,7 @@ int main(int argc, char** argv) {
     std::vector<rota::Command> commands = rota::historyCommands();
     commands.push_back(rota::whatIfCommand(
         [](const std::filesystem::path& path) { return std::make_unique<rota::Source>(path); }));
+    commands.push_back(rota::dashboard::serveCommand());
     commands.push_back(rota::repairCommand());
     return rota::runCommand(
         {.name = "rota-replay",

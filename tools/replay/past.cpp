@@ -38,25 +38,6 @@ Departures lastDepartures(const Source& source, JobId id, Position end, const Ev
   return departures;
 }
 
-Gang gangAt(const Source& source, const State& state, const Job& job, TaskId task) {
-  if (const Gang* gang = findGang(job, task)) {
-    return *gang;
-  }
-  const auto isItsEnd = [task](const Event& event) {
-    const auto* ended = std::get_if<GangEnded>(&event.body);
-    return ended != nullptr && ended->task == task;
-  };
-  const Departures departures =
-      contains(job.waitingTasks, task)
-          ? Departures()
-          : lastDepartures(source, job.id, state.cluster.position, isItsEnd);
-  if (!departures.tasks.empty()) {
-    return departures.tasks.front().gang;
-  }
-  const bool hasEnded = contains(job.finishedTasks, task) || contains(job.failedTasks, task);
-  return (hasEnded ? source.archivedTask(job.id, task) : std::nullopt).value_or(Gang{.task = task});
-}
-
 /// The log clock goes on with the wall clock, except while the controller is down.
 Micros logClockAt(const Source& source, const Cluster& cluster, std::optional<Micros> time) {
   const Micros clock = cluster.clock + std::max<Micros>(time.value_or(0) - cluster.time, 0);
@@ -129,6 +110,25 @@ Job jobAt(const Source& source, const State& state, JobId id) {
                                            submitted, "; this is ", state.cluster.position));
   }
   return *departures.jobs.front();
+}
+
+Gang gangAt(const Source& source, const State& state, const Job& job, TaskId task) {
+  if (const Gang* gang = findGang(job, task)) {
+    return *gang;
+  }
+  const auto isItsEnd = [task](const Event& event) {
+    const auto* ended = std::get_if<GangEnded>(&event.body);
+    return ended != nullptr && ended->task == task;
+  };
+  const Departures departures =
+      contains(job.waitingTasks, task)
+          ? Departures()
+          : lastDepartures(source, job.id, state.cluster.position, isItsEnd);
+  if (!departures.tasks.empty()) {
+    return departures.tasks.front().gang;
+  }
+  const bool hasEnded = contains(job.finishedTasks, task) || contains(job.failedTasks, task);
+  return (hasEnded ? source.archivedTask(job.id, task) : std::nullopt).value_or(Gang{.task = task});
 }
 
 Explanation explainAt(const Source& source, const State& state, std::optional<Micros> time,

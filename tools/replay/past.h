@@ -14,6 +14,9 @@ Position submissionOf(const Source& source, JobId id);
 /// The job in that state, or as it had last ended by then.
 Job jobAt(const Source& source, const State& state, JobId id);
 
+/// The task's gang in that run of the job.
+Gang gangAt(const Source& source, const State& state, const Job& job, TaskId task);
+
 /// What `rota why` would have said, without the pod's last lines. `time` may be after the state's.
 Explanation explainAt(const Source& source, const State& state, std::optional<Micros> time,
                       JobId id, std::optional<TaskId> task);

@@ -50,19 +50,20 @@ Source::Source(const std::filesystem::path& path) {
     auto store = openHome(path);
     store_ = store.get();
     end_ = store->end();
-    history_ = std::move(store);
+    owned_ = std::move(store);
   } else if (std::filesystem::exists(path)) {
     auto log = openExport(path);
     end_ = log->end();
-    history_ = std::move(log);
+    owned_ = std::move(log);
   } else {
     throw ProgramError(kExitUsage, concat(path.string(), " is not a directory or a file"),
                        kWhatToGive);
   }
+  history_ = owned_.get();
 }
 
 Source::Source(std::unique_ptr<History> history, Position end)
-    : history_(std::move(history)), end_(end) {}
+    : owned_(std::move(history)), history_(owned_.get()), end_(end) {}
 
 void Source::scanEvents(Position after, std::optional<JobId> job,
                         const std::function<bool(Event&&)>& visit) const {

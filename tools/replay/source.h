@@ -16,6 +16,10 @@ class Source final : public History {
   explicit Source(const std::filesystem::path& path);
   Source(std::unique_ptr<History> history, Position end);
 
+  /// Borrows a controller's log, and shows no progress.
+  Source(const History& history, Position end)
+      : history_(&history), end_(end), showsProgress_(false) {}
+
   /// The position of the last event, or 0.
   Position end() const { return end_; }
 
@@ -40,7 +44,8 @@ class Source final : public History {
   }
 
  private:
-  std::unique_ptr<History> history_;
+  std::unique_ptr<History> owned_;
+  const History* history_ = nullptr;
   const StoredHistory* store_ = nullptr;
   Position end_ = 0;
   bool showsProgress_ = true;

@@ -53,7 +53,8 @@ Command rotaCommand() {
                       priorityCommand(),   updateCommand(),    scaleCommand(),  insightCommand(),
                       queuesCommand(),     demandCommand(),    nodesCommand(),  nodeCommand(),
                       credentialCommand(), secretCommand(),    backupCommand(), restoreCommand(),
-                      replayCommand(),     completionCommand()}};
+                      topCommand(),        dashboardCommand(), doctorCommand(), replayCommand(),
+                      completionCommand()}};
 }
 
 }  // namespace rota

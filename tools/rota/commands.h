@@ -64,6 +64,15 @@ Command endpointCommand();
 // secret_commands.cpp
 Command secretCommand();
 
+// dashboard_command.cpp
+Command dashboardCommand();
+
+// top_command.cpp
+Command topCommand();
+
+// doctor_command.cpp
+Command doctorCommand();
+
 // insight_command.cpp
 Command insightCommand();
 

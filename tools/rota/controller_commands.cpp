@@ -88,6 +88,7 @@ int status(const StatusOptions& options) {
   facts.add({"Home", status.home});
   facts.add({"Position", concat(status.position)});
   facts.add({"HTTP", status.http.empty() ? "-" : status.http});
+  facts.add({"Dashboard", status.dashboard.empty() ? "-" : status.dashboard});
   facts.add({"Listen", status.listen.empty() ? "-" : status.listen});
   if (!status.kubernetes.empty()) {
     const std::string& problem = status.kubernetesProblem;

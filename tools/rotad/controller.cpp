@@ -20,7 +20,6 @@
 #include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
-#include "rpc/server/probes.h"
 #include "rpc/server/server.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
@@ -95,7 +94,9 @@ class Controller {
       awaitLease();
     }
     lock_ = claimHome(options_.home);
-    serveHttp();
+    if (!web_) {
+      web_.emplace(loop_, options_.web, options_.home);
+    }
     store_.emplace(options_.home, storeCallbacks());
     const std::optional<Restore> restore = restoreMarkOf(options_.home);
     engine_.emplace(*store_, clock_,
@@ -126,15 +127,7 @@ class Controller {
       joinKubernetes(std::move(cluster));
     }
     agents_.emplace(loop_, *engine_);
-    server_.emplace(loop_, *engine_,
-                    Server::Options{options_.home, http_->address(), options_.listen,
-                                    [this](TlsPeer& peer) { return agents_->serve(peer); }, place,
-                                    [this] {
-                                      const std::shared_lock lock(storeInUse_);
-                                      const auto [home, end] = store_.value().copy();
-                                      return Server::Copy{home, end};
-                                    },
-                                    readJobFor});
+    server_.emplace(loop_, *engine_, serverOptions(place));
     pruning_.emplace(loop_, *engine_, [this](const Snapshot& state, Micros now) {
       const std::shared_lock lock(storeInUse_);
       return planPruning(store_.value(), store_.value(), state, now);
@@ -145,16 +138,17 @@ class Controller {
     for (const int signal : {SIGTERM, SIGINT}) {
       loop_.onSignal(signal, [this] { loop_.stop(); });
     }
-    probes_.beginServing();
+    web_->beginServing(*engine_, *server_, [this](const Respond& to) { metrics_->scrape(to); });
     spdlog::info("rotad {} serves {} at position {}, with {}; metrics at http://{}/metrics",
                  version(), options_.home.string(), engine_->state().cluster.position,
-                 counted(engine_->state().jobs.size(), "unfinished job"), http_->address());
+                 counted(engine_->state().jobs.size(), "unfinished job"), web_->address());
     spdlog::info("agents and remote users connect to {}", server_->listen());
     loop_.run();
 
     spdlog::info("stopping; pods go on running");
     std::filesystem::remove(options_.home / kSocketName);
     std::filesystem::remove(options_.home / kCallsSocketName);
+    web_->stopReplaying();
     storeInUse_.lock();
     store_.reset();
     lock_ = nullptr;
@@ -164,23 +158,27 @@ class Controller {
   }
 
  private:
-  void serveHttp() {
-    if (http_) {
-      return;
-    }
-    const auto scrape = [this] {
-      return probes_.isServing() ? metrics_->scrape() : probes_.ready();
-    };
-    http_.emplace(options_.http,
-                  HttpServer::Routes{{"/metrics", scrape},
-                                     {"/healthz", [this] { return probes_.alive(); }},
-                                     {"/readyz", [this] { return probes_.ready(); }}});
+  Server::Options serverOptions(const std::string& kubernetes) {
+    Server::Options server{.home = options_.home,
+                           .http = web_->address(),
+                           .listen = options_.listen,
+                           .serveNode = [this](TlsPeer& peer) { return agents_->serve(peer); },
+                           .kubernetes = kubernetes,
+                           .copyStore =
+                               [this] {
+                                 const std::shared_lock lock(storeInUse_);
+                                 const auto [home, end] = store_.value().copy();
+                                 return Server::Copy{home, end};
+                               },
+                           .readJob = readJobFor};
+    web_->prepareDashboard(options_.home, server);
+    return server;
   }
 
   /// Before the home is touched: on a volume that two machines share, its lock may not hold.
   void awaitLease() {
-    serveHttp();
-    spdlog::info("probes at http://{}/healthz and /readyz", http_->address());
+    web_.emplace(loop_, options_.web, std::filesystem::path());
+    spdlog::info("probes at http://{}/healthz and /readyz", web_->address());
     lease_.emplace(kube::Lease::Options{
         {options_.kubeconfig, options_.space}, options_.lease, options_.leaseDuration, die});
   }
@@ -274,18 +272,17 @@ class Controller {
   std::optional<kube::Lease> lease_;
   kj::AutoCloseFd lock_;
   EventLoop loop_;
-  Probes probes_{loop_};
   LoopClock clock_{loop_, [this] { engine_->wake(); }};
   std::optional<Store> store_;
   std::shared_mutex storeInUse_;  // By other threads.
   std::optional<Engine> engine_;
   std::optional<Metrics> metrics_;
-  std::optional<HttpServer> http_;
   std::optional<LocalLauncher> launcher_;
   std::unique_ptr<kube::Api> api_;
   std::unique_ptr<Launcher> kubernetes_;
   std::optional<RemoteNodes> agents_;
   std::optional<Server> server_;
+  std::optional<Web> web_;
   std::optional<Pruning> pruning_;
 };
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "plugins/local/local_launcher.h"
+#include "tools/rotad/web.h"
 
 namespace rota {
 
 struct ControllerOptions {
   std::filesystem::path home;
   std::filesystem::path config;  // May be empty.
-  std::string http = "127.0.0.1:0";
+  WebOptions web;
   std::string listen = "127.0.0.1:0";
   Micros nodeTimeout = 60 * kSecond;
   bool noLocalNode = false;

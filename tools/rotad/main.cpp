@@ -63,7 +63,12 @@ std::vector<Flag> flagsOf(ControllerOptions& options) {
       {"--node-timeout", "DURATION", "Until a node that does not answer is lost (default 60s)",
        into(options.nodeTimeout, parseDuration)},
       {"--http", "HOST:PORT", "For /metrics and the probes (default 127.0.0.1:0, a free port)",
-       into(options.http, parseAddress)}};
+       into(options.web.http, parseAddress)},
+      {"--dashboard", "HOST:PORT", "Or `off`. TLS unless on loopback (default: the host of --http)",
+       into(options.web.dashboard, [](const std::string& text) {
+         return text == WebOptions::kOff ? text : parseAddress(text);
+       })}};
+  std::ranges::move(dashboard::flagsOf(options.web.naming), std::back_inserter(flags));
   std::ranges::move(nodeFlags(options.node), std::back_inserter(flags));
   return flags;
 }

@@ -49,6 +49,7 @@ spec:
             - --lease={{ .Release.Name }}
             - --lease-duration={{ int .Values.leaseSeconds }}s
             - --http=0.0.0.0:9464
+            - --dashboard=127.0.0.1:9465
             {{- if .Values.remote.enabled }}
             - --listen=0.0.0.0:7450
             {{- end }}

@@ -8,8 +8,6 @@ namespace rota::local {
 
 /// Passes the HTTP requests that show a token to a backend, one for each connection. The token
 /// comes as ?token=, which earns a cookie, or as "Authorization: token ..." or "Bearer ...".
-///
-/// It is not built on civetweb, since Debian's has no IPv6.
 class TokenGate {
  public:
   static constexpr const char* kBackendAddress = "127.0.0.1";

@@ -49,6 +49,8 @@ interface Agent {
   openSession @10 (request :L.SessionRequest) -> (session :Api.Session);
   pruneOutput @11 (limit :Config.KeepLimit) -> ();
   # An agent of the first release lacks these four, and stays connected.
+
+  sample @12 () -> (sample :L.NodeSample);         # One of the first two releases lacks this.
 }
 
 struct JoinReply {

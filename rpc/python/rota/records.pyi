@@ -25,6 +25,12 @@ class AllowedMounts:
     stores: bool
 
 @dataclass(frozen=True, kw_only=True)
+class AllowedReply:
+    actions: list[str]
+    highest_priority: int
+    refusal: Refused | None
+
+@dataclass(frozen=True, kw_only=True)
 class ArraySpec:
     tasks: list[TaskRange]
     parallel: int | None
@@ -119,6 +125,14 @@ class BookingsWanted(Event):
     count: int
 
 @dataclass(frozen=True, kw_only=True)
+class BrowseReply:
+    jobs: list[JobRow]
+    next: int | None
+    unfinished: list[StateCount]
+    position: int
+    refusal: Refused | None
+
+@dataclass(frozen=True, kw_only=True)
 class Calls:
     pool: int
     actor: bool
@@ -171,6 +185,7 @@ class ControllerStatus:
     listen: str
     kubernetes: str
     kubernetes_problem: str
+    dashboard: str
 
 @dataclass(frozen=True, kw_only=True)
 class Copy:
@@ -432,6 +447,31 @@ class GroupUpdated(Event):
     min_resources: Resources | None
 
 @dataclass(frozen=True, kw_only=True)
+class Holder:
+    epoch: int
+    job: int
+    task: int
+    role: str
+    index: int
+    attempt: int
+    name: str
+    owner: str
+    queue: str
+    node: str
+    asked: Resources
+    gpus: list[int]
+    started_at: datetime | None
+    cpu: float | None
+    memory: int | None
+    gpu: float | None
+    gpu_memory: int | None
+
+@dataclass(frozen=True, kw_only=True)
+class HoldersReply:
+    holders: list[Holder]
+    more: bool
+
+@dataclass(frozen=True, kw_only=True)
 class HomeRestored(Event):
     last_job: int
 
@@ -531,6 +571,23 @@ class JobRetried(Event):
     by: str
     archived: Job | None
     waiting_for: list[int]
+
+@dataclass(frozen=True, kw_only=True)
+class JobRow:
+    id: int
+    name: str
+    owner: str
+    queue: str
+    state: str
+    priority: int
+    exit_code: int | None
+    submitted_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+    paused_by_restore: bool
+    reason: str
+    message: str
+    resources: Resources
 
 @dataclass(frozen=True, kw_only=True)
 class JobScaled(Event):
@@ -704,6 +761,13 @@ class KubernetesRules:
 class ListReply:
     jobs: list[JobSummary]
     next: int | None
+    refusal: Refused | None
+
+@dataclass(frozen=True, kw_only=True)
+class LoginReply:
+    url: str
+    expires_at: datetime
+    certificate: str
     refusal: Refused | None
 
 @dataclass(frozen=True, kw_only=True)
@@ -1042,6 +1106,11 @@ class ShowReply:
 @dataclass(frozen=True, kw_only=True)
 class StartDeferred(Event):
     task: int
+
+@dataclass(frozen=True, kw_only=True)
+class StateCount:
+    state: str
+    jobs: int
 
 @dataclass(frozen=True, kw_only=True)
 class StopPolicy:

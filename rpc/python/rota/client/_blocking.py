@@ -187,6 +187,8 @@ class Client:
     queues = _blocking(AsyncClient.queues)
     usage = _blocking(AsyncClient.usage)
     demand = _blocking(AsyncClient.demand)
+    holders = _blocking(AsyncClient.holders)
+    dashboard = _blocking(AsyncClient.dashboard)
     secrets = _blocking(AsyncClient.secrets)
     set_secret = _blocking(AsyncClient.set_secret)
     delete_secret = _blocking(AsyncClient.delete_secret)

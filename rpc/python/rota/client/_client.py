@@ -176,6 +176,17 @@ class AsyncClient:
         reply: records.DemandReply = await self._link.call("demand", {})
         return reply.demand
 
+    async def holders(self, *nodes: str) -> builtins.list[records.Holder]:
+        """The pods on those nodes, or on all up to 5,000, with what they have booked and use."""
+        request = {"nodes": [*nodes], "fresh": True}
+        reply: records.HoldersReply = await self._link.call("holders", request)
+        return reply.holders
+
+    async def dashboard(self) -> str:
+        """A link that opens the dashboard once, logged in as this client's user."""
+        reply: records.LoginReply = await self._link.call("login", {})
+        return reply.url
+
     async def secrets(self) -> builtins.list[records.SecretName]:
         reply: records.SecretsReply = await self._link.call("secrets", {})
         return reply.secrets
