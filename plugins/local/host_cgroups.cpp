@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/wording.h"
+#include "plugins/local/common/cgroup_paths.h"
 #include "plugins/local/common/pod_cgroups.h"
 
 namespace rota::local {
@@ -13,87 +14,46 @@ namespace {
 
 constexpr const char* kDaemonLeaf = "rota-daemon";
 
-/// This process's cgroup in one hierarchy.
-struct OwnCgroup {
-  Path mount;
-  Path path;
-};
-
-bool lists(std::string_view list, char separator, std::string_view word) {
-  const auto words = split(list.substr(0, list.find('\n')), separator);
-  return std::ranges::find(words, word) != words.end();
-}
-
-/// In the v1 hierarchy of `controller`, or in v2 if that is empty.
-std::optional<Path> membership(std::string_view memberships, std::string_view controller) {
-  for (std::string_view line : split(memberships, '\n')) {  // ID:CONTROLLERS:PATH
-    line.remove_prefix(line.find(':') + 1);
-    const std::string_view controllers = line.substr(0, line.find(':'));
-    if (controller.empty() ? controllers.empty() : lists(controllers, ',', controller)) {
-      return line.substr(line.find(':') + 1);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<OwnCgroup> locate(std::string_view mounts, std::string_view memberships,
-                                std::string_view controller) {
-  const auto own = membership(memberships, controller);
-  if (!own) {
-    return std::nullopt;
-  }
-  // ID PARENT DEVICE ROOT MOUNT OPTIONS... - TYPE SOURCE OPTIONS
-  for (const std::string_view line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 10) {
-      continue;
-    }
-    const std::string_view type = fields[fields.size() - 3];
-    const bool wanted = controller.empty()
-                            ? type == "cgroup2"
-                            : type == "cgroup" && lists(fields.back(), ',', controller);
-    // A container's mount may show only a subtree.
-    const Path below = own->lexically_relative(fields[3]);
-    if (wanted && !below.empty() && *below.begin() != "..") {
-      const Path mount = fields[4];
-      return OwnCgroup{mount, below == "." ? mount : mount / below};
-    }
-  }
-  return std::nullopt;
-}
-
 bool isDelegated(const Path& cgroup) {
   return access(cgroup.c_str(), W_OK) == 0 && access((cgroup / "cgroup.procs").c_str(), W_OK) == 0;
 }
 
+struct CgroupSearch {
+  std::string name;
+  bool inPodsUnit;
+  bool mayRearrange;
+};
+
 /// The place for pods under a delegated v2 cgroup, with the controllers that it can get.
-CgroupPlace unifiedPlace(const Path& cgroup, const std::string& name) {
+CgroupPlace unifiedPlace(const Path& cgroup, const CgroupSearch& search) {
   const auto placeWith = [&](const char* file) {
     const std::string controllers = readFile(cgroup / file).value_or("");
-    return CgroupPlace{.path = cgroup / name,
+    return CgroupPlace{.path = cgroup / search.name,
                        .unified = true,
                        .cpu = lists(controllers, ' ', "cpu"),
                        .memory = lists(controllers, ' ', "memory")};
   };
-  const CgroupPlace possible = placeWith("cgroup.controllers");
-  if (placeWith("cgroup.subtree_control") != possible) {
-    const std::string processes = readFile(cgroup / "cgroup.procs").value_or("");
-    const Path leaf = cgroup / kDaemonLeaf;
-    bool vacated = processes.empty();
-    if (processes == concat(getpid(), "\n")) {
+  CgroupPlace possible = placeWith("cgroup.controllers");
+  const std::string processes = readFile(cgroup / "cgroup.procs").value_or("");
+  const bool allOurs =
+      search.inPodsUnit || processes.empty() || processes == concat(getpid(), "\n");
+  if (allOurs && !search.mayRearrange) {
+    return possible;
+  }
+  if (allOurs && placeWith("cgroup.subtree_control") != possible) {
+    const Path leaf = cgroup / (search.inPodsUnit ? kShimsLeaf : kDaemonLeaf);
+    for (const std::string_view pid : split(processes, '\n')) {
       mkdir(leaf.c_str(), 0755);
-      vacated = writeExisting(leaf / "cgroup.procs", "0");
+      writeExisting(leaf / "cgroup.procs", search.inPodsUnit ? pid : "0");
     }
-    if (vacated) {
-      writeExisting(cgroup / "cgroup.subtree_control", controllersToEnable(possible));
-    }
+    writeExisting(cgroup / "cgroup.subtree_control", controllersToEnable(possible));
   }
   return placeWith("cgroup.subtree_control");
 }
 
 /// The least that `limitOf` gives for the cgroup and those above it.
 template <typename LimitOf>
-std::optional<std::int64_t> ceiling(const std::optional<OwnCgroup>& own, LimitOf limitOf) {
+std::optional<std::int64_t> ceiling(const std::optional<MountedCgroup>& own, LimitOf limitOf) {
   std::optional<std::int64_t> least;
   for (Path at = own ? own->path : Path(); own; at = at.parent_path()) {
     if (const std::optional<std::int64_t> limit = limitOf(at); limit && *limit > 0) {
@@ -123,7 +83,7 @@ std::optional<std::int64_t> cpuQuotaOf(const Path& cgroup) {
   return *quota * kWhole / *period;
 }
 
-void describe(HostCgroups& host) {
+void describe(HostCgroups& host, const std::string& unit) {
   const auto any = [&](auto test) { return std::ranges::any_of(host.places, test); };
   const bool cpu = any(&CgroupPlace::cpu);
   const bool memory = any(&CgroupPlace::memory);
@@ -136,19 +96,21 @@ void describe(HostCgroups& host) {
     const char* missing = cpu ? "memory limits" : "CPU shares";
     const char* controller = cpu ? "memory controller" : "cpu controller";
     const bool both = !cpu && !memory;
-    host.limitsProblem = concat(
-        both ? "memory limits and CPU shares" : missing, " are not enforced: no cgroup with the ",
-        both ? "memory and cpu controllers" : controller, " is delegated to the daemon alone");
+    host.limitsProblem = concat(both ? "memory limits and CPU shares" : missing,
+                                " are not enforced: no cgroup with the ",
+                                both ? "memory and cpu controllers" : controller,
+                                " is delegated to ", unit.empty() ? "the daemon alone" : unit);
   }
 }
 
-}  // namespace
-
-HostCgroups prepareCgroups(std::string_view mounts, std::string_view memberships,
-                           const std::string& name) {
-  const auto memory = locate(mounts, memberships, "memory");
-  const auto cpu = locate(mounts, memberships, "cpu");
-  const auto unified = locate(mounts, memberships, "");
+HostCgroups findCgroups(std::string_view mounts, std::string_view ownMemberships,
+                        const std::string& name, bool mayRearrange) {
+  const std::string unit = podsUnit();
+  const std::string memberships =
+      unit.empty() ? std::string(ownMemberships) : membershipsIn(unit, ownMemberships);
+  const auto memory = locateCgroup(mounts, memberships, "memory");
+  const auto cpu = locateCgroup(mounts, memberships, "cpu");
+  const auto unified = locateCgroup(mounts, memberships, "");
 
   HostCgroups host;
   host.memoryCeiling = ceiling(memory ? memory : unified, memoryLimitOf);
@@ -165,14 +127,25 @@ HostCgroups prepareCgroups(std::string_view mounts, std::string_view memberships
     const Path top = own.filename() == kDaemonLeaf ? own.parent_path() : own;
     if (isDelegated(top)) {
       // Without controllers it still holds the tree together.
-      const CgroupPlace place = unifiedPlace(top, name);
+      const CgroupPlace place = unifiedPlace(top, {name, !unit.empty(), mayRearrange});
       if (place.cpu || place.memory || host.places.empty()) {
         host.places.push_back(place);
       }
     }
   }
-  describe(host);
+  describe(host, unit);
   return host;
+}
+
+}  // namespace
+
+HostCgroups prepareCgroups(std::string_view mounts, std::string_view memberships,
+                           const std::string& name) {
+  return findCgroups(mounts, memberships, name, true);
+}
+
+HostCgroups foreseeCgroups(std::string_view mounts, std::string_view memberships) {
+  return findCgroups(mounts, memberships, "rota", false);
 }
 
 }  // namespace rota::local

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "plugins/local/common/cgroup_paths.h"
 #include "plugins/local/common/layout.h"
 
 namespace rota::local {
@@ -111,6 +112,7 @@ void PodCgroups::makeCgroup(const CgroupPlace& place) const {
 }
 
 void PodCgroups::create(const Resources& booked) const {
+  joinPodsUnit();
   for (const CgroupPlace& place : places_) {
     makeCgroup(place);
     if (place.cpu) {
