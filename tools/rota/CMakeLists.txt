@@ -8,3 +8,5 @@ target_link_libraries(rota_commands
 
 add_executable(rota main.cpp)
 target_link_libraries(rota PRIVATE rota_commands)
+
+add_subdirectory(doctor)
