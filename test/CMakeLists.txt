@@ -4,7 +4,7 @@ include(suite.cmake)
 
 foreach(folder sim scenario unit/core unit/store unit/rpc unit/local unit/formats unit/tools
     unit/frameworks unit/kubernetes unit/replay unit/what_if unit/properties fuzz
-    compat e2e kube bench)
+    compat e2e kube package bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -10,6 +10,7 @@
 #include "core/version.h"
 #include "plugins/formats/text.h"
 #include "tools/common/help_text.h"
+#include "tools/common/man_pages.h"
 
 namespace rota {
 namespace {
@@ -193,6 +194,11 @@ int dispatch(const Command& command, const std::string& path, Arguments argument
 }  // namespace
 
 int runCommand(const Command& program, const Arguments& arguments) {
+  // For the build, and so in no help.
+  if (arguments.size() == 2 && arguments[0] == "--write-man-pages") {
+    writeManPages(program, arguments[1]);
+    return kExitDone;
+  }
   return dispatch(program, program.name, arguments);
 }
 

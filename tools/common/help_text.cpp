@@ -4,7 +4,6 @@
 #include "tools/common/terminal.h"
 
 namespace rota {
-namespace {
 
 std::string usageOf(const Command& command) {
   std::string usage = command.subcommands.empty() ? " [flags]" : " COMMAND ...";
@@ -24,6 +23,17 @@ std::string spellingOf(const Flag& flag) {
   return flag.placeholder.empty() ? spelling : spelling + " " + flag.placeholder;
 }
 
+std::vector<Flag> shownFlags(const Command& command, const std::string& path) {
+  std::vector<Flag> flags = command.flags;
+  flags.push_back({"-h,--help", "", "Show this help", {}});
+  if (path == command.name) {
+    flags.push_back({"--version", "", "Show the version", {}});
+  }
+  return flags;
+}
+
+namespace {
+
 std::string section(const std::string& title, const Table& table) {
   return table.empty() ? "" : "\n" + title + ":\n" + table.text(Palette(), "  ");
 }
@@ -40,12 +50,8 @@ std::string helpText(const Command& command, const std::string& path) {
     operands.add({operand.placeholder, operand.help});
   }
   Table flags;
-  for (const Flag& flag : command.flags) {
+  for (const Flag& flag : shownFlags(command, path)) {
     flags.add({spellingOf(flag), flag.help});
-  }
-  flags.add({"-h, --help", "Show this help"});
-  if (path == command.name) {
-    flags.add({"--version", "Show the version"});
   }
   Table examples;
   for (const std::string& example : command.examples) {
