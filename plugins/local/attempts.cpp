@@ -206,6 +206,16 @@ std::vector<AttemptKey> Attempts::keys() const {
   return keys;
 }
 
+std::vector<RunningAttempt> Attempts::running() const {
+  std::vector<RunningAttempt> running;
+  for (const auto& [name, attempt] : attempts_) {
+    if (attempt.shim && attempt.record.startedAt) {
+      running.push_back({attempt.record.offer, *attempt.record.shim});
+    }
+  }
+  return running;
+}
+
 /// In memory, or else on disk.
 Attempts::Attempt* Attempts::find(const std::string& name) {
   if (const auto entry = attempts_.find(name); entry != attempts_.end()) {

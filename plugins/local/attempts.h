@@ -5,6 +5,7 @@
 #include "core/launcher.h"
 #include "plugins/local/health.h"
 #include "plugins/local/hostfiles.h"
+#include "plugins/local/pod_use.h"
 #include "plugins/local/shim_link.h"
 #include "plugins/local/sweeper.h"
 #include "plugins/local/write_watcher.h"
@@ -48,6 +49,7 @@ class Attempts {
 
   std::vector<FoundAttempt> list() const;
   std::vector<AttemptKey> keys() const;
+  std::vector<RunningAttempt> running() const;
 
  private:
   struct Attempt {

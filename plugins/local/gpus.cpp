@@ -19,6 +19,12 @@ struct PciInfo {
   unsigned domain, bus, device, deviceId, subsystemId;
   std::array<char, 32> busId;
 };
+struct Utilization {
+  unsigned gpu, memory;
+};
+struct MemoryInfo {
+  unsigned long long total, free, used;
+};
 
 class Nvml {
  public:
@@ -49,18 +55,11 @@ struct Device {
   std::array<unsigned, 3> address;
   std::string uuid;
   std::string name;
+  void* handle;  // Until NVML is shut down.
 };
 
 /// In PCI order, which NVML's own is not promised to be.
-std::vector<Device> listDevices(const std::string& library) {
-  const Nvml nvml(library);
-  if (!nvml) {
-    return {};
-  }
-  if (const int error = nvml.call("nvmlInit_v2"); error != kSuccess) {
-    spdlog::warn("no GPU is offered: NVML fails with error {}; try nvidia-smi", error);
-    return {};
-  }
+std::vector<Device> devicesOf(const Nvml& nvml) {
   unsigned count = 0;
   nvml.call("nvmlDeviceGetCount_v2", &count);
   std::vector<Device> devices;
@@ -77,10 +76,24 @@ std::vector<Device> listDevices(const std::string& library) {
     nvml.call("nvmlDeviceGetPciInfo_v3", device, &pci);
     devices.push_back({{pci.domain, pci.bus, pci.device},
                        nvml.text("nvmlDeviceGetUUID", device),
-                       nvml.text("nvmlDeviceGetName", device)});
+                       nvml.text("nvmlDeviceGetName", device),
+                       device});
   }
-  nvml.call("nvmlShutdown");
   std::ranges::stable_sort(devices, {}, &Device::address);
+  return devices;
+}
+
+std::vector<Device> listDevices(const std::string& library) {
+  const Nvml nvml(library);
+  if (!nvml) {
+    return {};
+  }
+  if (const int error = nvml.call("nvmlInit_v2"); error != kSuccess) {
+    spdlog::warn("no GPU is offered: NVML fails with error {}; try nvidia-smi", error);
+    return {};
+  }
+  std::vector<Device> devices = devicesOf(nvml);
+  nvml.call("nvmlShutdown");
   return devices;
 }
 
@@ -132,6 +145,43 @@ std::vector<Gpu> findGpus(const GpuQuery& query) {
   }
   gpus.resize(count);
   return gpus;
+}
+
+struct GpuMeter::Open {
+  Nvml nvml;
+  std::vector<Device> devices;
+};
+
+GpuMeter::GpuMeter(std::string library) : library_(std::move(library)) {}
+
+GpuMeter::~GpuMeter() {
+  if (open_) {
+    open_->nvml.call("nvmlShutdown");
+  }
+}
+
+std::vector<GpuSample> GpuMeter::measure() {
+  if (!open_) {
+    Nvml nvml(library_);
+    if (!nvml || nvml.call("nvmlInit_v2") != kSuccess) {
+      return {};
+    }
+    std::vector<Device> devices = devicesOf(nvml);
+    open_ = std::make_unique<Open>(Open{std::move(nvml), std::move(devices)});
+  }
+  std::vector<GpuSample> samples;
+  for (std::uint32_t number = 0; number < open_->devices.size(); ++number) {
+    void* device = open_->devices[number].handle;
+    Utilization busy{};
+    MemoryInfo memory{};
+    if (open_->nvml.call("nvmlDeviceGetUtilizationRates", device, &busy) == kSuccess) {
+      // A device that shares the machine's memory has no figures of its own.
+      open_->nvml.call("nvmlDeviceGetMemoryInfo", device, &memory);
+      samples.push_back({number, busy.gpu, static_cast<std::int64_t>(memory.used),
+                         static_cast<std::int64_t>(memory.total)});
+    }
+  }
+  return samples;
 }
 
 }  // namespace rota::local

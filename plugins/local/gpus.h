@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/schema/launch.h"
 
 namespace rota::local {
@@ -12,5 +14,21 @@ struct GpuQuery {
 
 /// Asks NVML, if it is there. Numbers ascend, and are CUDA's under CUDA_DEVICE_ORDER=PCI_BUS_ID.
 std::vector<Gpu> findGpus(const GpuQuery& query);
+
+/// Keeps NVML open from its first use. For one thread at a time.
+class GpuMeter {
+ public:
+  explicit GpuMeter(std::string library = GpuQuery().library);
+  ~GpuMeter();
+
+  /// Numbered as by findGpus(). A device that tells nothing, as under MIG, is left out.
+  std::vector<GpuSample> measure();
+
+ private:
+  struct Open;
+
+  std::string library_;
+  std::unique_ptr<Open> open_;
+};
 
 }  // namespace rota::local

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "plugins/local/attempts.h"
+#include "plugins/local/meter.h"
 #include "plugins/local/node.h"
 #include "plugins/local/output_files.h"
 #include "plugins/local/output_pruner.h"
@@ -45,7 +46,8 @@ struct LocalLauncher::Parts {
                    reportNode(launcher);
                  }
                }),
-        pruner(loop, node.layout, [this] { return attempts.keys(); }) {
+        pruner(loop, node.layout, [this] { return attempts.keys(); }),
+        meter(loop, node.info.gpus) {
     addStorageFeatures();
   }
 
@@ -89,6 +91,7 @@ struct LocalLauncher::Parts {
   local::StorageProbe probe;
   local::PathSurvey survey;
   local::OutputPruner pruner;
+  local::Meter meter;
 };
 
 LocalLauncher::LocalLauncher(uv_loop_s* loop, const Options& options, ReportSink& sink)
@@ -137,6 +140,10 @@ void LocalLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
 
 Subscription LocalLauncher::watchOutput(const AttemptKey& key, std::function<void()> changed) {
   return parts_->output->watch(key, std::move(changed));
+}
+
+void LocalLauncher::sample(const std::function<void(NodeSample)>& done) {
+  parts_->meter.sample(parts_->attempts.running(), done);
 }
 
 }  // namespace rota

@@ -58,6 +58,7 @@ class LocalLauncher : public Launcher {
                   std::function<void(OutputChunk)> done) override;
   [[nodiscard]] Subscription watchOutput(const AttemptKey& key,
                                          std::function<void()> changed) override;
+  void sample(const std::function<void(NodeSample)>& done) override;
 
  private:
   struct Parts;

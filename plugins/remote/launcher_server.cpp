@@ -72,6 +72,14 @@ class LauncherServer final : public wire::Agent::Server {
     });
   }
 
+  kj::Promise<void> sample(SampleContext context) override {
+    auto [taken, fulfil] = promiseAndCallback<NodeSample>();
+    current()->launcher.sample(fulfil);
+    return taken.then([context](const NodeSample& value) mutable {
+      encode(value, context.getResults().initSample());
+    });
+  }
+
   kj::Promise<void> watch(WatchContext context) override {
     Lease& lease = *current();
     const AttemptKey key = keyOf(context);

@@ -46,6 +46,19 @@ void makePlausible(Exit& exit) {
   makePlausible(exit.endedAt);
 }
 
+/// So that no sum of them overflows.
+void makePlausible(NodeSample& sample) {
+  constexpr std::int64_t kMostBytes = std::int64_t{1} << 48;
+  for (PodSample& pod : sample.pods) {
+    pod.cpuTime = std::max<Micros>(pod.cpuTime, 0);
+    pod.memory = std::clamp<std::int64_t>(pod.memory, 0, kMostBytes);
+  }
+  for (GpuSample& gpu : sample.gpus) {
+    gpu.busy = std::min(gpu.busy, 100U);
+    gpu.memory = std::clamp<std::int64_t>(gpu.memory, 0, kMostBytes);
+  }
+}
+
 }  // namespace
 
 RemoteLauncher::Turn RemoteLauncher::connect(wire::Agent::Client agent,
@@ -308,6 +321,21 @@ void RemoteLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
                    return OutputChunk(nothing);
                  })
                  .then(std::move(done)));
+}
+
+void RemoteLauncher::sample(const std::function<void(NodeSample)>& done) {
+  if (!reported_) {
+    done({});
+    return;
+  }
+  auto taken = agent_->sampleRequest().send().then([](auto&& reply) {
+    NodeSample sample = decode(reply.getSample());
+    makePlausible(sample);
+    return sample;
+  });
+  // The call changes nothing, so its failure, as with an older agent, is no cause to hang up.
+  calls_.add(taken.catch_([](kj::Exception&& /*error*/) { return NodeSample(); })
+                 .then([done](NodeSample sample) { done(std::move(sample)); }));
 }
 
 Subscription RemoteLauncher::watchOutput(const AttemptKey& key, std::function<void()> changed) {

@@ -45,6 +45,7 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
                   std::function<void(OutputChunk)> done) override;
   [[nodiscard]] Subscription watchOutput(const AttemptKey& key,
                                          std::function<void()> changed) override;
+  void sample(const std::function<void(NodeSample)>& done) override;
 
  private:
   using Watcher = std::shared_ptr<std::function<void()>>;
