@@ -67,6 +67,15 @@ class EventLoop::Impl final : public kj::EventPort {
     }
   }
 
+  static void endTurn(uv_prepare_t* handle) {
+    Impl& self = ownerOf<Impl>(handle);
+    const auto busy =
+        static_cast<Micros>((uv_hrtime() - uv_metrics_idle_time(handle->loop)) / 1000);
+    if (const auto before = std::exchange(self.busySoFar, busy)) {
+      self.turnObserver(busy - *before);
+    }
+  }
+
   struct Signal {
     std::function<void()> handler;
     UvHandle<uv_signal_t> handle{};
@@ -75,6 +84,9 @@ class EventLoop::Impl final : public kj::EventPort {
   UvLoop uvLoop;
   UvHandle<uv_idle_t> idle = makeHandle(this, uv_idle_init, uvLoop.get());
   UvHandle<uv_async_t> wakeup = makeHandle(this, uv_async_init, uvLoop.get(), runPosted);
+  UvHandle<uv_prepare_t> turns = makeHandle(this, uv_prepare_init, uvLoop.get());
+  std::function<void(Micros)> turnObserver;
+  std::optional<Micros> busySoFar;  // Without it, this turn is not timed.
   std::list<Signal> signals;
   kj::EventLoop kjLoop{*this};
   kj::WaitScope scope{kjLoop};
@@ -86,7 +98,12 @@ EventLoop::EventLoop() : impl_(std::make_unique<Impl>()) {}
 EventLoop::~EventLoop() = default;
 
 uv_loop_s* EventLoop::uv() const { return impl_->uvLoop.get(); }
-void EventLoop::run() noexcept { uv_run(uv(), UV_RUN_DEFAULT); }
+
+void EventLoop::run() noexcept {
+  impl_->busySoFar.reset();
+  uv_run(uv(), UV_RUN_DEFAULT);
+}
+
 void EventLoop::stop() { uv_stop(uv()); }
 
 void EventLoop::post(std::function<void()> task) {
@@ -113,12 +130,23 @@ void EventLoop::offload(std::function<void()> work, std::function<void()> done) 
 }
 
 void EventLoop::onSignal(int signal, std::function<void()> handler) {
-  Impl::Signal& entry = impl_->signals.emplace_back(Impl::Signal{std::move(handler)});
+  Impl::Signal& entry =
+      impl_->signals.emplace_back(Impl::Signal{[this, handler = std::move(handler)] {
+        // libuv does not count a wait as idle if a signal interrupts it.
+        impl_->busySoFar.reset();
+        handler();
+      }});
   entry.handle = makeHandle(&entry, uv_signal_init, uv());
   checkUv(uv_signal_start(
       entry.handle.get(),
       [](uv_signal_t* handle, int /*signal*/) { ownerOf<Impl::Signal>(handle).handler(); },
       signal));
+}
+
+void EventLoop::timeTurns(std::function<void(Micros)> observer) {
+  impl_->turnObserver = std::move(observer);
+  checkUv(uv_loop_configure(uv(), UV_METRICS_IDLE_TIME));
+  checkUv(uv_prepare_start(impl_->turns.get(), Impl::endTurn));
 }
 
 struct LoopClock::Alarm {

@@ -35,6 +35,9 @@ class EventLoop {
 
   void onSignal(int signal, std::function<void()> handler);
 
+  /// Tells `observer` how long each turn kept the loop from waiting. This wakes no idle loop.
+  void timeTurns(std::function<void(Micros busy)> observer);
+
  private:
   class Impl;
   std::unique_ptr<Impl> impl_;

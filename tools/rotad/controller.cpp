@@ -20,9 +20,11 @@
 #include "plugins/remote/remote_nodes.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
+#include "rpc/server/sampler.h"
 #include "rpc/server/server.h"
 #include "rpc/tcp_socket.h"
 #include "rpc/unix_socket.h"
+#include "store/layout.h"
 #include "store/restore.h"
 #include "store/store.h"
 #include "tools/common/program.h"
@@ -108,7 +110,10 @@ class Controller {
                                     .restore = restore,
                                     .makeKeys = drawJobKeys,
                                     .findLeave = kube::leaveNeededBy});
-    metrics_.emplace(loop_, *engine_);
+    sampler_.emplace(loop_, *engine_);
+    const auto layout = store::Layout::ofHome(options_.home);
+    metrics_.emplace(loop_, *engine_, *sampler_,
+                     Metrics::Options{{layout.database(), layout.snapshots()}, cluster != nullptr});
     engine_->observe([this](const Event& event, const Job* /*job*/) { logNodeEvent(event); });
     runUntilSynced();
     if (restore) {
@@ -171,6 +176,7 @@ class Controller {
                                  return Server::Copy{home, end};
                                },
                            .readJob = readJobFor};
+    server.measureHolders = std::bind_front(&Sampler::holders, &*sampler_);
     web_->prepareDashboard(options_.home, server);
     return server;
   }
@@ -244,7 +250,8 @@ class Controller {
   void joinKubernetes(std::shared_ptr<kube::Connection> cluster) {
     const std::filesystem::path folder = kubernetesFolder();
     kube::recordCluster(folder, *cluster);
-    api_ = kube::Api::create(loop_, std::move(cluster));
+    api_ = kube::Api::create(loop_, std::move(cluster),
+                             [this](long status) { metrics_->recordKubernetesAnswer(status); });
     kubernetes_ = kube::makeLauncher(loop_, *engine_, *api_, folder, options_.node.outputLimit);
     kubernetes_->recover();
   }
@@ -276,6 +283,7 @@ class Controller {
   std::optional<Store> store_;
   std::shared_mutex storeInUse_;  // By other threads.
   std::optional<Engine> engine_;
+  std::optional<Sampler> sampler_;
   std::optional<Metrics> metrics_;
   std::optional<LocalLauncher> launcher_;
   std::unique_ptr<kube::Api> api_;

@@ -21,12 +21,13 @@ class ApiCall {
  public:
   ApiCall(const std::shared_ptr<Credentials>& credentials, std::shared_ptr<TransferPool> pool,
           std::shared_ptr<CallQueue> queue, Request request, Transfer::Piece piece,
-          Transfer::Done done)
+          Transfer::Done done, Api::Tally tally)
       : connection_(credentials->connection()),
         pool_(std::move(pool)),
         request_(std::move(request)),
         piece_(std::move(piece)),
         done_(std::move(done)),
+        tally_(std::move(tally)),
         tries_(credentials, [this](const Login& login) { attempt(login); }) {
     if (request_.urgent) {
       tries_.begin();
@@ -38,6 +39,7 @@ class ApiCall {
  private:
   void attempt(const Login& login) {
     if (!login.problem.empty()) {
+      tally_(0);
       finish({.message = login.problem});
       return;
     }
@@ -46,6 +48,7 @@ class ApiCall {
       transfer_->whenConnected([this] { turn_.reset(); });
     }
     transfer_->start(request_, piece_, [this](const Response& response) {
+      tally_(response.code);
       const auto retryAfter = std::exchange(transfer_, nullptr)->retryAfter();
       if (!tries_.again(response.code, retryAfter)) {
         finish(response);
@@ -64,6 +67,7 @@ class ApiCall {
   Request request_;
   Transfer::Piece piece_;
   Transfer::Done done_;
+  Api::Tally tally_;
   Tries tries_;
   std::optional<CallTurn> turn_;
   std::shared_ptr<Transfer> transfer_;
@@ -71,8 +75,9 @@ class ApiCall {
 
 class CurlApi final : public Api {
  public:
-  CurlApi(EventLoop& loop, std::shared_ptr<Connection> connection)
-      : credentials_(std::make_shared<Credentials>(loop, std::move(connection))),
+  CurlApi(EventLoop& loop, std::shared_ptr<Connection> connection, Tally tally)
+      : tally_(std::move(tally)),
+        credentials_(std::make_shared<Credentials>(loop, std::move(connection))),
         calls_(std::make_shared<TransferPool>(loop, 2 * kCallsAtOnce)),
         streams_(std::make_shared<TransferPool>(loop, kOpeningsAtOnce)) {}
 
@@ -81,7 +86,7 @@ class CurlApi final : public Api {
 
   Subscription send(Request request, std::function<void(const Response&)> done) override {
     return std::make_shared<ApiCall>(credentials_, calls_, callQueue_, std::move(request), nullptr,
-                                     std::move(done));
+                                     std::move(done), tally_);
   }
 
   Subscription stream(const std::string& path, std::function<void(std::string_view)> piece,
@@ -90,7 +95,7 @@ class CurlApi final : public Api {
     const bool isWatch = path.find("watch=1&") != std::string::npos;
     return std::make_shared<ApiCall>(credentials_, streams_, openingQueue_,
                                      Request{.path = path, .urgent = isWatch}, std::move(piece),
-                                     std::move(done));
+                                     std::move(done), tally_);
   }
 
   std::unique_ptr<WebSocket> openSocket(const std::string& path, const std::string& protocol,
@@ -106,6 +111,7 @@ class CurlApi final : public Api {
   }
 
  private:
+  Tally tally_;
   std::list<std::unique_ptr<WebSocket>> left_;
   std::shared_ptr<Credentials> credentials_;
   std::shared_ptr<TransferPool> calls_;
@@ -117,8 +123,9 @@ class CurlApi final : public Api {
 
 }  // namespace
 
-std::unique_ptr<Api> Api::create(EventLoop& loop, std::shared_ptr<Connection> connection) {
-  return std::make_unique<CurlApi>(loop, std::move(connection));
+std::unique_ptr<Api> Api::create(EventLoop& loop, std::shared_ptr<Connection> connection,
+                                 Tally tally) {
+  return std::make_unique<CurlApi>(loop, std::move(connection), std::move(tally));
 }
 
 }  // namespace rota::kube

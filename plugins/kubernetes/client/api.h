@@ -63,7 +63,11 @@ class WebSocket {
 /// Destroying a Subscription of it cancels that call and drops its callbacks, also inside one.
 class Api {
  public:
-  static std::unique_ptr<Api> create(EventLoop& loop, std::shared_ptr<Connection> connection);
+  /// Told the code of each try of send() and stream(), as in a Response.
+  using Tally = std::function<void(long code)>;
+
+  static std::unique_ptr<Api> create(
+      EventLoop& loop, std::shared_ptr<Connection> connection, Tally tally = [](long /*code*/) {});
   virtual ~Api() = default;
 
   virtual const std::string& space() const = 0;
