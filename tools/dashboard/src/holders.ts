@@ -10,16 +10,19 @@ const SAMPLE_MS = 3000;
 export const MEASURED = ["gpu", "cpu", "memory"] as const;
 type Measured = (typeof MEASURED)[number];
 
-/** Loads again when `position` changes. */
+/** Loads again when `position` changes. The answer says which nodes it is for. */
 export function useHolders(
   request: Partial<HoldersRequest>,
   position: number,
-): Query<HoldersReply> {
+): Query<HoldersReply & { nodes?: string[] }> {
+  const { nodes } = request;
   return useQuery(
     [request, position],
     // No names would mean all nodes.
     async (ask) =>
-      request.nodes?.length === 0 ? { holders: [], more: false } : ask("holders", request),
+      nodes?.length === 0
+        ? { holders: [], more: false }
+        : { ...(await ask("holders", request)), nodes },
     () => delay(SAMPLE_MS),
   );
 }

@@ -12,6 +12,8 @@ const PAGE_SIZE = 50;
 const MOST_CALLS = 30;
 const USUAL_STATES = ["running", "queued", "paused"];
 const ENDED_STATES = ["finished", "failed", "killed"];
+/** They say no more than the state. */
+const PLAIN_REASONS = ["Started", "Completed", "Paused", "Killed"];
 const COLUMNS = [
   ">Id",
   "Name",
@@ -22,7 +24,7 @@ const COLUMNS = [
   "Asks for",
   ">Priority",
   ">Submitted",
-  ">Ran for",
+  ">Elapsed",
 ];
 
 async function loadPage(ask: Ask, request: Partial<BrowseRequest>): Promise<BrowseReply> {
@@ -75,7 +77,8 @@ function Row({ job }: { job: JobRow }) {
         <State state={job.state} />
       </td>
       <td class="reason" title={message}>
-        {job.reason} <span class="quiet">{message}</span>
+        {!PLAIN_REASONS.includes(job.reason) && `${job.reason}: `}
+        <span class="quiet">{message}</span>
       </td>
       <td>{job.owner}</td>
       <td>{job.queue}</td>

@@ -25,7 +25,10 @@ export function delay(ms: number): Promise<void> {
 
 /** Returns once there is an event after `position`. The events themselves are not needed. */
 export function nextEvent(ask: Ask, after: number, job?: number): Promise<unknown> {
-  return ask("watch", { after, job, wait: true });
+  // After a restore, the log may no longer have that position.
+  return ask("watch", { after, job, wait: true }).catch((error: unknown) => {
+    if (!(error instanceof Refused)) throw error;
+  });
 }
 
 async function repeat(signal: AbortSignal, step: Step, onRefusal: (error: Refused) => void) {

@@ -39,7 +39,8 @@ function Share({ holder, device }: { holder: Holder; device: string }) {
   );
 }
 
-export function Gpus({ node, holders }: { node: NodeStatus; holders: Holder[] }) {
+export function Gpus(props: { node: NodeStatus; holders: Holder[]; known: boolean }) {
+  const { node, holders, known } = props;
   const byDevice = holdersByDevice(node, holders);
   const ours = node.gpus.length - (node.kubernetes?.heldByOthers.gpu ?? 0);
   return (
@@ -55,7 +56,7 @@ export function Gpus({ node, holders }: { node: NodeStatus; holders: Holder[] })
             ))}
             {free > 0.001 && (
               <span class="share free" style={{ flexGrow: free }} title={`${device} ${gpu.type}`}>
-                {own.length === 0 && (
+                {known && own.length === 0 && (
                   <>
                     <span>{device}</span>
                     <span>

@@ -62,8 +62,16 @@ function Pods({ node, holders }: { node: string; holders: Holder[] }) {
   );
 }
 
-export function NodeCard(props: { node: NodeStatus; holders: Holder[]; alone: boolean }) {
-  const { node, holders, alone } = props;
+interface NodeProps {
+  node: NodeStatus;
+  holders: Holder[];
+  /** Whether `holders` have been loaded. */
+  known: boolean;
+  /** No other node is shown. */
+  alone: boolean;
+}
+
+export function NodeCard({ node, holders, known, alone }: NodeProps) {
   const { admin, present } = useView();
   const [opened, setOpened] = useState<boolean | null>(null);
   const open = opened ?? alone;
@@ -92,7 +100,7 @@ export function NodeCard(props: { node: NodeStatus; holders: Holder[]; alone: bo
       )}
       <div class="node-body">
         {node.gpus.length > 0 ? (
-          <Gpus node={node} holders={holders} />
+          <Gpus node={node} holders={holders} known={known} />
         ) : (
           <p class="quiet">No GPUs</p>
         )}
@@ -108,7 +116,7 @@ export function NodeCard(props: { node: NodeStatus; holders: Holder[]; alone: bo
                 total={total}
                 filled={total - (node.free[resource] ?? 0)}
                 used={used}
-                note="booked"
+                verb="booked"
               />
             );
           })}

@@ -34,7 +34,8 @@ function Totals({ nodes }: { nodes: NodeStatus[] }) {
                 resource={resource}
                 total={total}
                 filled={booked}
-                note={`booked; ${amount(resource, open)} free on ready nodes`}
+                verb="booked"
+                note={`${amount(resource, open)} free on ready nodes`}
               />
             </div>
           )
@@ -133,6 +134,7 @@ export function NodesPage() {
               node={node}
               alone={found.length === 1}
               holders={holders?.holders.filter((holder) => holder.node === node.name) ?? []}
+              known={holders?.nodes?.includes(node.name) ?? false}
             />
           ))}
           {pages > 1 && (

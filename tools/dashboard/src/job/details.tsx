@@ -12,7 +12,7 @@ export function Details({ job, why }: { job: JobStatus; why: Explanation }) {
     Submitted: dateTime(job.submittedAt),
     Started: job.startedAt && dateTime(job.startedAt),
     Ended: job.endedAt && dateTime(job.endedAt),
-    "Ran for": job.startedAt && <Elapsed from={job.startedAt} to={job.endedAt} />,
+    Elapsed: job.startedAt && <Elapsed from={job.startedAt} to={job.endedAt} />,
     "Exit code": job.exitCode?.toString(),
     Priority: `${job.priority}${spec.preemptible ? ", preemptible" : ""}`,
     Kind: spec.kind !== "batch" && spec.kind,
@@ -45,8 +45,10 @@ export function Details({ job, why }: { job: JobStatus; why: Explanation }) {
       </dl>
       {Object.entries(spec.roles).map(([name, role]) => (
         <div key={name} class="item">
-          <p>
-            <strong>{name}</strong> × {role.replicas}{" "}
+          <p class="spread">
+            <span>
+              <strong>{name}</strong>&nbsp;×&nbsp;{role.replicas}
+            </span>
             <span class="quiet">
               {[
                 role.resources && resourcesText(role.resources),

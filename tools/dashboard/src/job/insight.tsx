@@ -73,7 +73,8 @@ export function Insight({ data: { job, events, position } }: { data: JobData }) 
           <Missing query={query} />
         ) : value === undefined ? (
           <p class="quiet">
-            None yet. A job can report its progress with{" "}
+            None yet. A job can report its progress:
+            <br />
             <code>{`rota insight ${job.id} '{"epoch": 3}'`}</code>
           </p>
         ) : isBranch(value) ? (

@@ -1,7 +1,7 @@
 import { printable, sentence } from "../format";
 import { Ago, JobLink, Message, Missing, State, toneOf, useTitle } from "../parts/basics";
 import { nextEvent, useQuery } from "../query";
-import type { Explanation } from "../records";
+import type { Explanation, PodStatus } from "../records";
 import { linkTo, useRoute, wholeNumber } from "../route";
 import { useView } from "../view";
 import { Actions } from "./actions";
@@ -13,10 +13,21 @@ import { type JobData, loadJob } from "./job_data";
 import { Logs } from "./logs";
 import { visibleLine } from "./log_text";
 import { Tasks } from "./tasks";
-import { Timeline } from "./timeline";
+import { outcomeOf, Timeline } from "./timeline";
 import { Usage } from "./usage";
 
-function Why({ why }: { why: Explanation }) {
+function Failure({ why, pod, isArray }: { why: Explanation; pod: PodStatus; isArray: boolean }) {
+  const title = `Last failure: ${isArray ? `task ${pod.task}, ` : ""}${pod.name}, attempt ${pod.attempt}, ${outcomeOf(pod)}${pod.node && ` on ${pod.node}`}`;
+  if (why.lastLines.length === 0) return <p>{title}</p>;
+  return (
+    <details open={why.state === "failed" || why.reason === "Backoff"}>
+      <summary>{title}</summary>
+      <pre>{why.lastLines.map(visibleLine).join("\n")}</pre>
+    </details>
+  );
+}
+
+function Why({ why, isArray }: { why: Explanation; isArray: boolean }) {
   return (
     <section class={`why ${toneOf(why.state)}`} aria-label="Why">
       <p>
@@ -31,9 +42,7 @@ function Why({ why }: { why: Explanation }) {
           ))}
         </ul>
       )}
-      {why.lastLines.length > 0 && (
-        <pre aria-label="Last lines">{why.lastLines.map(visibleLine).join("\n")}</pre>
-      )}
+      {why.failure && <Failure why={why} pod={why.failure} isArray={isArray} />}
       {why.hint && (
         <p class="quiet">
           <Message text={why.hint} />
@@ -60,7 +69,7 @@ export function JobPage({ id }: { id: number }) {
   if (!data) {
     return (
       <Missing query={query}>
-        {at !== null && "It may have been submitted after this moment. "}
+        {at !== null && "Try another moment. "}
         {task !== null && <JobLink id={id}>See the whole job.</JobLink>}{" "}
         <a href={linkTo("/jobs")}>See all jobs.</a>
       </Missing>
@@ -86,7 +95,7 @@ export function JobPage({ id }: { id: number }) {
         </div>
         {allowed && <Actions job={job} allowed={allowed} />}
       </div>
-      <Why why={data.why} />
+      <Why why={data.why} isArray={job.spec.array !== null} />
       <div class="columns">
         <div>
           {job.tasks && <Tasks job={job} counts={job.tasks} chosen={task} />}

@@ -7,6 +7,9 @@ import { type Attempt, type JobData, podsOf } from "./job_data";
 import { LogView } from "./log_view";
 import { outcomeOf, podParams } from "./timeline";
 
+/** The timeline leads to the others. */
+const MOST_CHOICES = 1000;
+
 type Pod = ReturnType<typeof podsOf>[number];
 
 /** The one that was asked for, or else the one that failed the job, or else the lead pod. */
@@ -70,7 +73,10 @@ export function Logs({ data, readable }: { data: JobData; readable: boolean }) {
       <Select
         label="Pod"
         value={pod.label}
-        options={pods.map(({ label }) => [label, label])}
+        options={[...new Set([...pods.slice(0, MOST_CHOICES), pod])].map(({ label }) => [
+          label,
+          label,
+        ])}
         onChange={(chosen) => {
           const first = pods.find(({ label }) => label === chosen)?.attempts[0];
           if (first) setParams(podParams(job, first));

@@ -1,6 +1,6 @@
 import { duration, podName, shortTime } from "../format";
 import { Card, Empty, NodeLink, State, toneOf, useFirst } from "../parts/basics";
-import type { JobStatus } from "../records";
+import type { JobStatus, PodStatus } from "../records";
 import { linkWith, type Params } from "../route";
 import { useNow } from "../view";
 import { type Attempt, attemptId, type JobData, podsOf } from "./job_data";
@@ -13,10 +13,13 @@ export function podParams(job: JobStatus, { key }: Attempt): Params {
   return { task: job.spec.array ? key.task : null, pod: podName(key), attempt: null };
 }
 
-export function outcomeOf({ state, reason, exitCode }: Attempt): string {
+export function outcomeOf({ state, reason, exitCode }: Attempt | PodStatus): string {
   if (state === "failed" && reason === "NonZeroExit") return `failed with code ${exitCode}`;
   return ["", "None", "Completed", "Started"].includes(reason) ? state : `${state} (${reason})`;
 }
+
+/** A long timeline may have pushed it out of sight. */
+const showLog = () => document.querySelector("[role=log]")?.scrollIntoView({ block: "nearest" });
 
 interface Scale {
   start: number;
@@ -40,6 +43,7 @@ function Bar({ job, attempt, scale }: { job: JobStatus; attempt: Attempt; scale:
       href={linkWith({ ...podParams(job, attempt), attempt: attempt.key.attempt })}
       style={{ left: `min(${share(from - scale.start)}, 100% - 5px)`, width: share(to - from) }}
       title={label}
+      onClick={showLog}
       aria-label={label}
     >
       <span class="starting" style={{ width: `${100 * Math.max(starting, 0)}%` }} />
@@ -99,7 +103,7 @@ export function Timeline({ data: { job, task, attempts, events } }: { data: JobD
                   last && (
                     <tr key={label}>
                       <th scope="row">
-                        <a href={linkWith(podParams(job, last))} data-row>
+                        <a href={linkWith(podParams(job, last))} data-row onClick={showLog}>
                           {label}
                         </a>
                       </th>
