@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import time
 import urllib.parse
 
@@ -125,6 +126,23 @@ def test_a_scrape_does_not_wait_for_a_frozen_agent(make_site):
     assert site.json("top")["holders"][0].get("memory") is None
     agent.process.send_signal(signal.SIGCONT)
     wait_until(lambda: site.json("top")["holders"][0].get("memory") is not None, "figures")
+
+
+@pytest.mark.parametrize(
+    ("kind", "figures"), [("old", [None, None, None, None]), ("wild", [0, 2**48, 1, 0])]
+)
+def test_an_old_or_wild_agent_stays_connected(make_site, kind, figures):
+    site = make_site(local_node=False)
+    script = REPOSITORY / "test/python/pretend_agent.py"
+    credential = site.credential("--node", "pretend")
+    subprocess.Popen([sys.executable, script, site.address, credential, kind])
+    wait_until(lambda: site.json("nodes"), "the agent")
+    submit(site, "--gpus", 1, until="running")
+
+    (holder,) = site.json("top")["holders"]
+    assert [holder[name] for name in ("cpu", "memory", "gpu", "gpuMemory")] == figures
+    assert scrape(site)['rota_events_total{type="NodeUnreachable"}'] == 0
+    assert "warning" not in site.controller.messages()
 
 
 def test_an_idle_loop_has_no_lag(site):

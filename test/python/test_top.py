@@ -22,13 +22,14 @@ LEAVES_SCREEN = b"\x1b[?25h\x1b[?1049l"
 class Terminal:
     """Runs `rota top`, and knows the few escapes that it writes."""
 
-    def __init__(self, site, rows=30, columns=100):
+    def __init__(self, site, rows=30, columns=100, shell=False):
         self.master, self.slave = os.openpty()
         self.mode = termios.tcgetattr(self.slave)
         self.resize(rows, columns)
         self.output = b""
+        top = [PROGRAMS / "rota", "top", "--interval", "100ms"]
         self.process = subprocess.Popen(
-            [PROGRAMS / "rota", "top", "--interval", "100ms"],
+            ["bash", "--norc", "--noediting", "-i"] if shell else top,
             env={**site.env, "TERM": "xterm"},
             stdin=self.slave,
             stdout=self.slave,
@@ -130,6 +131,18 @@ def test_it_refreshes_scrolls_and_follows_the_window(site):
         assert max(map(len, lines)) <= columns
     terminal.press("q")
     assert terminal.ends() == 0
+
+
+def test_it_can_be_suspended(site):
+    terminal = Terminal(site, shell=True)
+    terminal.press("rota top\n")
+    terminal.shows("q quit")
+    terminal.press("\x1a")
+    wait_until(lambda: terminal.lines() and b"Stopped" in terminal.output, "the shell's notice")
+    assert LEAVES_SCREEN in terminal.output
+    terminal.output = b""
+    terminal.press("fg\n")
+    terminal.shows("q quit")
 
 
 def test_names_are_text(site):

@@ -116,9 +116,10 @@ std::string slashed(std::string (*format)(std::int64_t), std::initializer_list<M
 template <typename Limit>
 void addUseCells(std::vector<Cell>& row, const PodSum& use, const Resources& booked,
                  const Limit& limit) {
-  row.emplace_back(slashed(roundedUnits, {use.cpu, booked.cpu, limit.cpu}));
-  row.emplace_back(slashed(roundedBytes, {use.memory, booked.memory, limit.memory}));
-  row.emplace_back(slashed(roundedUnits, {use.gpu, booked.gpu, limit.gpu}));
+  const bool empty = use.pods == 0 && booked == Resources();
+  row.emplace_back(slashed(roundedUnits, {empty ? 0 : use.cpu, booked.cpu, limit.cpu}));
+  row.emplace_back(slashed(roundedBytes, {empty ? 0 : use.memory, booked.memory, limit.memory}));
+  row.emplace_back(slashed(roundedUnits, {booked.gpu == 0 ? 0 : use.gpu, booked.gpu, limit.gpu}));
 }
 
 std::string ageText(Micros start, Micros now) {
