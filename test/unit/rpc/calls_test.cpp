@@ -18,7 +18,7 @@ std::vector<JobId> idsFrom(JobId first, std::size_t count) {
   return ids;
 }
 
-class Calls : public testing::Test {
+class RpcCalls : public testing::Test {
  protected:
   Client connect() { return Client({.home = home_.path()}); }
 
@@ -52,7 +52,7 @@ class Calls : public testing::Test {
   Client client_ = connect();
 };
 
-TEST_F(Calls, TheCallerIsThePeersAccount) {
+TEST_F(RpcCalls, TheCallerIsThePeersAccount) {
   const passwd* account = getpwuid(geteuid());
   const std::string name = account != nullptr ? account->pw_name : std::to_string(geteuid());
   client_.submit(jobs(1));
@@ -60,7 +60,7 @@ TEST_F(Calls, TheCallerIsThePeersAccount) {
   EXPECT_EQ(client_.show({1}).job.summary.owner, name);
 }
 
-TEST_F(Calls, EachJobOfABatchIsAcceptedOrRefusedAlone) {
+TEST_F(RpcCalls, EachJobOfABatchIsAcceptedOrRefusedAlone) {
   SubmitRequest request = jobs(3);
   request.jobs[1].spec.queue = "nowhere";
   const auto results = client_.submit(request).results;
@@ -70,7 +70,7 @@ TEST_F(Calls, EachJobOfABatchIsAcceptedOrRefusedAlone) {
   EXPECT_EQ(results[2], JobResult{2});
 }
 
-TEST_F(Calls, NoReplyLeavesBeforeItsSync) {
+TEST_F(RpcCalls, NoReplyLeavesBeforeItsSync) {
   const Position before = client_.status().position;
   home_.holdSyncs(true);
   auto submitted = elsewhere([](Client& other) { return other.submit(jobs(1)); });
@@ -92,7 +92,7 @@ TEST_F(Calls, NoReplyLeavesBeforeItsSync) {
   EXPECT_EQ(watched.get().events.at(0).job, 1U);
 }
 
-TEST_F(Calls, SubmissionsInFlightAcrossRestartsAreNeitherLostNorDoubled) {
+TEST_F(RpcCalls, SubmissionsInFlightAcrossRestartsAreNeitherLostNorDoubled) {
   constexpr std::size_t kCount = 300;
   std::size_t sent = 0;
   std::vector<JobId> ids;
@@ -108,7 +108,7 @@ TEST_F(Calls, SubmissionsInFlightAcrossRestartsAreNeitherLostNorDoubled) {
   EXPECT_EQ(client_.list({}).jobs.size(), kCount);
 }
 
-TEST_F(Calls, ListsComeInPages) {
+TEST_F(RpcCalls, ListsComeInPages) {
   client_.submit(jobs(2100));
   client_.control({JobAction::kill, idsFrom(1, 50)});
   std::size_t pages = 0;
@@ -121,7 +121,7 @@ TEST_F(Calls, ListsComeInPages) {
   EXPECT_THROW(client_.list({.state = "asleep"}), Refused);
 }
 
-TEST_F(Calls, AWatchResumesFromItsPositionAcrossRestarts) {
+TEST_F(RpcCalls, AWatchResumesFromItsPositionAcrossRestarts) {
   client_.submit(jobs(1500));
   WatchReply page = client_.watch({});
   ASSERT_LT(page.position, client_.status().position);
@@ -138,7 +138,7 @@ TEST_F(Calls, AWatchResumesFromItsPositionAcrossRestarts) {
   EXPECT_THROW(client_.watch({seen + 1}), Refused);
 }
 
-TEST_F(Calls, AWatchOfOneJobWaitsForThatJob) {
+TEST_F(RpcCalls, AWatchOfOneJobWaitsForThatJob) {
   client_.submit(jobs(2));
   const Position now = client_.status().position;
   auto watched = elsewhere([=](Client& other) { return other.watch({now, 2, true}); });
@@ -149,7 +149,7 @@ TEST_F(Calls, AWatchOfOneJobWaitsForThatJob) {
   EXPECT_EQ(std::get<PriorityChanged>(reply.events[0].body).priority, 102U);
 }
 
-TEST_F(Calls, AWaitEndsAtItsGoalAtTheJobsEndOrAtItsTimeout) {
+TEST_F(RpcCalls, AWaitEndsAtItsGoalAtTheJobsEndOrAtItsTimeout) {
   client_.submit(jobs(1));
   EXPECT_TRUE(client_.wait({1, "Created"}, 0ms).value().reached);
   EXPECT_FALSE(client_.wait({1}, 10ms));
@@ -161,7 +161,7 @@ TEST_F(Calls, AWaitEndsAtItsGoalAtTheJobsEndOrAtItsTimeout) {
   EXPECT_THROW(client_.wait({1, "done"}), Refused);
 }
 
-TEST_F(Calls, AnAttachedJobOutlivesTheControllerButNotItsClient) {
+TEST_F(RpcCalls, AnAttachedJobOutlivesTheControllerButNotItsClient) {
   {
     Client owner = connect();
     SubmitRequest request = jobs(1);
@@ -175,7 +175,7 @@ TEST_F(Calls, AnAttachedJobOutlivesTheControllerButNotItsClient) {
   EXPECT_EQ(client_.show({1}).job.reason, "ClientGone");
 }
 
-TEST_F(Calls, RequestsPastTheLimitsChangeNothing) {
+TEST_F(RpcCalls, RequestsPastTheLimitsChangeNothing) {
   SubmitRequest large = jobs(1);
   large.jobs[0].spec.name.assign(std::size_t{17} << 20, 'x');
   EXPECT_THROW(client_.submit(large), Refused);
