@@ -17,7 +17,7 @@ const QUIET = [
 
 let browser;
 
-export function launch() {
+function launch() {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
   return chromium.launch({ executablePath, args: QUIET });
 }

@@ -26,10 +26,8 @@ inChromium("a log", () => {
     await sees(log, "Nothing has been written yet");
     job.print("loss (a) 1\n 10%\r 20%");
     await logIs(page, ["loss (a) 1", " 20%"]);
-    job.print(Buffer.from("\r100%\r\ncafé").subarray(0, -1));
-    await logIs(page, ["loss (a) 1", "100%", "caf"]);
-    job.print(Buffer.from("é\nLoss (A) 2\n").subarray(1));
-    await logIs(page, ["loss (a) 1", "100%", "café", "Loss (A) 2"]);
+    job.print("\r100%\r\nLoss (A) 2\n");
+    await logIs(page, ["loss (a) 1", "100%", "Loss (A) 2"]);
 
     job.print(`${numbered(0, 200).join("\n")}\n`);
     await sees(log, "line 199");
@@ -48,6 +46,19 @@ inChromium("a log", () => {
     assertNoFaults(page);
   });
 
+  it("waits for the rest of a character that is half written", async (t) => {
+    const cluster = await Cluster.start(t);
+    const job = await cluster.submitPrinter("train");
+    const word = Buffer.from("café");
+    job.print(word.subarray(0, -1));
+    const page = await logIn(t, cluster, `/jobs/${job.id}`);
+    await logIs(page, ["caf"]);
+    await page.waitForResponse("**/api/output");
+    job.print(word.subarray(-1));
+    await logIs(page, ["café"]);
+    assertNoFaults(page);
+  });
+
   it("keeps the end of a long output, and searches all of it", async (t) => {
     const cluster = await Cluster.start(t);
     const id = await cluster.rota("submit", "--", "sh", "-c", "echo the needle; seq 300000");
@@ -57,9 +68,31 @@ inChromium("a log", () => {
     await hasTexts(lines.last(), ["300000"]);
     assert.equal(await lines.count(), 10_000);
     await sees(page, "This is the end of the output");
+    await page.getByLabel("Search the log").fill("295050");
+    await page.keyboard.press("Enter");
+    await sees(page, "1 of 1 line");
+    await eventually(async () => {
+      const box = await page.getByRole("log").boundingBox();
+      const { y } = await page.locator("mark").boundingBox();
+      assert.ok(y > box.y && y < box.y + box.height, "the match must be in sight");
+    });
     await page.getByLabel("Search the log").fill("needle");
     await page.getByLabel("Only matches").check();
     await logIs(page, ["the needle"]);
+    assertNoFaults(page);
+  });
+
+  it("keeps following a flood", async (t) => {
+    const cluster = await Cluster.start(t);
+    const job = await cluster.submitPrinter("train");
+    const page = await logIn(t, cluster, `/jobs/${job.id}`);
+    const log = page.getByRole("log");
+    await sees(log, "Nothing has been written yet");
+    job.print(`${numbered(0, 1_000_000).join("\n")}\n`);
+    await hasTexts(log.locator(".line").last(), ["line 999999"]);
+    job.print("the end\n");
+    await logIs(page, [...numbered(990_001, 1_000_000), "the end"]);
+    assert.ok(await page.getByLabel("Follow").isChecked());
     assertNoFaults(page);
   });
 

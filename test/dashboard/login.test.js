@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { chmodSync } from "node:fs";
 import { createServer } from "node:http";
 import { it } from "node:test";
 import {
@@ -53,6 +54,26 @@ inChromium("a login", () => {
     await sees(page, "1 pod");
     assert.equal(await button(page, "Drain…").count(), 0);
     assertNoFaults(page);
+  });
+
+  it("puts a job's token in its links for the owner alone", async (t) => {
+    const cluster = await Cluster.start(t, { flags: ["--address", "127.0.0.1"] });
+    // Rota's own gate checks the token, so any server will do behind it.
+    const program = `#!${process.execPath}
+      const flag = (name) => process.argv.find((word) => word.startsWith(name)).split("=")[1];
+      require("http").createServer((_, reply) => reply.end("charts")).listen(flag("--port"), flag("--host"));`;
+    chmodSync(cluster.write("tensorboard", program), 0o700);
+    const path = `PATH=${cluster.folder}:${process.env.PATH}`;
+    const job = await cluster.submitPrinter("train", "--endpoint", "tensorboard", "--env", path);
+
+    const owner = await logIn(t, cluster, `/jobs/${job.id}`);
+    const opened = owner.context().waitForEvent("page");
+    await region(owner, "Endpoints").locator("a[href*=token]").click();
+    await sees(await opened, "charts");
+    const other = await logIn(t, await cluster.user("bob"), `/jobs/${job.id}`);
+    const plain = await region(other, "Endpoints").getByRole("link").getAttribute("href");
+    assert.match(plain, /^http:\/\/127\.0\.0\.1:\d+\/$/);
+    assertNoFaults(other);
   });
 
   it("is of no use to a page on another port", async (t) => {

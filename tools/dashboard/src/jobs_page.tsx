@@ -9,7 +9,7 @@ import { useView } from "./view";
 
 const PAGE_SIZE = 50;
 /** The server looks at a bounded number of jobs for each call, and so does a page. */
-const MOST_CALLS = 30;
+const MOST_CALLS = 100;
 const USUAL_STATES = ["running", "queued", "paused"];
 const ENDED_STATES = ["finished", "failed", "killed"];
 /** They say no more than the state. */

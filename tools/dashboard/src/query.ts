@@ -9,7 +9,7 @@ const RETRY_MS = 700;
 const LEAST_REFRESH_MS = 1000;
 /** An answer that takes long is asked for this many times less often. */
 const REST_FACTOR = 5;
-const LONGEST_REST_MS = 5000;
+const LONGEST_REST_MS = 10_000;
 
 const visible = new Store(!document.hidden);
 document.addEventListener("visibilitychange", () => visible.set(!document.hidden));

@@ -23,7 +23,9 @@ function Share({ holder, device }: { holder: Holder; device: string }) {
   const name = printable(holder.name);
   const label =
     `${share < 1 ? `${number(share)} of ` : ""}${device}: job ${holder.job} ${name}, ${podName(holder)}, of ${holder.owner}` +
-    (busy === null ? "" : `, ${Math.round(100 * busy)}% busy`);
+    (busy === null
+      ? ""
+      : `, ${Math.round(100 * busy)}% busy${holder.asked.gpu > 1 ? ", as a mean of its GPUs" : ""}`);
   return (
     <a
       class="share"

@@ -16,6 +16,19 @@ import { Tasks } from "./tasks";
 import { outcomeOf, Timeline } from "./timeline";
 import { Usage } from "./usage";
 
+/** Links the jobs that it names. */
+function Sentence({ text }: { text: string }) {
+  return (
+    <>
+      {text
+        .split(/(?<=\b[Jj]ob )(\d+)\b/)
+        .map((part, i) =>
+          i % 2 === 1 ? <JobLink key={i} id={Number(part)} /> : <Message key={i} text={part} />,
+        )}
+    </>
+  );
+}
+
 function Failure({ why, pod, isArray }: { why: Explanation; pod: PodStatus; isArray: boolean }) {
   const title = `Last failure: ${isArray ? `task ${pod.task}, ` : ""}${pod.name}, attempt ${pod.attempt}, ${outcomeOf(pod)}${pod.node && ` on ${pod.node}`}`;
   if (why.lastLines.length === 0) return <p>{title}</p>;
@@ -31,13 +44,13 @@ function Why({ why, isArray }: { why: Explanation; isArray: boolean }) {
   return (
     <section class={`why ${toneOf(why.state)}`} aria-label="Why">
       <p>
-        <strong>{why.reason}</strong> <Message text={sentence(why.message)} />
+        <strong>{why.reason}</strong> <Sentence text={sentence(why.message)} />
       </p>
       {why.details.length > 0 && (
         <ul>
           {why.details.map((detail, i) => (
             <li key={i}>
-              <Message text={detail} />
+              <Sentence text={detail} />
             </li>
           ))}
         </ul>

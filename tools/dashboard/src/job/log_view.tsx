@@ -39,8 +39,11 @@ export function LogView({ attempt, position }: { attempt: Attempt; position: num
     lastTop.current = box.current.scrollTop;
   }, [follow, log.lines]);
   useLayoutEffect(() => {
-    const line = box.current?.querySelector<HTMLElement>("[aria-current]");
-    if (line) box.current?.scrollTo({ top: line.offsetTop - box.current.clientHeight / 2 });
+    const line = box.current?.querySelector("[aria-current]");
+    // Only the log is to move, not the page around it.
+    const pageTop = scrollY;
+    line?.scrollIntoView({ block: "center" });
+    scrollTo({ top: pageTop });
   }, [current]);
 
   function onScroll({ scrollTop, scrollHeight, clientHeight }: HTMLElement) {

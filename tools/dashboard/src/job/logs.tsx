@@ -53,11 +53,11 @@ function NoLog({ data: { job }, readable }: { data: JobData; readable: boolean }
 export function Logs({ data, readable }: { data: JobData; readable: boolean }) {
   const { params } = useRoute();
   const { job, task } = data;
-  const pods = podsOf(
-    job,
-    data.attempts.filter(({ key }) => task === null || !job.spec.array || key.task === task),
+  const pods = podsOf(job, data.attempts);
+  const ofTask = pods.filter(
+    ({ attempts }) => task === null || !job.spec.array || attempts[0]?.key.task === task,
   );
-  const pod = choosePod(data, pods, params.get("pod"));
+  const pod = choosePod(data, ofTask, params.get("pod"));
   const asked = pod?.attempts.find(({ key }) => key.attempt === wholeNumber(params.get("attempt")));
   const attempt = asked ?? pod?.attempts.at(-1);
   if (!readable || job.calls || !pod || !attempt) {
