@@ -152,7 +152,7 @@ Findings checkSsh() {
                                          std::pair{local::kSshClient, "openssh-client"}}) {
     if (!canRun(program)) {
       findings.push_back({"ssh", Severity::warning,
-                          concat("there is no ", program, ", so no pod here can have ssh or MPI"),
+                          concat("there is no ", program, ", so no pod here can have ssh"),
                           concat("Install ", package, ", and restart the daemon.")});
     }
   }
