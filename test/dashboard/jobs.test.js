@@ -118,7 +118,8 @@ inChromium("jobs", () => {
     const id = await cluster.rota("submit", ...flags, "--", process.execPath, "-e", server);
     const page = await logIn(t, cluster, `/jobs/${id}`);
     const endpoints = region(page, "Endpoints").getByRole("link");
-    assert.equal(await (await fetch(await endpoints.getAttribute("href"))).text(), "served");
+    const [opened] = await Promise.all([page.context().waitForEvent("page"), endpoints.click()]);
+    await sees(opened, "served");
     assert.equal(await endpoints.getAttribute("rel"), "noopener noreferrer");
     await sees(region(page, "Use against request"), /MiB of 1 GiB/);
 

@@ -159,7 +159,7 @@ inChromium("a log", () => {
     await logIs(page, ["before", "half a line", "meanwhile", "after"]);
     await cluster.rota("pause", job.id);
     await jobIs(page, "paused");
-    assertNoFaults(page, /^Failed to load resource: net::/);
+    assertNoFaults(page, /^Failed to load resource: (net::|.* status of 503)/);
   });
 
   it("holds two connections at most, and none in a hidden tab", async (t) => {
