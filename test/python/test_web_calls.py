@@ -89,6 +89,7 @@ def test_output_is_never_cut_inside_a_character(site, client):
 
     assert wait_until(lambda: read(0)["out"], "output") == "a"
     offset = read(0)["outOffset"]
+    assert (read(offset)["out"], read(offset)["outOffset"]) == ("", offset)
     (site.work / "go").touch()
     site.rota("wait", job)
     assert read(offset)["out"] == "€b"

@@ -6,8 +6,7 @@ namespace rota::dashboard {
 namespace {
 
 void leaveBegunCharacter(std::string& bytes, std::int64_t& offset) {
-  // Never all of it, or a follower would get no further and not wait either.
-  for (int taken = 1; taken <= 3 && taken < std::ssize(bytes); ++taken) {
+  for (int taken = 1; taken <= 3 && taken <= std::ssize(bytes); ++taken) {
     const int length = std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - taken]));
     const bool continues = length == 1;
     if (!continues) {
