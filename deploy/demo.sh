@@ -58,7 +58,7 @@ find_programs() {
     cd "$repository" || exit
     show deploy/install-packages "${@:2}"
     show cmake --preset release -DROTA_TESTS=OFF --log-level=WARNING
-    show cmake --build --preset release --parallel "$(nproc)" --target rota rotad rota-agent \
+    show cmake --build --preset release --parallel "$(nproc)" --target rota rota-doctor rotad rota-agent \
       rota-replay
   fi
   for program in rota rotad rota-agent rota-replay rota-shim; do
