@@ -149,12 +149,14 @@ std::vector<Demand> demandOf(const State& state, const std::map<JobId, std::uint
   }
   for (const auto& [id, lane] : state.index.waiting.lanes()) {
     for (const auto& [shape, turns] : lane.groups()) {
-      std::uint64_t gangs = 0;
-      for (const Turn& turn : turns) {
-        const Job& job = state.job(turn.job);
-        gangs += gangsWanted(job, kMaxTasks) - job.reservations;
-        if (job.nextPod) {
-          services.insert(job.id);
+      std::uint64_t gangs = turns.size();
+      if (const auto many = lane.ofManyGangs().find(shape); many != lane.ofManyGangs().end()) {
+        for (const JobId ofMany : many->second) {
+          const Job& job = state.job(ofMany);
+          gangs += gangsWanted(job, kMaxTasks) - job.reservations - 1;
+          if (job.nextPod) {
+            services.insert(job.id);
+          }
         }
       }
       tally.add(state.job(turns.begin()->job), gangs);

@@ -19,15 +19,18 @@ namespace {
 
 /// A snapshot must cost less than the replay that it saves, so a larger one comes less often.
 Position eventsUntilSnapshot(const State& state, Position fewest) {
+  // A packed job is only copied.
+  constexpr Position kPackedJobsPerEvent = 4;
   Position records = state.cluster.nodes.size();
-  state.jobs.scan(0, [&records](const Job& job) {
-    records += job.waitingTasks.size() + job.finishedTasks.size() + job.failedTasks.size();
-    for (const auto& [task, gang] : job.gangs) {
-      records += gang.pods.size();
+  state.jobs.scanUnpacked([&records](const Job& job) {
+    if (JobTable::staysUnpacked(job)) {
+      records += job.waitingTasks.size() + job.finishedTasks.size() + job.failedTasks.size();
+      for (const auto& [task, gang] : job.gangs) {
+        records += gang.pods.size();
+      }
     }
-    return true;
   });
-  return std::max(fewest, 2 * records);
+  return std::max(fewest, 2 * records + state.jobs.size() / kPackedJobsPerEvent);
 }
 
 }  // namespace
@@ -38,7 +41,8 @@ Engine::Engine(Log& log, Clock& clock, const Options& options)
       frameworks_(options.frameworks),
       makeKeys_(options.makeKeys),
       findLeave_(options.findLeave),
-      snapshotEvery_(options.snapshotEvery) {
+      snapshotEvery_(options.snapshotEvery),
+      jobsKeptUnpacked_(options.jobsKeptUnpacked) {
   Replayed replayed = replay(log_);
   state_ = std::move(replayed.state);
   nextSnapshot_ = replayed.snapshotPosition + eventsUntilSnapshot(state_, snapshotEvery_);
@@ -159,6 +163,7 @@ void Engine::synced(Position position) {
     afterSync_.pop_front();
     action();
   }
+  settle();
 }
 
 void Engine::wake() {

@@ -45,6 +45,7 @@ class Engine final : public ReportSink {
 
     /// The fewest events between two snapshots.
     Position snapshotEvery = 10'000;
+    std::size_t jobsKeptUnpacked = JobTable::kKeptUnpacked;
 
     /// Resolved. Without one, the logged one stays in force.
     std::optional<Config> config{};
@@ -151,6 +152,9 @@ class Engine final : public ReportSink {
   void synced(Position position);
   void wake();
 
+  /// Frees what reads have unpacked, as synced() does. No reference to a job survives either.
+  void settle() { state_.jobs.settle(jobsKeptUnpacked_); }
+
   /// Calls `action` once all events so far are on disk: at once, if they are. Actions keep their
   /// order.
   void afterSync(std::function<void()> action);
@@ -203,6 +207,7 @@ class Engine final : public ReportSink {
 
   std::deque<std::pair<Position, std::function<void()>>> afterSync_;
   Position snapshotEvery_;
+  std::size_t jobsKeptUnpacked_;
   Position nextSnapshot_ = 0;
   Micros clockOffset_ = 0;
 

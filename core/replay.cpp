@@ -24,6 +24,7 @@ Replayed replay(const History& history, Position position) {
     history.scanEvents(state.cluster.position, std::nullopt, [&](Event&& event) {
       Departures discarded;
       apply(state, event, discarded);
+      state.jobs.settle();
       return event.position < position;
     });
   }

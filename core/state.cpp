@@ -47,10 +47,17 @@ State::State(Snapshot snapshot)
   for (const auto& [name, queue] : cluster.queues) {
     index.queues[name];
   }
-  jobs.scan(0, [this](const Job& job) {
+  std::vector<JobId> busy;
+  jobs.scan(0, [&](const Job& job) {
     indexJob(job);
+    if (JobTable::staysUnpacked(job)) {
+      busy.push_back(job.id);
+    }
     return true;
   });
+  for (const JobId id : busy) {
+    jobs.edit(id);
+  }
   for (const auto& [id, reservation] : cluster.reservations) {
     indexReservation(reservation, 1);
   }
@@ -94,6 +101,11 @@ std::vector<ReservationId> State::reservationsOf(JobId job) const {
     ids.push_back(next->second);
   }
   return ids;
+}
+
+bool State::hasReservation(JobId job) const {
+  const auto next = index.reservations.lower_bound({job, 0});
+  return next != index.reservations.end() && next->first == job;
 }
 
 void State::indexJob(const Job& job) {

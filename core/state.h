@@ -76,6 +76,7 @@ struct State {
   const Reservation& reservation(ReservationId id) const;
 
   std::vector<ReservationId> reservationsOf(JobId job) const;
+  bool hasReservation(JobId job) const;
 
   /// Null unless that very attempt is starting or running.
   const Pod* livePod(const AttemptKey& key) const;

@@ -10,6 +10,11 @@
 #include "core/wording.h"
 
 namespace rota {
+namespace {
+
+bool hasManyGangs(const JobSpec& spec) { return spec.array || spec.kind == JobKind::service; }
+
+}  // namespace
 
 std::optional<Turn> turnOf(const Job& job) {
   if (gangsWanted(job, job.reservations + 1) <= job.reservations) {
@@ -27,10 +32,11 @@ Need needOf(const JobSpec& spec) {
   return need;
 }
 
-Lane::Shape Lane::shapeOf(const JobSpec& spec, bool ofCalls) {
+Lane::Shape Lane::shapeOf(const Submission& job, const JobSpec& spec) {
   Shape shape{{},          longestRun(spec), spec.nodeSelector, spec.excludeNodes,
               spec.within, needsOf(spec, {})};
-  if (ofCalls) {
+  // Not every node can run workers.
+  if (job.calls) {
     shape.particulars.emplace_back(feature::kWorkers);
   }
   for (const Role& role : spec.roles) {
@@ -67,26 +73,37 @@ void Lane::demote(const Turn& turn) {
   headsByWait_.erase({turn.waitsSince, turn});
 }
 
-void Lane::add(const JobSpec& spec, const Turn& turn, bool ofCalls) {
-  std::set<Turn>& group = groups_[shapeOf(spec, ofCalls)];
+void Lane::add(const Submission& job, const JobSpec& asked, const Turn& turn) {
+  Shape shape = shapeOf(job, asked);
+  if (hasManyGangs(job.spec)) {
+    ofManyGangs_[shape].insert(turn.job);
+  }
+  std::set<Turn>& group = groups_[std::move(shape)];
   if (group.empty() || turn < *group.begin()) {
     if (!group.empty()) {
       demote(*group.begin());
     }
-    promote(spec, turn);
+    promote(asked, turn);
   }
   group.insert(group.end(), turn);
 }
 
-void Lane::remove(const JobSpec& spec, const Turn& turn, bool ofCalls) {
-  const auto group = groups_.find(shapeOf(spec, ofCalls));
+void Lane::remove(const Submission& job, const JobSpec& asked, const Turn& turn) {
+  const auto group = groups_.find(shapeOf(job, asked));
   invariant(group != groups_.end() && group->second.erase(turn) == 1, "the job was not waiting");
+  if (hasManyGangs(job.spec)) {
+    const auto jobs = ofManyGangs_.find(group->first);
+    jobs->second.erase(turn.job);
+    if (jobs->second.empty()) {
+      ofManyGangs_.erase(jobs);
+    }
+  }
   if (group->second.empty()) {
     demote(turn);
     groups_.erase(group);
   } else if (turn < *group->second.begin()) {
     demote(turn);
-    promote(spec, *group->second.begin());
+    promote(asked, *group->second.begin());
   }
 }
 
@@ -96,13 +113,13 @@ bool Waiting::isHead(const Job& job) const {
 }
 
 void Waiting::add(const Submission& job, const JobSpec& asked, const Turn& turn) {
-  lanes_[LaneId::of(job)].add(asked, turn, static_cast<bool>(job.calls));
+  lanes_[LaneId::of(job)].add(job, asked, turn);
 }
 
 void Waiting::remove(const Submission& job, const JobSpec& asked, const Turn& turn) {
   const auto lane = lanes_.find(LaneId::of(job));
   invariant(lane != lanes_.end(), "the job was not waiting");
-  lane->second.remove(asked, turn, static_cast<bool>(job.calls));
+  lane->second.remove(job, asked, turn);
   if (lane->second.groups().empty()) {
     lanes_.erase(lane);
   }

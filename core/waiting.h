@@ -29,21 +29,24 @@ class Lane {
   const Heads& heads() const { return heads_; }
   const std::map<Shape, std::set<Turn>>& groups() const { return groups_; }
 
+  /// Of its arrays and services. Any other job waits with one gang.
+  const std::map<Shape, std::set<JobId>>& ofManyGangs() const { return ofManyGangs_; }
+
   /// The heads, from the one whose wait began first.
   const std::set<std::pair<std::uint64_t, Turn>>& headsByWait() const { return headsByWait_; }
 
-  /// `ofCalls` is for a job that books workers, which not every node can run.
-  void add(const JobSpec& spec, const Turn& turn, bool ofCalls = false);
-  void remove(const JobSpec& spec, const Turn& turn, bool ofCalls = false);
+  void add(const Submission& job, const JobSpec& asked, const Turn& turn);
+  void remove(const Submission& job, const JobSpec& asked, const Turn& turn);
 
   bool operator==(const Lane&) const = default;
 
  private:
-  static Shape shapeOf(const JobSpec& spec, bool ofCalls);
+  static Shape shapeOf(const Submission& job, const JobSpec& spec);
   void promote(const JobSpec& spec, const Turn& turn);
   void demote(const Turn& turn);
 
   std::map<Shape, std::set<Turn>> groups_;
+  std::map<Shape, std::set<JobId>> ofManyGangs_;
   Heads heads_;
   std::set<std::pair<std::uint64_t, Turn>> headsByWait_;
 };

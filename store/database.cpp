@@ -195,10 +195,17 @@ void Database::scanJobEvents(Position after, JobId job,
 std::optional<Snapshot> Database::snapshotAtOrBefore(Position position) const {
   const std::vector<Position> positions = snapshotPositions();
   const auto later = std::ranges::upper_bound(positions, position);
-  if (later == positions.begin()) {
-    return std::nullopt;
+  const Position kept = later == positions.begin() ? start() : *std::prev(later);
+  if (auto latest = snapshots_.readLatest(kept, std::min(position, end()))) {
+    return latest;
   }
-  return snapshots_.read(*std::prev(later), *std::prev(later) == start_);
+  return later == positions.begin() ? std::nullopt
+                                    : std::optional(snapshots_.read(kept, kept == start_));
+}
+
+std::optional<Snapshot> Database::latestSnapshot() const {
+  const std::vector<Position> kept = snapshotPositions();
+  return snapshots_.readLatest(kept.empty() ? start() : kept.back(), end());
 }
 
 std::vector<Position> Database::snapshotPositions() const {

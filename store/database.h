@@ -49,6 +49,7 @@ class Database : public StoredHistory {
                   const std::function<bool(Event&&)>& visit) const override;
   std::optional<Snapshot> snapshotAtOrBefore(Position position) const override;
   std::vector<Position> snapshotPositions() const override;
+  std::optional<Snapshot> latestSnapshot() const override;
   std::optional<Job> archivedJob(JobId id) const override;
   void scanArchive(JobId after, const std::function<bool(const Job&)>& visit) const override;
   std::optional<Gang> archivedTask(JobId job, TaskId task) const override;

@@ -34,6 +34,10 @@ std::optional<Cluster> lastClusterOf(const std::filesystem::path& home) {
     try {
       const store::SnapshotFiles snapshots(store::Layout::ofHome(home).snapshots());
       const std::vector<Position> positions = snapshots.positions();
+      if (const auto latest =
+              snapshots.readLatest(positions.empty() ? 0 : positions.back(), kEndOfLog)) {
+        return latest->cluster;
+      }
       return positions.empty() ? std::nullopt
                                : std::optional(snapshots.read(positions.back()).cluster);
     } catch (const std::runtime_error&) {

@@ -11,13 +11,16 @@
 #include "store/file.h"
 #include "store/keys.h"
 #include "store/options.h"
+#include "store/scanning.h"
 
 namespace rota::store {
 namespace {
 
 constexpr const char* kComplete = ".snapshot";
 constexpr const char* kUnfinished = ".unfinished";
+constexpr const char* kLatest = "latest";
 constexpr std::size_t kJobsPerRoomCheck = 1024;
+constexpr std::size_t kJobsAlwaysKept = 5000;
 
 // Jobs come first, by id. The last record holds their number and the rest of the state.
 constexpr const char* kJobs = "j";
@@ -34,32 +37,60 @@ void writeTable(const std::filesystem::path& path, const Snapshot& snapshot,
       throw std::runtime_error("the disk is nearly full");
     }
   };
-  snapshot.jobs.scan(0, [&](const Job& job) {
+  snapshot.jobs.scanPacked([&](JobId id, std::string_view record) {
     if (jobs++ % kJobsPerRoomCheck == 0) {
       requireRoom();
     }
-    require(table.Put(kJobs + encodeNumber(job.id), job.pack()), "cannot write it");
-    return true;
+    require(table.Put(kJobs + encodeNumber(id), record), "cannot write it");
   });
   requireRoom();
   require(table.Put(kLastRecord, encodeNumber(jobs) + snapshot.cluster.pack()), "cannot write it");
   require(table.Finish(), "cannot sync it");
 }
 
-Snapshot readTable(const std::filesystem::path& path) {
-  rocksdb::SstFileReader table(snapshotOptions());
-  require(table.Open(path), "cannot open it");
-  const std::unique_ptr<rocksdb::Iterator> record(table.NewIterator({}));
-  Snapshot snapshot;
-  for (record->SeekToFirst(); record->Valid() && record->key() != kLastRecord; record->Next()) {
-    snapshot.jobs.insert(unpackStored<Job>(record->value().ToStringView(), "cannot read a job"));
+/// An open file, which stays the same if another is renamed over it.
+class SnapshotReader {
+ public:
+  explicit SnapshotReader(const std::filesystem::path& path) {
+    require(table_.Open(path), "cannot open it");
+    record_.reset(table_.NewIterator({}));
+    record_->Seek(kLastRecord);
+    require(record_->status(), "cannot read it");
+    invariant(record_->Valid(), "its last record is missing");
+    const std::string_view last = record_->value().ToStringView();
+    jobs_ = decodeNumber(last);
+    snapshot_.cluster =
+        unpackStored<Cluster>(last.substr(kNumberSize), "cannot read its last record");
   }
-  require(record->status(), "cannot read it");
-  invariant(record->Valid(), "its last record is missing");
-  const std::string_view last = record->value().ToStringView();
-  invariant(decodeNumber(last) == snapshot.jobs.size(), "jobs are missing");
-  snapshot.cluster = unpackStored<Cluster>(last.substr(kNumberSize), "cannot read its last record");
-  return snapshot;
+
+  Position position() const { return snapshot_.cluster.position; }
+
+  Snapshot read() && {
+    for (record_->SeekToFirst(); isWithin(*record_, kJobs); record_->Next()) {
+      snapshot_.jobs.insertPacked(numberAfter(kJobs, *record_), record_->value().ToStringView());
+    }
+    require(record_->status(), "cannot read it");
+    invariant(jobs_ == snapshot_.jobs.size(), "jobs are missing");
+    return std::move(snapshot_);
+  }
+
+ private:
+  rocksdb::SstFileReader table_{snapshotOptions()};
+  std::unique_ptr<rocksdb::Iterator> record_;
+  std::uint64_t jobs_ = 0;
+  Snapshot snapshot_;
+};
+
+std::string adviceToDelete(const std::filesystem::path& path) {
+  return concat("; the log holds the same, so delete ", path.string(), " and try again");
+}
+
+template <typename Read>
+auto readingLatest(const std::filesystem::path& path, Read read) try {
+  SnapshotReader reader(path);
+  return read(reader);
+} catch (const Corruption& damage) {
+  throw Corruption(concat("the latest snapshot is damaged: ", damage.what(), adviceToDelete(path)));
 }
 
 }  // namespace
@@ -83,20 +114,40 @@ std::vector<Position> SnapshotFiles::positions() const {
 
 Snapshot SnapshotFiles::read(Position position, bool isStart) const {
   try {
-    Snapshot snapshot = readTable(pathOf(position));
+    Snapshot snapshot = SnapshotReader(pathOf(position)).read();
     invariant(snapshot.cluster.position == position, "it holds the state at another position");
     return snapshot;
   } catch (const Corruption& damage) {
     throw Corruption(concat("the snapshot at position ", position, " is damaged: ", damage.what(),
                             isStart
                                 ? "; the log begins with it, so restore a backup or repair the home"
-                                : concat("; the log holds the same, so delete ",
-                                         pathOf(position).string(), " and try again")));
+                                : adviceToDelete(pathOf(position))));
   }
 }
 
+std::optional<Snapshot> SnapshotFiles::readLatest(Position after, Position last) const {
+  if (after >= last || !std::filesystem::exists(folder_ / kLatest)) {
+    return std::nullopt;
+  }
+  return readingLatest(folder_ / kLatest, [&](SnapshotReader& reader) {
+    const bool isWithin = reader.position() > after && reader.position() <= last;
+    return isWithin ? std::optional(std::move(reader).read()) : std::nullopt;
+  });
+}
+
 void SnapshotFiles::write(const Snapshot& snapshot, const std::function<bool()>& hasRoom) const {
-  const auto complete = pathOf(snapshot.cluster.position);
+  writeAs(pathOf(snapshot.cluster.position), snapshot, hasRoom);
+}
+
+void SnapshotFiles::save(const Snapshot& snapshot, const std::function<bool()>& hasRoom) const {
+  const std::vector<Position> kept = positions();
+  const Position events = snapshot.cluster.position - (kept.empty() ? 0 : kept.back());
+  const bool isKept = snapshot.jobs.size() <= kJobsAlwaysKept || events >= 2 * snapshot.jobs.size();
+  writeAs(isKept ? pathOf(snapshot.cluster.position) : folder_ / kLatest, snapshot, hasRoom);
+}
+
+void SnapshotFiles::writeAs(const std::filesystem::path& complete, const Snapshot& snapshot,
+                            const std::function<bool()>& hasRoom) const {
   const auto unfinished = std::filesystem::path(complete).replace_extension(kUnfinished);
   std::filesystem::create_directory(folder_);
   try {
@@ -116,12 +167,19 @@ void SnapshotFiles::clean(Position end) const {
       std::filesystem::remove(entry);
     }
   }
+  const auto removeForGood = [this](const std::filesystem::path& path) {
+    std::filesystem::remove(path);
+    // It must not come back once other events have taken those positions.
+    File(folder_, O_RDONLY).sync();
+  };
   for (const Position position : positions()) {
     if (position > end) {
-      std::filesystem::remove(pathOf(position));
-      // It must not come back once other events have taken those positions.
-      File(folder_, O_RDONLY).sync();
+      removeForGood(pathOf(position));
     }
+  }
+  if (const auto latest = folder_ / kLatest;
+      exists(latest) && readingLatest(latest, std::mem_fn(&SnapshotReader::position)) > end) {
+    removeForGood(latest);
   }
 }
 

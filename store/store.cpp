@@ -87,7 +87,7 @@ struct Store::Parts {
 
   void save(const Snapshot& snapshot) {
     try {
-      snapshots.write(snapshot, [this] { return space.hasRoom(); });
+      snapshots.save(snapshot, [this] { return space.hasRoom(); });
     } catch (const std::exception& error) {
       callbacks.note(concat("dropped the snapshot at position ", snapshot.cluster.position, ": ",
                             error.what()));

@@ -16,6 +16,9 @@ class StoredHistory : public History {
   /// Of the complete snapshots, oldest first.
   virtual std::vector<Position> snapshotPositions() const = 0;
 
+  /// The one that is only there for the next start, if it is newer than those.
+  virtual std::optional<Snapshot> latestSnapshot() const = 0;
+
   /// In order of job and task.
   virtual void scanArchivedTasks(const std::function<void(JobId, const Gang&)>& visit) const = 0;
 

@@ -42,7 +42,7 @@ std::optional<std::vector<JobId>> jobsBefore(const State& state, const Job& job,
         if (!(place < own)) {
           break;
         }
-        if (state.job(turn.job).reservations == 0) {
+        if (!state.hasReservation(turn.job)) {
           places.push_back(place);
         }
         if (ids.size() + places.size() > limit) {

@@ -14,19 +14,18 @@ namespace {
 // These bound how long one call holds up the loop, and how large its reply is.
 constexpr std::uint32_t kMostListed = 1000;
 constexpr std::uint32_t kMostBrowsed = 200;
-constexpr std::size_t kMostScanned = 20'000;
-constexpr JobId kMostLookedUp = 2000;
+constexpr std::size_t kMostScanned = 10'000;
+constexpr JobId kMostLookedUp = 1000;
 
 template <typename Request>
-bool passesFilters(const Job& job, std::optional<JobState> state, const Request& request) {
-  return (!state || job.state == state) &&
-         (request.owner.empty() || job.submission->owner == request.owner) &&
-         (request.queue.empty() || specOf(job).queue == request.queue);
+bool passesFilters(const JobOutline& job, std::optional<JobState> state, const Request& request) {
+  return (!state || job.state == state) && (request.owner.empty() || job.owner == request.owner) &&
+         (request.queue.empty() || job.queue == request.queue);
 }
 
-bool hasInName(const Job& job, const std::string& part) {
+bool hasInName(const JobOutline& job, const std::string& part) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return part.empty() || !std::ranges::search(specOf(job).name, part, {}, lower, lower).empty();
+  return part.empty() || !std::ranges::search(job.name, part, {}, lower, lower).empty();
 }
 
 /// False if there is no such job.
@@ -46,7 +45,7 @@ bool visitJob(const View& view, JobId id, const std::function<void(const Job&)>&
 JobId endOfGap(const View& view, JobId missing) {
   const JobId beyond = view.state().cluster.lastJob + 1;
   JobId next = std::min(view.nextEnded(missing).value_or(beyond), beyond);
-  view.state().jobs.scan(missing, [&next](const Job& job) {
+  view.state().jobs.scanOutlines(missing, [&next](const JobOutline& job) {
     next = std::min(next, job.id);
     return false;
   });
@@ -87,7 +86,7 @@ ListReply listJobs(const View& view, const ListRequest& request) {
   ListReply reply;
   const std::uint32_t limit = std::clamp(request.limit, 1U, kMostListed);
   const auto consider = [&](const Job& job) {
-    if (passesFilters(job, state, request)) {
+    if (passesFilters(outlineOf(job), state, request)) {
       reply.jobs.push_back(summaryOf(job));
     }
   };
@@ -102,8 +101,10 @@ ListReply listJobs(const View& view, const ListRequest& request) {
     }
   } else {
     std::size_t scanned = 0;
-    view.state().jobs.scan(std::exchange(seen, lastJob), [&](const Job& job) {
-      consider(job);
+    view.state().jobs.scanOutlines(std::exchange(seen, lastJob), [&](const JobOutline& job) {
+      if (passesFilters(job, state, request)) {
+        consider(view.state().job(job.id));
+      }
       const bool full = ++scanned == kMostScanned || reply.jobs.size() == limit;
       seen = full ? job.id : lastJob;
       return !full;
@@ -126,8 +127,11 @@ BrowseReply browseJobs(const View& view, const BrowseRequest& request) {
   const Cluster& cluster = view.state().cluster;
   BrowseReply reply{.unfinished = countUnfinished(view.state()), .position = cluster.position};
   const std::uint32_t limit = std::clamp(request.limit, 1U, kMostBrowsed);
+  const auto isWanted = [&](const JobOutline& job) {
+    return passesFilters(job, state, request) && hasInName(job, request.name);
+  };
   const auto consider = [&](const Job& job) {
-    if (passesFilters(job, state, request) && hasInName(job, request.name)) {
+    if (isWanted(outlineOf(job))) {
       Explanation why = explainBriefly(view.state(), job);
       reply.jobs.push_back({summaryOf(job), std::move(why.reason), std::move(why.message),
                             gangResources(specOf(job))});
@@ -143,13 +147,15 @@ BrowseReply browseJobs(const View& view, const BrowseRequest& request) {
     }
   } else if (!state || view.state().index.jobsByState.at(static_cast<std::size_t>(*state)) > 0) {
     std::size_t scanned = 0;
-    view.state().jobs.scanBack(std::exchange(seen, 0), [&](const Job& job) {
+    view.state().jobs.scanOutlinesBack(std::exchange(seen, 0), [&](const JobOutline& job) {
       // Only now is it known that there is a next page.
       if (++scanned > kMostScanned || reply.jobs.size() == limit) {
         seen = job.id + 1;
         return false;
       }
-      consider(job);
+      if (isWanted(job)) {
+        consider(view.state().job(job.id));
+      }
       return true;
     });
   } else {

@@ -311,9 +311,10 @@ class UserServer final : public wire::User::Server {
   }
 
   template <typename Context, typename Reply>
-  static kj::Promise<void> send(Context context, kj::Promise<Reply> reply) {
+  kj::Promise<void> send(Context context, kj::Promise<Reply> reply) {
     context.allowCancellation();
-    return reply.then([context](const Reply& value) mutable {
+    return reply.then([this, context](const Reply& value) mutable {
+      engine_.settle();
       constexpr capnp::MessageSize kUsualReply{64, 0};
       encode(value, context.getResults(kUsualReply).initReply());
     });

@@ -19,7 +19,8 @@ struct Group {
 };
 
 std::vector<Group> allGroups() {
-  return {{"controller", {measureDisk, measureLaunches, measureSingleCalls, measureBacklog}},
+  return {{"launches", {measureDisk, measureLaunches}},
+          {"submissions", {measureSingleCalls, measureBacklog}},
           {"scheduler", {measureExits, measureLargeGang}},
           {"what-if", {measureWhatIf}},
           {"history", {measureHistory}},
@@ -48,15 +49,16 @@ void report(int count, const std::function<Figures()>& measure) {
 
 int usage() {
   std::fputs(
-      "usage: rota-bench [--small] DIR [controller] [scheduler] [what-if] [history] [agents] "
-      "[mpi]\n",
+      "usage: rota-bench [--small | --once] DIR [launches] [submissions] [scheduler] [what-if] "
+      "[history] [agents] [mpi]\n",
       stderr);
   return 2;
 }
 
 int run(std::span<char*> words) {
   const bool small = !words.empty() && words[0] == std::string_view("--small");
-  words = words.subspan(small ? 1 : 0);
+  const bool once = !words.empty() && words[0] == std::string_view("--once");
+  words = words.subspan(small || once ? 1 : 0);
   if (words.empty() || words[0][0] == '-') {
     return usage();
   }
@@ -74,7 +76,7 @@ int run(std::span<char*> words) {
     std::ranges::remove_copy_if(all, std::back_inserter(chosen), &Group::needsLab);
   }
   for (int before = 0; const Group& group : chosen) {
-    const int rounds = small || group.hasOneRound() ? 1 : 5;
+    const int rounds = small || once || group.hasOneRound() ? 1 : 5;
     if (std::exchange(before, rounds) != rounds) {
       std::printf("%-50s %9s %9s %9s  %s\n",
                   small         ? "At a fiftieth of the named sizes"

@@ -48,6 +48,7 @@ class Simulation {
     }
     world_.options.nodeTimeout = random_.among<Micros>({5, 60}) * kSecond;
     world_.options.snapshotEvery = random_.among<Position>({10, 50, 10'000});
+    world_.options.jobsKeptUnpacked = world_.options.snapshotEvery == 50 ? 8 : 0;
     world_.configure(drawConfig(random_));
     const bool withKubernetes = random_.oneIn(3);
     for (std::uint32_t node = random_.between(1, 4); node > 0; --node) {

@@ -152,6 +152,7 @@ class Verifier {
         promises_(lastEarlierJob_) {}
 
   Verified run() {
+    noteLatestSnapshot();
     source_.scanEvents(0, std::nullopt, [this](const Event& event) {
       step(event);
       return true;
@@ -208,7 +209,12 @@ class Verifier {
     });
     if (std::ranges::binary_search(snapshots_, event.position)) {
       compareSnapshot(event.position);
+    } else if (event.position == latest_.position &&
+               digestOf(state_.snapshot()) != latest_.digest) {
+      throw Corruption(
+          concat("the latest snapshot, at position ", event.position, ", disagrees with the log"));
     }
+    state_.jobs.settle();
   }
 
   // What an event refers to must have been stored with it.
@@ -258,6 +264,13 @@ class Verifier {
     return reference.empty() || secrets_.contains(reference);
   }
 
+  /// Before the replay, during which a running controller may replace it.
+  void noteLatestSnapshot() {
+    if (const auto latest = store_ != nullptr ? store_->latestSnapshot() : std::nullopt) {
+      latest_ = {latest->cluster.position, digestOf(*latest)};
+    }
+  }
+
   void compareSnapshot(Position position) const {
     const auto stored = store_->snapshotAtOrBefore(position);
     if (!stored || digestOf(*stored) != digestOf(state_.snapshot())) {
@@ -279,6 +292,10 @@ class Verifier {
   const Source& source_;
   const StoredHistory* store_;
   std::vector<Position> snapshots_;
+  struct {
+    Position position = 0;
+    std::string digest;
+  } latest_;
   State state_;
   JobId lastEarlierJob_;
   bool midCommand_ = false;

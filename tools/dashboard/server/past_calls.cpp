@@ -189,10 +189,12 @@ const State& PastCalls::stateAt(const Source& source, Position position) {
     return state_.emplace(replay(source, position).state);
   }
   State& state = *state_;
+  state.jobs.settle();
   if (kept < position) {
     source.scanEvents(kept, std::nullopt, [&](const Event& event) {
       Departures discarded;
       apply(state, event, discarded);
+      state.jobs.settle();
       return event.position < position;
     });
   }
