@@ -73,6 +73,14 @@ class Engine final : public ReportSink {
   /// `client` is empty unless the jobs are attached, and then must be attached itself.
   std::vector<JobResult> submit(const Caller& caller, SubmitRequest request,
                                 const std::string& client = "");
+
+  /// The same, with the caller's `inheritance` in place of the request's own.
+  std::vector<JobResult> submit(const Caller& caller, SubmitRequest request,
+                                const Inheritance& inheritance, const std::string& client);
+  Inheritance inheritanceOf(const Caller& caller, const Inherited& inherited) const {
+    return Inheritance::of(log_, caller.user, inherited);
+  }
+
   std::vector<JobResult> control(const Caller& caller, const ControlRequest& request);
   std::optional<Refusal> update(const Caller& caller, const UpdateRequest& request);
   std::optional<Refusal> controlNodes(const Caller& caller, const NodeRequest& request);

@@ -7,9 +7,15 @@ namespace rota {
 
 std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
                                       const std::string& client) {
+  const Inheritance inheritance = inheritanceOf(caller, request.inherited);
+  return submit(caller, std::move(request), inheritance, client);
+}
+
+std::vector<JobResult> Engine::submit(const Caller& caller, SubmitRequest request,
+                                      const Inheritance& inheritance, const std::string& client) {
   return ask([&](Transaction& txn) {
     return Intake(txn, log_, archive_, caller)
-        .submit(std::move(request), client, frameworks_, findLeave_);
+        .submit(std::move(request), inheritance, client, frameworks_, findLeave_);
   });
 }
 

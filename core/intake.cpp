@@ -63,22 +63,29 @@ std::string directoryOf(const JobSpec& spec, const std::string& submitters) {
 
 }  // namespace
 
+Inheritance Inheritance::of(const Log& log, const std::string& user, const Inherited& inherited) {
+  if (const auto problem = check(inherited)) {
+    return {.refusal = invalid(*problem)};
+  }
+  std::string content = inherited.pack();
+  return {{log.secretReference(user, content), std::move(content)}};
+}
+
 std::optional<Refusal> Intake::refuseOrigin(const std::string& directory,
-                                            const Inherited& inherited) {
+                                            const Inheritance& inheritance) {
   if (!directory.starts_with('/') || directory.size() > kMaxDirectory ||
       directory.find('\0') != std::string::npos) {
     return invalid({{"the submitter's directory"}, "must be an absolute path"});
   }
-  const auto problem = check(inherited);
-  return problem ? std::optional(invalid(*problem)) : std::nullopt;
+  return inheritance.refusal;
 }
 
-std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& client,
-                                      const Frameworks& frameworks, const LeaveFinder& findLeave) {
-  if (const auto refusal = refuseOrigin(request.directory, request.inherited)) {
+std::vector<JobResult> Intake::submit(SubmitRequest request, const Inheritance& inheritance,
+                                      const std::string& client, const Frameworks& frameworks,
+                                      const LeaveFinder& findLeave) {
+  if (const auto refusal = refuseOrigin(request.directory, inheritance)) {
     return {request.jobs.size(), JobResult{0, refusal}};
   }
-  const Secret inherited = secretOf(request.inherited.pack());
   const Secret nothing;
   std::vector<JobResult> results;
   results.reserve(request.jobs.size());
@@ -90,8 +97,8 @@ std::vector<JobResult> Intake::submit(SubmitRequest request, const std::string& 
       continue;
     }
     const bool onHost = !hasImage(job.spec);
-    results.push_back(
-        submitOne(std::move(job), request.directory, onHost ? inherited : nothing, client));
+    results.push_back(submitOne(std::move(job), request.directory,
+                                onHost ? inheritance.secret : nothing, client));
   }
   return results;
 }

@@ -20,6 +20,14 @@ struct PoolCredential {
   std::string bundle;
 };
 
+/// What one user's jobs inherit, checked and packed once for any number of requests.
+struct Inheritance {
+  static Inheritance of(const Log& log, const std::string& user, const Inherited& inherited);
+
+  Secret secret{};
+  std::optional<Refusal> refusal{};
+};
+
 /// Turns one user's request into commands: checks it, parts its secrets from what is logged, and
 /// looks up what the decisions need from storage.
 class Intake {
@@ -27,9 +35,10 @@ class Intake {
   Intake(Transaction& txn, Log& log, Archive& archive, const Caller& caller)
       : txn_(txn), log_(log), archive_(archive), caller_(caller) {}
 
-  /// `client` is empty unless the jobs are attached.
-  std::vector<JobResult> submit(SubmitRequest request, const std::string& client,
-                                const Frameworks& frameworks, const LeaveFinder& findLeave);
+  /// `inheritance` stands for the request's own. `client` is empty unless the jobs are attached.
+  std::vector<JobResult> submit(SubmitRequest request, const Inheritance& inheritance,
+                                const std::string& client, const Frameworks& frameworks,
+                                const LeaveFinder& findLeave);
   std::vector<JobResult> control(const ControlRequest& request);
   std::optional<Refusal> update(const UpdateRequest& request);
   std::optional<Refusal> storeInsight(JobId id, std::string document);
@@ -45,10 +54,10 @@ class Intake {
  private:
   JobResult submitOne(JobToSubmit job, const std::string& directory, const Secret& inherited,
                       const std::string& client, Shared<Pool> pool = {}, Shared<Calls> calls = {});
-  JobResult openPool(const std::string& queue, const PoolRequest& request,
+  JobResult openPool(const std::string& queue, const PoolRequest& request, const Secret& inherited,
                      const PoolCredential& credential);
   static std::optional<Refusal> refuseOrigin(const std::string& directory,
-                                             const Inherited& inherited);
+                                             const Inheritance& inheritance);
   JobResult resubmit(JobId id, const Submission& submission, const GivenEnvironment& given) const;
   bool isSame(const std::string& stored, const std::string& reference,
               const GivenEnvironment& given) const;

@@ -68,7 +68,7 @@ JobResult invalidCalls(std::string problem) {
 }  // namespace
 
 JobResult Intake::openPool(const std::string& queue, const PoolRequest& request,
-                           const PoolCredential& credential) {
+                           const Secret& inherited, const PoolCredential& credential) {
   const std::string key = log_.secretReference(caller_.user, concat(queue, "\n", request.pack()));
   if (const auto pool = findPool(txn_.state(), key)) {
     return {*pool};
@@ -83,9 +83,8 @@ JobResult Intake::openPool(const std::string& queue, const PoolRequest& request,
   if (const auto problem = resolve(spec)) {
     return invalidCalls(textOf(*problem));
   }
-  JobResult pool =
-      submitOne({std::move(spec)}, request.directory, secretOf(request.inherited.pack()), "",
-                Shared(Pool{key, credential.serial, request.setupTimeout}));
+  JobResult pool = submitOne({std::move(spec)}, request.directory, inherited, "",
+                             Shared(Pool{key, credential.serial, request.setupTimeout}));
   if (!pool.refusal) {
     txn_.store(Secret{payloadReference(pool.id), request.setup, true});
   }
@@ -110,7 +109,8 @@ JobResult Intake::openCalls(const JobSpec& asked, const CallsRequest& request,
   if (auto problem = problemWith(request)) {
     return invalidCalls(std::move(*problem));
   }
-  if (auto refusal = refuseOrigin(request.pool.directory, request.pool.inherited)) {
+  const auto inheritance = Inheritance::of(log_, caller_.user, request.pool.inherited);
+  if (auto refusal = refuseOrigin(request.pool.directory, inheritance)) {
     return {0, std::move(refusal)};
   }
   if (const auto other = findActor(txn_.state(), caller_.user, request.name)) {
@@ -123,14 +123,14 @@ JobResult Intake::openCalls(const JobSpec& asked, const CallsRequest& request,
     return {0, std::move(refusal)};
   }
   keepWithinAllowance(txn_.state(), caller_.user, spec);
-  JobResult pool = openPool(spec.queue, request.pool, credential);
+  JobResult pool = openPool(spec.queue, request.pool, inheritance.secret, credential);
   if (pool.refusal) {
     return pool;
   }
   // Its queue's onEnd command needs the environment.
   JobResult job = submitOne({std::move(spec), request.requestKey}, request.pool.directory,
-                            secretOf(request.pool.inherited.pack()), request.detached ? "" : client,
-                            {}, Shared(Calls{pool.id, isActor, request.name, request.keepIdle}));
+                            inheritance.secret, request.detached ? "" : client, {},
+                            Shared(Calls{pool.id, isActor, request.name, request.keepIdle}));
   if (job.refusal) {
     endPoolIfUnused(txn_, pool.id);
   } else if (isActor) {

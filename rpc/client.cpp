@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/intake.h"
+#include "rpc/buffered_stream.h"
 #include "rpc/dialer.h"
 #include "rpc/random_name.h"
 #include "rpc/schema/api.codec.h"
@@ -36,7 +37,8 @@ std::shared_ptr<kj::AsyncIoContext> threadIo() {
 struct Connection {
   explicit Connection(kj::Own<kj::AsyncIoStream> dialled)
       : stream(std::move(dialled)),
-        network(*stream, capnp::rpc::twoparty::Side::CLIENT,
+        buffered(*stream),
+        network(buffered, capnp::rpc::twoparty::Side::CLIENT,
                 {.traversalLimitInWords = std::numeric_limits<std::uint32_t>::max()}),
         rpc(capnp::makeRpcClient(network)),
         gateway(bootstrap()),
@@ -50,6 +52,7 @@ struct Connection {
   }
 
   kj::Own<kj::AsyncIoStream> stream;
+  BufferedStream buffered;
   capnp::TwoPartyVatNetwork network;
   capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc;
   wire::Gateway::Client gateway;

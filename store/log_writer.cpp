@@ -24,11 +24,21 @@ LogWriter::LogWriter(const Layout& layout, Database& database, DiskSpace& space,
 }
 
 LogWriter::~LogWriter() {
+  worker_->addAll(burst_);
   worker_.reset();
   try {
     mark_.close(database_.end());
   } catch (const std::system_error& error) {
     callbacks_.note(error.what());
+  }
+}
+
+void LogWriter::append(Batch batch) {
+  burst_.push_back(std::move(batch));
+  if (!callbacks_.afterBurst) {
+    worker_->addAll(burst_);
+  } else if (burst_.size() == 1) {
+    callbacks_.afterBurst([this] { worker_->addAll(burst_); });
   }
 }
 

@@ -19,7 +19,7 @@ class LogWriter {
   /// Syncs what was appended.
   ~LogWriter();
 
-  void append(Batch batch) { worker_->add(std::move(batch)); }
+  void append(Batch batch);
 
  private:
   void write(std::vector<Batch> batches);
@@ -31,6 +31,7 @@ class LogWriter {
   std::function<void()> pruned_;
   SyncMarkWriter mark_;
   bool failed_ = false;
+  std::vector<Batch> burst_;
   std::unique_ptr<Worker<Batch>> worker_;
 };
 

@@ -77,6 +77,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies() {
   log.compression = rocksdb::kLZ4Compression;
   log.write_buffer_size = 4 * kMebibyte;
   log.max_write_buffer_number = 3;
+  // Each submission looks for a request key that is not there.
+  log.memtable_whole_key_filtering = true;
+  log.memtable_prefix_bloom_size_ratio = 0.02;
   log.ttl = 0;
   // Files and levels start small, so that a compaction needs little free space on a small disk.
   log.level_compaction_dynamic_level_bytes = false;

@@ -102,6 +102,7 @@ struct Store::Parts {
   store::SnapshotFiles snapshots;
   std::mutex oldFiles;  // Keeps a sweep from deleting what a copy is about to link.
   std::uint64_t copies = 0;
+  std::chrono::steady_clock::time_point hadRoomAt;
   std::atomic<bool> closing = false;
   store::Worker<Snapshot> snapshotWriter;
   store::Worker<std::monostate> sweeper;
@@ -175,7 +176,18 @@ void Store::append(Batch batch) { parts_->logWriter.append(std::move(batch)); }
 
 void Store::saveSnapshot(Snapshot snapshot) { parts_->snapshotWriter.replace(std::move(snapshot)); }
 
-bool Store::hasRoom() { return parts_->space.hasRoom(); }
+bool Store::hasRoom() {
+  // In that time no disk fills its reserve.
+  constexpr std::chrono::microseconds kAnswerLasts{500};
+  const auto now = std::chrono::steady_clock::now();
+  if (now - parts_->hadRoomAt > kAnswerLasts) {
+    if (!parts_->space.hasRoom()) {
+      return false;
+    }
+    parts_->hadRoomAt = now;
+  }
+  return true;
+}
 
 std::optional<JobId> Store::jobOfRequest(const std::string& owner, const std::string& key) const {
   return parts_->database.jobOfRequest(owner, key);

@@ -14,8 +14,8 @@ namespace rota {
 /// The log, snapshots, archive and secrets of one home, kept in HOME/store. Any thread may read.
 class Store : public Log, public Inventory {
  public:
-  /// All must be set. They are called on the store's threads, until its destructor returns, and
-  /// `note` also during its constructor.
+  /// The first three must be set. They are called on the store's threads, until its destructor
+  /// returns, and `note` also during its constructor.
   struct Callbacks {
     /// Everything up to this position is durable. The last write and sync took `syncTime`.
     std::function<void(Position, Micros syncTime)> synced;
@@ -23,6 +23,10 @@ class Store : public Log, public Inventory {
     std::function<void(const std::string&)> failed;
     /// Something that an operator should read, and that does not stop the store.
     std::function<void(const std::string&)> note;
+
+    /// May be empty. Called by append(), to have a task run on that thread once it has nothing else
+    /// at hand, and while the store lasts. The commands until then share one write.
+    std::function<void(std::function<void()>)> afterBurst{};
   };
 
   /// Opens the store, or creates it. The caller holds the home's lock. All that can then be read

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -25,6 +26,12 @@ class Worker {
 
   void add(Item item) {
     change([&] { waiting_.push_back(std::move(item)); });
+  }
+
+  /// Leaves `items` empty.
+  void addAll(std::vector<Item>& items) {
+    change([&] { std::ranges::move(items, std::back_inserter(waiting_)); });
+    items.clear();
   }
 
   /// Drops the items that are still waiting.

@@ -115,7 +115,7 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
 
   void addQueues(MetricsPage& page) {
     const State& state = engine_.state();
-    const Micros now = engine_.logClock();
+    std::map<std::string, Micros> longestWaits = waits_.longest();
     std::map<std::string, QueueUse> use = sampler_.useByQueue();
     for (const auto& [name, queue] : state.cluster.queues) {
       if (queue.closed && state.index.queues.at(name).jobsByState == JobCounts()) {
@@ -127,7 +127,7 @@ class Metrics::Collector : public std::enable_shared_from_this<Collector> {
       page.histogram({"rota_queue_wait_seconds", "Time that a gang waited for room until placed."},
                      queues_[name].waits, labels);
       page.gauge({"rota_queue_longest_wait_seconds", "Age of the oldest wait for room, or 0."},
-                 inSeconds(now - waits_.earliestIn(name).value_or(now)), labels);
+                 inSeconds(longestWaits[name]), labels);
       page.counter({"rota_queue_preemptions_total", "Gangs that were stopped for another job."},
                    queues_[name].preemptions, labels);
     }

@@ -1,69 +1,65 @@
 #include "rpc/server/metrics_waits.h"
 
+#include "core/events.h"
 #include "core/job.h"
 
 namespace rota {
-namespace {
 
-/// A wall time. Nothing where the job's record does not tell.
-std::optional<Micros> recordedStartOfWait(const Job& job) {
-  if (job.state != JobState::queued || !specOf(job).after.empty() ||
-      job.approval == Approval::approved) {
-    return std::nullopt;
+Micros WaitTimes::waitOf(const Job& job) const {
+  if (const auto start = starts_.find(job.id); start != starts_.end()) {
+    return engine_.logClock() - start->second;
   }
-  Micros start = job.submittedAt;
+  Micros recorded = job.submittedAt;
   for (const Condition& condition : job.conditions) {
-    start = std::max(start, condition.time);
+    recorded = std::max(recorded, condition.time);
   }
-  return start;
-}
-
-}  // namespace
-
-WaitTimes::WaitTimes(const Engine& engine) {
-  const Micros wall = engine.wallClock();
-  const Micros now = engine.logClock();
-  engine.state().jobs.scan(0, [&](const Job& job) {
-    if (wantsRoom(job)) {
-      begin(job, now - std::max<Micros>(wall - recordedStartOfWait(job).value_or(wall), 0));
-    }
-    return true;
-  });
-}
-
-void WaitTimes::begin(const Job& job, Micros start) {
-  Starts& starts = byQueue_[specOf(job).queue];
-  byJob_[job.id] = {&starts, starts.insert(starts.end(), start)};
+  const Micros wait = std::max<Micros>(engine_.wallClock() - recorded, 0);
+  const bool mayHaveBegunLater = !specOf(job).after.empty() || job.approval == Approval::approved ||
+                                 job.gangs.size() > 1 || job.runningGangs > 0;
+  return mayHaveBegunLater ? std::min(wait, engine_.logClock() - began_) : wait;
 }
 
 std::optional<Micros> WaitTimes::observe(const Event& event, const Job* job) {
-  if (!event.job) {
+  if (job == nullptr) {
     return std::nullopt;
   }
-  Micros start = event.clock;
-  std::optional<Micros> waited;
-  if (const auto found = byJob_.find(*event.job); found != byJob_.end()) {
-    const Wait wait = found->second;
-    if (std::holds_alternative<GangPlaced>(event.body)) {
-      waited = std::max<Micros>(event.clock - *wait.start, 0);
-    } else {
-      start = *wait.start;
-    }
-    wait.ofQueue->erase(wait.start);
-    byJob_.erase(found);
+  const auto waited = isA<GangPlaced>(event) ? std::optional(waitOf(*job)) : std::nullopt;
+  if (waited || !wantsRoom(*job)) {
+    starts_.erase(job->id);
   }
-  if (job != nullptr && wantsRoom(*job)) {
-    begin(*job, start);
+  if (wantsRoom(*job) && isA<GangPlaced, GangRequeued, BackoffEnded, GangEnded, JobApproved,
+                             DependencyFinished, JobScaled, BookingsWanted>(event)) {
+    starts_.try_emplace(job->id, event.clock);
   }
   return waited;
 }
 
-std::optional<Micros> WaitTimes::earliestIn(const std::string& queue) const {
-  const auto found = byQueue_.find(queue);
-  if (found == byQueue_.end() || found->second.empty()) {
-    return std::nullopt;
+std::map<std::string, Micros> WaitTimes::longest() const {
+  const State& state = engine_.state();
+  std::map<std::string, Turn> oldest;
+  for (const auto& [id, lane] : state.index.waiting.lanes()) {
+    Turn& found = oldest.try_emplace(id.queue, lane.headsByWait().begin()->second).first->second;
+    for (const auto& [shape, turns] : lane.groups()) {
+      for (auto turn = turns.begin(); turn != turns.end();
+           turn = turns.lower_bound({turn->minusPriority + 1})) {
+        if (std::tie(turn->waitsSince, turn->age) < std::tie(found.waitsSince, found.age)) {
+          found = *turn;
+        }
+      }
+    }
   }
-  return *found->second.begin();
+  std::map<std::string, Micros> waits;
+  const auto count = [&](const Job& job) {
+    Micros& wait = waits[specOf(job).queue];
+    wait = std::max(wait, wantsRoom(job) ? waitOf(job) : 0);
+  };
+  for (const auto& [queue, turn] : oldest) {
+    count(state.job(turn.job));
+  }
+  for (const auto& [id, held] : state.cluster.reservations) {
+    count(state.job(held.job));
+  }
+  return waits;
 }
 
 }  // namespace rota

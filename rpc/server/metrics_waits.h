@@ -6,32 +6,27 @@
 
 namespace rota {
 
-/// Since when each job has waited for room, on the log clock. The state does not keep that.
+/// How long jobs have waited for room. It keeps nothing for a wait that began with a submission or
+/// a change of condition, since the job's record has that time.
 ///
 /// A job waits while a gang of it would be placed if there were room. Each placement ends one wait,
 /// so an array's next task waits from when the last was placed.
 class WaitTimes {
  public:
-  /// Estimates the waits that began before this start of the controller.
-  explicit WaitTimes(const Engine& engine);
+  explicit WaitTimes(const Engine& engine) : engine_(engine), began_(engine.logClock()) {}
 
   /// Give it every event, as an Engine::Observer gets it. Returns the wait that a placement ends.
   std::optional<Micros> observe(const Event& event, const Job* job);
 
-  std::optional<Micros> earliestIn(const std::string& queue) const;
+  /// By queue, among the jobs that are first in line with their owner, shape and priority.
+  std::map<std::string, Micros> longest() const;
 
  private:
-  using Starts = std::multiset<Micros>;
+  Micros waitOf(const Job& job) const;
 
-  struct Wait {
-    Starts* ofQueue;
-    Starts::iterator start;
-  };
-
-  void begin(const Job& job, Micros start);
-
-  std::map<std::string, Starts> byQueue_;
-  std::unordered_map<JobId, Wait> byJob_;
+  const Engine& engine_;
+  Micros began_;
+  std::unordered_map<JobId, Micros> starts_;  // On the log clock.
 };
 
 }  // namespace rota

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "core/codec.h"
 #include "core/describe.h"
 #include "core/describe_cluster.h"
 #include "core/intake.h"
@@ -15,6 +16,7 @@
 #include "rpc/server/calls/broker.h"
 #include "rpc/server/insight.h"
 #include "rpc/server/job_output.h"
+#include "rpc/server/last_inheritance.h"
 #include "rpc/server/listing.h"
 #include "rpc/server/pod_session.h"
 #include "rpc/server/queries.h"
@@ -28,6 +30,7 @@ constexpr std::size_t kMaxClientName = 64;
 constexpr std::size_t kMaxRolesInBatch = 100'000;
 constexpr std::size_t kMaxWords = 200'000;
 constexpr std::size_t kMaxPodSessionsPerUser = 256;
+constexpr capnp::MessageSize kUsualReply{64, 0};
 
 class UserServer final : public wire::User::Server {
  public:
@@ -51,7 +54,7 @@ class UserServer final : public wire::User::Server {
       status->kubernetesProblem = engine_.state().cluster.kubernetesProblem;
     }
     if (!context.getParams().getRequest().getDigest()) {
-      return answer(context, std::move(*status));
+      return answer(context, *status);
     }
     auto [digested, fulfil] = promiseAndCallback<void>();
     session_->loop.offload(
@@ -61,7 +64,8 @@ class UserServer final : public wire::User::Server {
   }
 
   kj::Promise<void> submit(SubmitContext context) override {
-    const auto jobs = context.getParams().getRequest().getJobs();
+    const auto sent = context.getParams().getRequest();
+    const auto jobs = sent.getJobs();
     // Before decoding, since a few bytes can stand for millions of empty records.
     KJ_REQUIRE(jobs.size() <= kMaxBatch, "a request may have at most 10,000 jobs");
     std::size_t roles = 0;
@@ -69,7 +73,12 @@ class UserServer final : public wire::User::Server {
       roles += job.getSpec().getRoles().size();
     }
     KJ_REQUIRE(roles <= kMaxRolesInBatch, "a request may have at most 100,000 roles");
-    SubmitRequest request = requestOf(context);
+    const Inheritance& inheritance =
+        inheritance_.of(engine_, session_->caller, sent.getInherited());
+    SubmitRequest request{.jobs = codec::decodeList(jobs, [](auto job) { return decode(job); }),
+                          .directory = codec::toString(sent.getDirectory()),
+                          .attached = sent.getAttached()};
+    context.releaseParams();
     KJ_REQUIRE(!request.attached || (!session_->client.empty() && !session_->closed),
                "attach before an attached submit");
     if (!session_->maySubmit) {
@@ -81,7 +90,8 @@ class UserServer final : public wire::User::Server {
     }
     const std::string client = request.attached ? session_->client : "";
     return answer(context, SubmitReply{runCommand([&] {
-                    return engine_.submit(session_->caller, std::move(request), client);
+                    return engine_.submit(session_->caller, std::move(request), inheritance,
+                                          client);
                   })});
   }
 
@@ -244,7 +254,7 @@ class UserServer final : public wire::User::Server {
     WhyReply reply = explainJob(Present(engine_), requestOf(context));
     const auto failure = reply.explanation.failure;
     if (!failure || refuseStranger(session_->caller, *engine_.find(reply.explanation.id), "")) {
-      return answer(context, std::move(reply));
+      return answer(context, reply);
     }
     return answerLater(
         context,
@@ -275,7 +285,7 @@ class UserServer final : public wire::User::Server {
       return true;
     };
     if (settles(&*job)) {
-      return answer(context, std::move(*reply));
+      return answer(context, *reply);
     }
     // Their replies are small, so waits have a limit of their own and hold up no other call.
     KJ_REQUIRE(session_->waitsInFlight < kMaxWaitsInFlight, "too many waits on one connection");
@@ -315,7 +325,6 @@ class UserServer final : public wire::User::Server {
     context.allowCancellation();
     return reply.then([this, context](const Reply& value) mutable {
       engine_.settle();
-      constexpr capnp::MessageSize kUsualReply{64, 0};
       encode(value, context.getResults(kUsualReply).initReply());
     });
   }
@@ -323,15 +332,22 @@ class UserServer final : public wire::User::Server {
   /// Sends a reply that does its own waiting for the sync.
   template <typename Context, typename Reply>
   kj::Promise<void> answerLater(Context context, kj::Promise<Reply> reply) {
+    return counted(send(context, std::move(reply)));
+  }
+
+  kj::Promise<void> counted(kj::Promise<void> call) {
     session_->holdCalls(++session_->callsInFlight >= kMaxCallsInFlight);
-    return send(context, std::move(reply)).attach(kj::defer([session = session_] {
+    return call.attach(kj::defer([session = session_] {
       session->holdCalls(--session->callsInFlight >= kMaxCallsInFlight);
     }));
   }
 
   template <typename Context, typename Reply>
-  kj::Promise<void> answer(Context context, Reply reply) {
-    return answerLater(context, whenSynced(std::move(reply)));
+  kj::Promise<void> answer(Context context, const Reply& reply) {
+    // No client sees the results before the call returns.
+    encode(reply, context.getResults(kUsualReply).initReply());
+    context.allowCancellation();
+    return counted(synced(engine_).then([this] { engine_.settle(); }));
   }
 
   kj::Promise<WatchReply> nextEvents(const WatchRequest& request) {
@@ -349,6 +365,7 @@ class UserServer final : public wire::User::Server {
 
   std::shared_ptr<Session> session_;
   Engine& engine_;
+  LastInheritance inheritance_;
 };
 
 }  // namespace

@@ -8,9 +8,18 @@
 #include <utility>
 
 namespace rota {
+namespace {
+
+constexpr std::size_t kMostGathered = 16384;
+
+}  // namespace
 
 SocketStream::SocketStream(uv_loop_t* loop, kj::AutoCloseFd fd)
-    : fd_(std::move(fd)), poll_(makeHandle(this, uv_poll_init, loop, fd_.get())) {}
+    : fd_(std::move(fd)),
+      poll_(makeHandle(this, uv_poll_init, loop, fd_.get())),
+      beforeWait_(makeHandle(this, uv_prepare_init, loop)) {}
+
+SocketStream::~SocketStream() { sendGathered(); }
 
 void SocketStream::holdReads(bool held) {
   if (std::exchange(held_, held) && !held) {
@@ -19,6 +28,7 @@ void SocketStream::holdReads(bool held) {
 }
 
 void SocketStream::abort() {
+  sendGathered();
   aborted_ = true;
   ::shutdown(fd_.get(), SHUT_RDWR);
   ready(UV_DISCONNECT);
@@ -64,15 +74,56 @@ kj::Promise<std::size_t> SocketStream::readInto(kj::ArrayPtr<kj::byte> space, st
 }
 
 kj::Promise<void> SocketStream::write(const void* buffer, std::size_t size) {
-  return writeFrom(kj::arr(iovec{const_cast<void*>(buffer), size}), 0);
+  const auto piece = kj::arrayPtr(static_cast<const kj::byte*>(buffer), size);
+  return write(kj::arrayPtr(&piece, 1));
 }
 
 kj::Promise<void> SocketStream::write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) {
-  auto vectors = kj::heapArrayBuilder<iovec>(pieces.size());
+  std::size_t size = gathered_.size();
+  for (const auto& piece : pieces) {
+    size += piece.size();
+  }
+  if (size <= kMostGathered && !gatheredIsStuck_ && !writesFailed_ && !hungUp_) {
+    for (const auto& piece : pieces) {
+      gathered_.append(piece.asChars().begin(), piece.size());
+    }
+    uv_prepare_start(beforeWait_.get(), [](uv_prepare_t* handle) {
+      auto& self = ownerOf<SocketStream>(handle);
+      self.sendGathered();
+      self.updatePoll();
+    });
+    return kj::READY_NOW;
+  }
+  auto earlier = kj::heap<std::string>(std::exchange(gathered_, {}));
+  gatheredIsStuck_ = false;
+  auto vectors = kj::heapArrayBuilder<iovec>(pieces.size() + 1);
+  vectors.add(iovec{earlier->data(), earlier->size()});
   for (const auto& piece : pieces) {
     vectors.add(iovec{const_cast<kj::byte*>(piece.begin()), piece.size()});
   }
-  return writeFrom(vectors.finish(), 0);
+  return writeFrom(vectors.finish(), 0).attach(std::move(earlier)).then([this] { ready(0); });
+}
+
+void SocketStream::sendGathered() {
+  uv_prepare_stop(beforeWait_.get());
+  if (gathered_.empty()) {
+    return;
+  }
+  const ssize_t sent = send(fd_.get(), gathered_.data(), gathered_.size(), MSG_NOSIGNAL);
+  if (sent < 0 && (errno != EAGAIN || hungUp_)) {
+    failWrites(errno);
+    gathered_.clear();
+  }
+  // Frees its room too, which thousands of quiet connections would keep.
+  std::string(gathered_, std::max<ssize_t>(sent, 0)).swap(gathered_);
+  gatheredIsStuck_ = !gathered_.empty();
+}
+
+void SocketStream::failWrites(int error) {
+  noteError(error == EAGAIN ? EPIPE : error);
+  writesFailed_ = true;
+  // Cap'n Proto ends a connection only when a read fails.
+  ::shutdown(fd_.get(), SHUT_RDWR);
 }
 
 kj::Promise<void> SocketStream::writeFrom(kj::Array<iovec> pieces, std::size_t first) {
@@ -87,9 +138,7 @@ kj::Promise<void> SocketStream::writeFrom(kj::Array<iovec> pieces, std::size_t f
       });
     }
     if (sent < 0) {
-      noteError(errno == EAGAIN ? EPIPE : errno);
-      // Cap'n Proto ends a connection only when a read fails.
-      ::shutdown(fd_.get(), SHUT_RDWR);
+      failWrites(errno);
       return KJ_EXCEPTION(DISCONNECTED, "the peer is gone");
     }
     auto left = static_cast<std::size_t>(sent);
@@ -104,7 +153,10 @@ kj::Promise<void> SocketStream::writeFrom(kj::Array<iovec> pieces, std::size_t f
   return kj::READY_NOW;
 }
 
-void SocketStream::shutdownWrite() { ::shutdown(fd_.get(), SHUT_WR); }
+void SocketStream::shutdownWrite() {
+  sendGathered();
+  ::shutdown(fd_.get(), SHUT_WR);
+}
 
 kj::Promise<void> SocketStream::waitAs(Waiter& waiter) {
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();
@@ -115,9 +167,13 @@ kj::Promise<void> SocketStream::waitAs(Waiter& waiter) {
 
 void SocketStream::ready(int events) {
   hungUp_ = hungUp_ || (events & UV_DISCONNECT) != 0;
-  if (writer_.get() != nullptr && (hungUp_ || (events & UV_WRITABLE) != 0)) {
+  if (isStuck() && (hungUp_ || (events & UV_WRITABLE) != 0)) {
     alive_ = true;
-    std::exchange(writer_, nullptr)->fulfill();
+    if (gatheredIsStuck_) {
+      sendGathered();
+    } else {
+      std::exchange(writer_, nullptr)->fulfill();
+    }
   }
   if (reader_.get() != nullptr && mayRead()) {
     std::exchange(reader_, nullptr)->fulfill();
@@ -128,7 +184,7 @@ void SocketStream::ready(int events) {
 }
 
 void SocketStream::updatePoll() {
-  const int wanted = (hungUp_ ? 0 : UV_DISCONNECT) | (writer_.get() != nullptr ? UV_WRITABLE : 0) |
+  const int wanted = (hungUp_ ? 0 : UV_DISCONNECT) | (isStuck() ? UV_WRITABLE : 0) |
                      (reader_.get() != nullptr && mayRead() ? UV_READABLE : 0);
   if (std::exchange(polled_, wanted) != wanted) {
     uv_poll_start(poll_.get(), wanted, [](uv_poll_t* handle, int status, int events) {

@@ -4,6 +4,7 @@
 #include <kj/io.h>
 
 #include <array>
+#include <string>
 #include <utility>
 
 #include "rpc/server/uv_handle.h"
@@ -14,10 +15,15 @@ namespace rota {
 ///
 /// It reads nothing while a write is stuck or while it is held, so a peer that sends calls and does
 /// not read their replies costs a bounded amount. It notices a hang-up all the same.
+///
+/// Small writes are gathered, and sent together before the loop next waits.
 class SocketStream final : public kj::AsyncIoStream {
  public:
   /// `fd` must not block.
   SocketStream(uv_loop_t* loop, kj::AutoCloseFd fd);
+  SocketStream(const SocketStream&) = delete;
+  SocketStream& operator=(const SocketStream&) = delete;
+  ~SocketStream();
 
   void holdReads(bool held);
 
@@ -47,15 +53,20 @@ class SocketStream final : public kj::AsyncIoStream {
                                     std::size_t done);
   kj::Promise<void> writeFrom(kj::Array<iovec> pieces, std::size_t first);
   kj::Promise<void> waitAs(Waiter& waiter);
-  bool mayRead() const {
-    return hungUp_ || (!held_ && (writer_.get() == nullptr || !holdsForWrites_));
-  }
+  bool mayRead() const { return hungUp_ || (!held_ && (!isStuck() || !holdsForWrites_)); }
+  bool isStuck() const { return writer_.get() != nullptr || gatheredIsStuck_; }
+  void sendGathered();
+  void failWrites(int error);
   void noteError(int error);
   void updatePoll();
   void ready(int events);
 
   kj::AutoCloseFd fd_;
   UvHandle<uv_poll_t> poll_;
+  UvHandle<uv_prepare_t> beforeWait_;
+  std::string gathered_;
+  bool gatheredIsStuck_ = false;
+  bool writesFailed_ = false;
   int polled_ = 0;
   Waiter reader_;
   Waiter writer_;

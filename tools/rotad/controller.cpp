@@ -198,7 +198,8 @@ class Controller {
                   });
                 },
             .failed = die,
-            .note = [](const std::string& note) { spdlog::warn("{}", note); }};
+            .note = [](const std::string& note) { spdlog::warn("{}", note); },
+            .afterBurst = [this](std::function<void()> task) { loop_.post(std::move(task)); }};
   }
 
   void reload() {
