@@ -92,7 +92,7 @@ export function NodesPage() {
   const page = Math.min(wholeNumber(params.get("page")) || 1, pages);
   const shown = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
   const holders = useHolders(
-    { nodes: shown.map(({ name }) => name) },
+    { nodes: shown.map(({ name }) => name), fresh: true },
     query.data?.position ?? 0,
   ).data;
 

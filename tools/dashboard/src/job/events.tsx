@@ -90,7 +90,7 @@ export function Events({ data: { job, events, task } }: { data: JobData }) {
       {events.gap && (
         <p class="remark">
           {events.gap === "pruned" ? (
-            "Its first events have been pruned."
+            `Its ${events.list.length > 0 ? "first " : ""}events have been pruned.`
           ) : (
             <>
               Only about the first {counted(MOST_EVENTS, "event")} are read.{" "}

@@ -47,7 +47,9 @@ async function readEvents(ask: Ask, job: number, upTo: number, known?: Events): 
   let events = known && known.position <= upTo ? known : { list: [], position: 0, gap: null };
   while (events.position < upTo && events.gap !== "capped") {
     const page = await ask("watch", { job, after: events.position });
-    if (page.events.length === 0) break;
+    // Every job has had an event.
+    if (page.events.length === 0)
+      return events.list.length > 0 ? events : { ...events, gap: "pruned" };
     const list = [...events.list, ...page.events];
     const pruned = list[0]?.type === "JobSubmitted" ? null : "pruned";
     events = { list, position: page.position, gap: list.length >= MOST_EVENTS ? "capped" : pruned };

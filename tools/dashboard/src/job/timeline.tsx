@@ -73,7 +73,7 @@ export function Timeline({ data: { job, task, attempts, events } }: { data: JobD
       {events.gap && (
         <p class="remark">
           {events.gap === "pruned"
-            ? "Earlier attempts have been pruned."
+            ? "Any earlier attempts have been pruned."
             : `This job has too many events to draw. Of those after ${shortTime(lastEvent)}, only the latest attempts${job.tasks ? " of a chosen task" : ""} are shown.`}
         </p>
       )}

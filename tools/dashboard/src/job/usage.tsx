@@ -7,7 +7,7 @@ import type { JobData } from "./job_data";
 
 export function Usage({ data: { job, task, position } }: { data: JobData }) {
   const { present } = useView();
-  const all = useHolders({ job: job.id }, position).data?.holders ?? [];
+  const all = useHolders({ job: job.id, fresh: true }, position).data?.holders ?? [];
   const holders = all.filter((holder) => task === null || holder.task === task);
   if (holders.length === 0) return null;
   const gpuMemory = usedOf(holders, "gpuMemory");
