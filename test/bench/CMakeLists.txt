@@ -13,3 +13,5 @@ add_test(NAME bench-on-labs COMMAND
   ${CMAKE_CURRENT_SOURCE_DIR}/on-labs $<TARGET_FILE:rota-bench> --small ${CMAKE_CURRENT_BINARY_DIR})
 set_tests_properties(bench-on-labs PROPERTIES LABELS slow TIMEOUT 600 SKIP_RETURN_CODE 77)
 add_dependencies(e2e-tests rota-bench)
+add_subdirectory(client)
+add_subdirectory(scale)
