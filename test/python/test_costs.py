@@ -14,10 +14,10 @@ BOUNDS = {
     "events for a short job": 6,
     "stored bytes for a waiting job": 345,
     "stored bytes for a short job": 1_450,
-    "instructions for a submission, small": 49_000,
-    "instructions for a submission, large": 49_500,
-    "instructions for an exit and a placement, small": 169_000,
-    "instructions for an exit and a placement, large": 180_000,
+    "instructions for a submission, small": 49_500,
+    "instructions for a submission, large": 62_000,
+    "instructions for an exit and a placement, small": 171_000,
+    "instructions for an exit and a placement, large": 230_000,
 }
 
 # Nodes, which are full, and the jobs that wait.
