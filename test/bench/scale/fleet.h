@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "core/record.h"
+
+namespace rota::bench {
+
+/// Many nodes on one thread. Each is a real Agent, with its own credential and connection, in front
+/// of a launcher whose pods are pretend: they run until they are told to end.
+class Fleet {
+ public:
+  static constexpr std::int64_t kGpusEach = 8;
+
+  /// Each node has one of this resource. A pod that books it is of the gang, and churn spares it.
+  static constexpr const char* kFabric = "fabric";
+
+  struct Counts {
+    std::atomic<std::size_t> joins = 0;
+    std::atomic<std::size_t> started = 0;
+    std::atomic<std::size_t> unlogged = 0;  // Exits that the controller has yet to confirm.
+    std::atomic<JobId> runningJob = 0;      // Started a while ago, and not about to end.
+    std::atomic<std::size_t> gangStarts = 0;
+    std::atomic<std::size_t> gangHosts = 0;  // In the hostfile of its first pod.
+  };
+
+  Fleet(const std::string& controller, const std::vector<std::filesystem::path>& credentials);
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
+
+  /// Every agent must be connected.
+  ~Fleet();
+
+  const Counts& counts() const { return counts_; }
+
+  // These return at once.
+
+  /// While it is on, pods finish, the oldest first, as fast as the controller logs their exits.
+  void churn(bool on);
+  void failPodOfGang();
+  void cutConnections();
+
+ private:
+  class Nodes;
+
+  Counts counts_;
+  Nodes* nodes_ = nullptr;
+  std::thread thread_;
+};
+
+}  // namespace rota::bench
