@@ -40,6 +40,14 @@ find_program(CAPNP capnp REQUIRED)
 pkg_check_modules(Uv REQUIRED IMPORTED_TARGET libuv)
 find_package(spdlog REQUIRED)
 
+# Loading these as shared libraries takes a third of the time of `rota submit`, and of rotad's start.
+foreach(library capnp capnp-rpc kj kj-async)
+  find_library(${library}_archive lib${library}.a)
+  if(${library}_archive)
+    set_target_properties(CapnProto::${library} PROPERTIES IMPORTED_LOCATION ${${library}_archive})
+  endif()
+endforeach()
+
 foreach(folder core store rpc plugins/local plugins/remote plugins/formats plugins/frameworks
     plugins/kubernetes tools/common tools/daemon tools/rota tools/rotad tools/agent
     tools/replay tools/dashboard)

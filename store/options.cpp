@@ -60,7 +60,7 @@ rocksdb::DBOptions databaseOptions(std::function<void(const std::string&)> note)
   // Rewrites and syncs what it recovers, which after a kill may be in the page cache only.
   options.avoid_flush_during_recovery = false;
   options.max_bgerror_resume_count = 0;
-  options.max_total_wal_size = 8 * kMebibyte;
+  options.max_total_wal_size = 4 * kMebibyte;
   options.max_manifest_file_size = 4 * kMebibyte;
   options.allow_fallocate = false;
   // A reader keeps its view by holding every table open.
@@ -75,7 +75,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies() {
   rocksdb::ColumnFamilyOptions log;
   log.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tableOptions()));
   log.compression = rocksdb::kLZ4Compression;
-  log.write_buffer_size = 4 * kMebibyte;
+  log.write_buffer_size = 2 * kMebibyte;
   log.max_write_buffer_number = 3;
   // Each submission looks for a request key that is not there.
   log.memtable_whole_key_filtering = true;

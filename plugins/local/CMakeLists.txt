@@ -15,5 +15,9 @@ add_executable(rota-shim ${sources})
 target_link_libraries(rota-shim PRIVATE rota_local_common)
 # Symbols are bound once in the zygote, so that no shim has to copy the pages that hold them.
 target_link_options(rota-shim PRIVATE -Wl,-z,now)
+if(capnp_archive)
+  # Each library makes each fork slower.
+  target_link_options(rota-shim PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 
 add_subdirectory(endpoints)
