@@ -9,7 +9,7 @@ namespace rota::codec {
 namespace {
 
 // Most records fit, and then cost no allocation but their result.
-constexpr std::size_t kScratchWords = 128;
+constexpr std::size_t kScratchWords = 256;
 
 }  // namespace
 

@@ -15,6 +15,12 @@ inline std::string toString(capnp::Text::Reader text) { return {text.begin(), te
 inline std::string toString(capnp::Data::Reader data) {
   return {data.asChars().begin(), data.size()};
 }
+inline void assign(std::string& target, capnp::Text::Reader text) {
+  target.assign(text.begin(), text.size());
+}
+inline void assign(std::string& target, capnp::Data::Reader data) {
+  target.assign(data.asChars().begin(), data.size());
+}
 inline capnp::Text::Reader asText(const std::string& text) { return {text.c_str(), text.size()}; }
 inline capnp::Data::Reader asData(std::string_view data) {
   return kj::arrayPtr(data.data(), data.size()).asBytes();

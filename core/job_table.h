@@ -34,7 +34,7 @@ class JobTable {
   using Visit = std::function<bool(const Job&)>;
   using VisitOutline = std::function<bool(const JobOutline&)>;
 
-  static constexpr std::size_t kKeptUnpacked = 256;
+  static constexpr std::size_t kKeptUnpacked = 64;
 
   JobTable() = default;
   JobTable(const JobTable& other) : pages_(other.pages_), size_(other.size_) {}

@@ -60,7 +60,7 @@ rocksdb::DBOptions databaseOptions(std::function<void(const std::string&)> note)
   // Rewrites and syncs what it recovers, which after a kill may be in the page cache only.
   options.avoid_flush_during_recovery = false;
   options.max_bgerror_resume_count = 0;
-  options.max_total_wal_size = 4 * kMebibyte;
+  options.max_total_wal_size = 3 * kMebibyte / 2;
   options.max_manifest_file_size = 4 * kMebibyte;
   options.allow_fallocate = false;
   // A reader keeps its view by holding every table open.
@@ -75,8 +75,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies() {
   rocksdb::ColumnFamilyOptions log;
   log.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tableOptions()));
   log.compression = rocksdb::kLZ4Compression;
-  log.write_buffer_size = 2 * kMebibyte;
-  log.max_write_buffer_number = 3;
+  // A start reads the last of these again, twice.
+  log.write_buffer_size = 1 * kMebibyte;
+  log.max_write_buffer_number = 6;
   // Each submission looks for a request key that is not there.
   log.memtable_whole_key_filtering = true;
   log.memtable_prefix_bloom_size_ratio = 0.02;
@@ -87,9 +88,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> columnFamilies() {
   log.target_file_size_base = 1 * kMebibyte;
   log.target_file_size_multiplier = 4;
 
-  rocksdb::ColumnFamilyOptions secrets = log;
-  secrets.write_buffer_size = 1 * kMebibyte;
-  return {{rocksdb::kDefaultColumnFamilyName, log}, {kSecretsFamily, secrets}};
+  return {{rocksdb::kDefaultColumnFamilyName, log}, {kSecretsFamily, log}};
 }
 
 std::unique_ptr<rocksdb::DB> openRocks(const rocksdb::DBOptions& options, const std::string& path,

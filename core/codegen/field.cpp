@@ -154,23 +154,44 @@ std::string Field::encoding() const {
   return "  " + encodingOf("in." + name_) + "\n";
 }
 
+std::string Field::decodingInto(const std::string& target) const {
+  const std::string get = "in.get" + accessor_ + "()";
+  if (type_.isStruct()) {
+    return "decodeInto(" + get + ", " + target + ");";
+  }
+  if (type_.isText() || type_.isData()) {
+    return "codec::assign(" + target + ", " + get + ");";
+  }
+  if (type_.isList() && type_.asList().getElementType().isStruct() &&
+      !hasMark(field_.getProto(), Mark::gapped)) {
+    return "{ auto list = " + get + "; auto& items = " + target +
+           "; items.reserve(list.size()); for (auto item : list) decodeInto(item, "
+           "items.emplace_back()); }";
+  }
+  return target + " = " + fromWire(type_, get) + ";";
+}
+
+/// Into a record that has its defaults. Most fields are absent, and then cost one comparison.
 std::string Field::decoding() const {
   const std::string get = "in.get" + accessor_ + "()";
+  const std::string member = "out." + name_;
   if (inUnion()) {
-    return "  if (in.is" + accessor_ + "()) out.body = decode(" + get + ");\n";
+    return "  if (in.is" + accessor_ + "()) " +
+           decodingInto("out.body.emplace<" + typeName() + ">()") + "\n";
   }
   if (key_) {
     return "  for (auto item : " + get + ") { auto value = decode(item); auto key = value." +
-           *key_ + "; out." + name_ + ".emplace(std::move(key), std::move(value)); }\n";
+           *key_ + "; " + member + ".emplace(std::move(key), std::move(value)); }\n";
   }
-  if (!optional_ && !shared_) {
-    return "  out." + name_ + " = " + fromWire(type_, get) + ";\n";
+  const std::string decoded = decodingInto(shared_     ? member + ".edit()"
+                                           : optional_ ? member + ".emplace()"
+                                                       : member);
+  if (isPointer()) {
+    return "  if (in.has" + accessor_ + "()) " + decoded + "\n";
   }
-  const std::string present = isPointer()
-                                  ? "in.has" + accessor_ + "()"
-                                  : get + " != " + cppType(type_) + "{" + defaultValue() + "}";
-  return "  if (" + present + ") out." + name_ + " = " + typeName() + "(" + fromWire(type_, get) +
-         ");\n";
+  return optional_ ? "  if (" + get + " != " + cppType(type_) + "{" + defaultValue() + "}) " +
+                         decoded + "\n"
+                   : "  " + decoded + "\n";
 }
 
 }  // namespace rota::codegen

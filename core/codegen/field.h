@@ -26,6 +26,7 @@ class Field {
   bool isPointer() const;
   std::string defaultValue() const;
   std::string encodingOf(const std::string& value) const;
+  std::string decodingInto(const std::string& target) const;
 
   capnp::StructSchema::Field field_;
   capnp::Type type_;

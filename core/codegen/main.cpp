@@ -77,17 +77,20 @@ void writeStruct(capnp::StructSchema schema, Output& out) {
   const std::string encode = "void encode([[maybe_unused]] const " + name +
                              "& in, [[maybe_unused]] " + wire + "::Builder out)";
   const std::string decode = name + " decode([[maybe_unused]] " + wire + "::Reader in)";
-  out.codecHeader << encode << ";\n" << decode << ";\n";
+  const std::string decodeInto = "void decodeInto([[maybe_unused]] " + wire +
+                                 "::Reader in, [[maybe_unused]] " + name + "& out)";
+  out.codecHeader << encode << ";\n" << decode << ";\n" << decodeInto << ";\n";
   out.source << encode << " {\n"
              << encoding << "}\n"
-             << decode << " {\n  " << name << " out;\n"
-             << decoding << "  return out;\n}\n"
+             << decodeInto << " {\n"
+             << decoding << "}\n"
+             << decode << " {\n  " << name << " out;\n  decodeInto(in, out);\n  return out;\n}\n"
              << "std::string " << name << "::pack() const {\n"
              << "  return codec::pack([&](auto& message) { encode(*this, message.template initRoot<"
              << wire << ">()); });\n}\n"
              << name << " " << name << "::unpack(std::string_view bytes) {\n  " << name << " out;\n"
-             << "  codec::unpack(bytes, [&](auto& message) { out = decode(message.template getRoot<"
-             << wire << ">()); });\n  return out;\n}\n"
+             << "  codec::unpack(bytes, [&](auto& message) { decodeInto(message.template getRoot<"
+             << wire << ">(), out); });\n  return out;\n}\n"
              << "capnp::StructSchema " << name << "::schema() { return capnp::Schema::from<" << wire
              << ">(); }\n\n";
 }

@@ -1,5 +1,10 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+# The archive lets `rota` start without loading the C++ library.
+find_library(yaml_archive libyaml-cpp.a)
+if(yaml_archive)
+  set_target_properties(PkgConfig::Yaml PROPERTIES INTERFACE_LINK_LIBRARIES ${yaml_archive})
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp manifests/*.cpp)
 add_library(rota_formats STATIC ${sources})

@@ -7,6 +7,7 @@
 #include "core/job.h"
 #include "core/questions.h"
 #include "core/spec.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -133,8 +134,9 @@ BrowseReply browseJobs(const View& view, const BrowseRequest& request) {
   const auto consider = [&](const Job& job) {
     if (isWanted(outlineOf(job))) {
       Explanation why = explainBriefly(view.state(), job);
-      reply.jobs.push_back({summaryOf(job), std::move(why.reason), std::move(why.message),
-                            gangResources(specOf(job))});
+      reply.jobs.push_back(
+          {summaryOf(job), std::move(why.reason), std::move(why.message),
+           isOnDemand(job) ? resourcesOf(specOf(job).roles.front()) : gangResources(specOf(job))});
     }
   };
   JobId seen = std::min(request.before.value_or(cluster.lastJob + 1), cluster.lastJob + 1);

@@ -28,7 +28,7 @@ def test_a_link_works_once_and_sets_the_guards(site, client):
     visitor = Visitor(link).log_in()
     cookie = visitor.first_page.headers["Set-Cookie"]
     assert "HttpOnly" in cookie
-    assert "SameSite=Strict" in cookie
+    assert "SameSite=Lax" in cookie
     policy = visitor.first_page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "frame-ancestors 'none'" in policy
@@ -74,6 +74,16 @@ def test_a_login_outlasts_a_restart_until_its_user_logs_out(site):
     visitor.call("logout")
     site.restart_controller()
     assert visitor.post("status").status == 401
+
+
+def test_logins_end_when_another_program_has_taken_the_port(site):
+    visitor = log_in(site)
+    site.kill_controller()
+    with socket.create_server(("127.0.0.1", visitor.url.port)):
+        site.start_controller()
+    thief = Visitor(site.json("status")["dashboard"])
+    cookie = visitor.headers["Cookie"].replace(str(visitor.url.port), str(thief.url.port), 1)
+    assert thief.post("status", Cookie=cookie, X_Rota_Key=visitor.headers["X-Rota-Key"]).status == 401
 
 
 def test_no_secret_of_a_login_is_kept_or_logged(site):

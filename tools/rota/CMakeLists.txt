@@ -8,5 +8,8 @@ target_link_libraries(rota_commands
 
 add_executable(rota main.cpp)
 target_link_libraries(rota PRIVATE rota_commands)
+if(capnp_archive AND yaml_archive)
+  target_link_options(rota PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 
 add_subdirectory(doctor)

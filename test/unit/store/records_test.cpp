@@ -141,6 +141,31 @@ TEST_F(StoreSnapshots, OlderOnesAreKept) {
   EXPECT_EQ(digestOf(store->snapshotAtOrBefore(20).value()), digestOf(large));
 }
 
+TEST_F(StoreSnapshots, LargeOnesThatComeOftenReplaceEachOther) {
+  constexpr JobId kJobs = 6000;
+  open();
+  commit(nextBatch(2 * kJobs + 10));
+  for (const Position position : Positions{100, 200, 2 * kJobs, 2 * kJobs + 5}) {
+    store->saveSnapshot(snapshotWith(position, kJobs));
+    reopen();
+    EXPECT_EQ(store->snapshotAtOrBefore(appended).value().cluster.position, position);
+  }
+  EXPECT_FALSE(store->snapshotAtOrBefore(200));
+  EXPECT_EQ(store->snapshotAtOrBefore(2 * kJobs + 4).value().cluster.position, 2 * kJobs);
+  EXPECT_EQ(openHistory(home)->snapshotPositions(), Positions{2 * kJobs});
+  EXPECT_EQ(digestOf(openHistory(home)->latestSnapshot().value()),
+            digestOf(snapshotWith(2 * kJobs + 5, kJobs)));
+}
+
+TEST_F(StoreSnapshots, TheLatestIsDeletedIfItIsPastTheLogsEnd) {
+  open();
+  commit(nextBatch(3));
+  store->saveSnapshot(snapshotWith(5, 6000));
+  reopen();
+  commit(nextBatch(3));
+  EXPECT_FALSE(store->snapshotAtOrBefore(appended));
+}
+
 TEST_F(StoreSnapshots, AnUnfinishedOneIsIgnoredAndDeleted) {
   open();
   commit(nextBatch(5));

@@ -30,10 +30,16 @@ void addWithinLimit(std::vector<Login>& logins, Login added) {
 
 }  // namespace
 
-Logins::Logins(std::filesystem::path file) : file_(std::move(file)) {
+Logins::Logins(std::filesystem::path file, std::uint16_t port)
+    : file_(std::move(file)), port_(port) {
   try {
     if (const auto text = file_.empty() ? std::nullopt : local::readFile(file_)) {
-      logins_ = fromJson<LoginFile>(*text).logins;
+      auto kept = fromJson<LoginFile>(*text);
+      if (kept.port == port_) {
+        logins_ = std::move(kept.logins);
+      } else {
+        save();
+      }
     }
   } catch (const std::invalid_argument& error) {
     spdlog::warn("everyone must log in to the dashboard again: {}: {}", file_.string(),
@@ -93,7 +99,7 @@ void Logins::end(const std::string& cookie) {
 }
 
 void Logins::save() const {
-  if (!file_.empty() && !local::publishFile(file_, toJson(LoginFile{logins_}), geteuid())) {
+  if (!file_.empty() && !local::publishFile(file_, toJson(LoginFile{logins_, port_}), geteuid())) {
     spdlog::warn("cannot write {}: {}", file_.string(), local::describeErrno(errno));
   }
 }

@@ -21,8 +21,9 @@ class Logins {
     std::string key;
   };
 
-  /// Logins, but no links, outlast the process in `file`, unless it is empty.
-  explicit Logins(std::filesystem::path file);
+  /// Logins, but no links, outlast the process in `file`, unless it is empty. They end
+  /// when the port changes, since open pages have shown their secrets to whoever took the old one.
+  Logins(std::filesystem::path file, std::uint16_t port);
 
   /// Returns the link's token.
   std::string issue(const Principal& principal, Micros expiresAt);
@@ -37,6 +38,7 @@ class Logins {
   void save() const;
 
   std::filesystem::path file_;
+  std::uint16_t port_;
   mutable std::mutex mutex_;
   std::vector<Login> links_;  // With the token's hash in place of the cookie's.
   std::vector<Login> logins_;

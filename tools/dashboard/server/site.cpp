@@ -61,7 +61,7 @@ Site::Site(Options options, std::function<void(ApiCall)> answer)
       // One host may have several controllers.
       cookieName_(concat("rota-", options_.address.port)),
       answer_(std::move(answer)),
-      logins_(options_.loginFile) {}
+      logins_(options_.loginFile, options_.address.port) {}
 
 std::string Site::url() const { return concat(scheme_, options_.address.text()); }
 
@@ -103,7 +103,7 @@ bool Site::isFromOwnPage(const HttpRequest& request) const {
 
 std::string Site::cookieHeader(const std::string& value, Micros lifetime) const {
   return concat(cookieName_, "=", value, "; Path=/; Max-Age=", lifetime / kSecond,
-                "; HttpOnly; SameSite=Strict", options_.tls ? "; Secure" : "");
+                "; HttpOnly; SameSite=Lax", options_.tls ? "; Secure" : "");
 }
 
 HttpResponse Site::logIn(const std::string& token) {
@@ -113,7 +113,6 @@ HttpResponse Site::logIn(const std::string& token) {
         .status = 401,
         .body = "This link has been used, or has expired. `rota dashboard` prints a new one.\n"};
   }
-  // No redirect: after a click on another site, that would come without the strict cookie.
   HttpResponse response = responseWith(pageAt("/").value_or(Page()), secrets->key);
   response.headers.emplace_back("Set-Cookie", cookieHeader(secrets->cookie, kLoginLifetime));
   return response;

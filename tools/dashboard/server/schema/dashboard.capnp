@@ -41,4 +41,5 @@ struct Login {
 
 struct LoginFile {
   logins @0 :List(Login);                          # The oldest first.
+  port @1 :UInt16;
 }
