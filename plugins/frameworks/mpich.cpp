@@ -1,4 +1,3 @@
-#include "core/wording.h"
 #include "plugins/frameworks/frameworks.h"
 #include "plugins/frameworks/hydra.h"
 

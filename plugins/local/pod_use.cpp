@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "core/wording.h"
 #include "plugins/local/common/layout.h"
 
 namespace rota::local {

@@ -74,6 +74,14 @@ struct Command {
 /// --help and --version itself. Throws ProgramError with kExitUsage.
 int runCommand(const Command& program, const Arguments& arguments);
 
+/// An empty value is most likely an unset variable, which would choose a default without a word.
+inline std::string parseNonEmpty(const std::string& text) {
+  if (text.empty()) {
+    throw std::invalid_argument("cannot be empty");
+  }
+  return text;
+}
+
 inline Take into(bool& target) {
   return [&target](const std::string&) { target = true; };
 }

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <iomanip>
-#include <sstream>
 
 #include "core/wording.h"
 #include "tools/replay/report.h"
@@ -10,12 +8,6 @@ namespace rota {
 namespace {
 
 constexpr std::size_t kMostNodesShown = 20;
-
-std::string withDecimals(double number, int decimals) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(decimals) << number;
-  return text.str();
-}
 
 std::string hoursText(double hours) { return withDecimals(hours, hours < 100 ? 2 : 0); }
 

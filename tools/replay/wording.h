@@ -1,5 +1,8 @@
 #pragma once
 
+#include <iomanip>
+#include <sstream>
+
 #include "core/wording.h"
 #include "tools/common/status_text.h"
 #include "tools/replay/schema/answers.h"
@@ -16,6 +19,12 @@ inline std::string pointText(const Point& point) {
 inline std::string lengthText(Micros length) {
   const Micros unit = length < 10 * kSecond ? kSecond / 1000 : kSecond;
   return formatDuration((length + unit / 2) / unit * unit);
+}
+
+inline std::string withDecimals(double number, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << number;
+  return text.str();
 }
 
 }  // namespace rota

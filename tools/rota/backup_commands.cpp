@@ -119,13 +119,6 @@ int backUp(const BackupOptions& options) {
   return kExitDone;
 }
 
-std::filesystem::path parseFolder(const std::string& text) {
-  if (text.empty()) {
-    throw std::invalid_argument("cannot be empty");
-  }
-  return text;
-}
-
 }  // namespace
 
 Command backupCommand() {
@@ -135,7 +128,7 @@ Command backupCommand() {
       .summary = "Copy a running controller's store to a new directory",
       .details = "For admins. The copy holds every secret, unencrypted, and no pod's output.",
       .flags = {jsonFlag(*options), homeFlag(*options)},
-      .operands = {{"DIR", "New or empty, on this machine", into(options->folder, parseFolder)}},
+      .operands = {{"DIR", "New or empty, on this machine", into(options->folder, parseNonEmpty)}},
       .examples = {"rota backup /backups/rota-$(date +%F)"},
       .run = [options] { return backUp(*options); }};
 }
@@ -153,7 +146,7 @@ Command restoreCommand() {
                  into(options->lastJob, parseJobId)},
                 homeFlag(*options)},
       .operands = {{"DIR", "From `rota backup` or `rota replay repair`, or a copy of a home",
-                    into(options->folder, parseFolder)}},
+                    into(options->folder, parseNonEmpty)}},
       .examples = {"rota restore /backups/rota-2026-03-01"},
       .run = [options]() -> int {
         Arguments arguments{"--restore=" + options->folder.string()};

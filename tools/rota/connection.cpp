@@ -11,13 +11,7 @@ namespace rota {
 
 Flag homeFlag(CommonOptions& options) {
   return {"--home", "DIR", "The controller's directory (default: $ROTA_HOME)",
-          [&options](const std::string& home) {
-            // Most likely an unset variable, and the default would be another controller.
-            if (home.empty()) {
-              throw std::invalid_argument("cannot be empty");
-            }
-            options.home = home;
-          }};
+          into(options.home, parseNonEmpty)};
 }
 
 Flag jsonFlag(CommonOptions& options) { return {"--json", "", "Print JSON", into(options.json)}; }

@@ -1,6 +1,5 @@
 #include <iostream>
 
-#include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "tools/common/terminal.h"
 #include "tools/rota/commands.h"

@@ -6,14 +6,6 @@
 namespace rota {
 namespace {
 
-std::string parseDoctorValue(const std::string& text) {
-  // Most likely an unset variable, which would leave a check out without a word.
-  if (text.empty()) {
-    throw std::invalid_argument("cannot be empty");
-  }
-  return text;
-}
-
 int becomeDoctor(const DoctorOptions& options) {
   if (!options.space.empty() && options.kubeconfig.empty()) {
     throw ProgramError(kExitUsage, "--namespace goes with --kubeconfig");
@@ -47,11 +39,11 @@ Command doctorCommandWith(const std::function<int(const DoctorOptions&)>& run) {
           "there are only warnings.",
       .flags = {{"--credential", "FILE",
                  "Check this credential's dates, such as a node's (default: $ROTA_CREDENTIAL)",
-                 into(options->credential, parseDoctorValue)},
+                 into(options->credential, parseNonEmpty)},
                 {"--kubeconfig", "FILE", "Ask this file's cluster whether it may run pods there",
-                 into(options->kubeconfig, parseDoctorValue)},
+                 into(options->kubeconfig, parseNonEmpty)},
                 {"--namespace", "NS", "For those pods (default: the kubeconfig's)",
-                 into(options->space, parseDoctorValue)},
+                 into(options->space, parseNonEmpty)},
                 jsonFlag(*options),
                 homeFlag(*options)},
       .examples = {"rota doctor", "rota doctor --kubeconfig ~/.kube/config",

@@ -15,6 +15,7 @@
 
 #include "core/wording.h"
 #include "plugins/formats/text.h"
+#include "plugins/local/common/posix.h"
 #include "rpc/client.h"
 
 namespace rota {
@@ -24,15 +25,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kLongestStart{120};
 constexpr std::chrono::milliseconds kStartPollInterval{5};
-
-std::vector<char*> argvOf(Arguments& words) {
-  std::vector<char*> argv;
-  for (std::string& word : words) {
-    argv.push_back(word.data());
-  }
-  argv.push_back(nullptr);
-  return argv;
-}
 
 [[noreturn]] void cannotRun(const std::string& program, int error) {
   throw ProgramError(kExitFailed,
@@ -55,8 +47,8 @@ pid_t spawnDetached(Arguments words, int output) {
   posix_spawnattr_setsigdefault(&attributes, &all);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
   pid_t pid = 0;
-  const int error =
-      posix_spawn(&pid, words[0].c_str(), &files, &attributes, argvOf(words).data(), environ);
+  const int error = posix_spawn(&pid, words[0].c_str(), &files, &attributes,
+                                local::pointersTo(words).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
@@ -107,7 +99,7 @@ kj::AutoCloseFd openLog(const fs::path& path) {
 void becomeSibling(const std::string& name, const Arguments& arguments) {
   Arguments words{siblingProgram(name)};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  const std::vector<char*> argv = argvOf(words);
+  const std::vector<char*> argv = local::pointersTo(words);
   execv(argv[0], argv.data());
   cannotRun(words[0], errno);
 }

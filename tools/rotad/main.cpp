@@ -12,14 +12,6 @@ namespace {
 
 std::string parseAddress(const std::string& text) { return Address::parse(text).text(); }
 
-std::string parseNonEmpty(const std::string& text) {
-  // Most likely an unset variable, which would choose a default without a word.
-  if (text.empty()) {
-    throw std::invalid_argument("cannot be empty");
-  }
-  return text;
-}
-
 std::string parseNamespace(const std::string& text) {
   constexpr std::size_t kLongest = 63;
   if (parseNonEmpty(text).size() > kLongest || text.starts_with('-') || text.ends_with('-') ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/formats/kubernetes_quantity.h"
 #include "plugins/formats/text.h"
 
 namespace rota::manifests {
@@ -13,10 +14,6 @@ struct Request {
 };
 
 using Requests = std::map<std::string, Request>;  // By the job file's names.
-
-bool isNeverBooked(const std::string& name) {
-  return name == "ephemeral-storage" || name.starts_with("hugepages-");
-}
 
 std::int64_t deviceCountOf(const SourceField& amount) {
   if (amount.key().find('/') == std::string::npos) {
@@ -38,7 +35,7 @@ void takeAmounts(const SourceField& list, Requests& requests) {
   }
   for (const SourceField& amount : list.members()) {
     const std::string& name = amount.key();
-    if (!amount || isNeverBooked(name)) {
+    if (!amount || isUnbooked(name)) {
       continue;
     }
     if (name == "cpu" || name == "memory") {
@@ -90,7 +87,7 @@ void translateHostResources(const SourceField& main, Draft& role) {
   translateMemory(requests["memory"], limits["memory"], role);
   for (const SourceField& side : {requests, limits}) {
     for (const SourceField& amount : side.members()) {
-      if (isNeverBooked(amount.key())) {
+      if (isUnbooked(amount.key())) {
         amount.warn("is neither booked nor limited on a host");
       }
     }

@@ -9,6 +9,7 @@
 #include "core/resources.h"
 #include "core/spec.h"
 #include "core/wording.h"
+#include "plugins/formats/kubernetes_quantity.h"
 #include "plugins/formats/text.h"
 #include "plugins/kubernetes/objects/parts.h"
 #include "plugins/kubernetes/objects/template.h"

@@ -100,10 +100,6 @@ std::size_t mainIndexOf(const Json& podTemplate) {
   throw std::invalid_argument(concat("has no container that ", kContainerAnnotation, " names"));
 }
 
-bool isUnbooked(const std::string& resource) {
-  return resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-}
-
 std::int64_t amountOf(const Json& quantity, std::int64_t scale) {
   const auto amount =
       parseKubernetesQuantity(quantity.is_number() ? quantity.dump() : quantity.get<std::string>(),

@@ -22,9 +22,6 @@ std::string textOfField(const Json& object, const std::string& key);
 /// In `spec.containers`: the one that kContainerAnnotation names, or else the first.
 std::size_t mainIndexOf(const Json& podTemplate);
 
-/// Whether it is a resource of Kubernetes that Rota does not count.
-bool isUnbooked(const std::string& resource);
-
 /// A quantity times `scale`.
 std::int64_t amountOf(const Json& quantity, std::int64_t scale = 1);
 

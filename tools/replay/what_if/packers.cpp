@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/lifecycle.h"
 #include "tools/replay/what_if/sandbox.h"

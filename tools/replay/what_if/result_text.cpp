@@ -1,19 +1,12 @@
 #include "tools/replay/what_if/result_text.h"
 
 #include <algorithm>
-#include <iomanip>
-#include <sstream>
 
 #include "core/wording.h"
+#include "tools/replay/wording.h"
 
 namespace rota::what_if {
 namespace {
-
-std::string withDecimals(double value, int decimals) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(decimals) << value;
-  return text.str();
-}
 
 std::string secondsText(Micros time) {
   return withDecimals(static_cast<double>(time) / kSecond, 1);

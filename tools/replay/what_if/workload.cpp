@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/spec.h"
-#include "core/wording.h"
 
 namespace rota::what_if {
 namespace {
