@@ -6,6 +6,7 @@
 
 #include "core/wording.h"
 #include "plugins/kubernetes/client/answers.h"
+#include "plugins/kubernetes/sessions/port_session.h"
 #include "plugins/kubernetes/sessions/socket_session.h"
 #include "plugins/local/common/posix.h"
 #include "rpc/server/event_loop.h"
@@ -15,7 +16,6 @@ namespace {
 
 /// The first that can close the input alone. Kubernetes has had it since 1.30.
 constexpr const char* kStreamProtocol = "v5.channel.k8s.io";
-constexpr const char* kPortProtocol = "v4.channel.k8s.io";
 
 constexpr char kStdinChannel = 0;
 constexpr char kStdoutChannel = 1;
@@ -23,7 +23,6 @@ constexpr char kStderrChannel = 2;
 constexpr char kStatusChannel = 3;
 constexpr char kResizeChannel = 4;
 constexpr char kCloseChannel = '\xff';
-constexpr char kPortDataChannel = 0;
 
 /// A shell runs the command, and marks its output with its own pid and the exit code. Kubernetes
 /// can neither signal a command nor give it a variable, and reports success when it loses the node.
@@ -43,9 +42,6 @@ printf '\036rota-exit %s %s.' $$ $? >&3
 /// The arguments: the pid, which as a rule leads a process group, and the signals.
 constexpr const char* kSendSignals =
     R"(pid=$1; shift; for name do kill "-$name" "-$pid" || kill "-$name" "$pid"; done)";
-
-/// A forwarded connection cannot be half closed. After the input's end, this much silence ends it.
-constexpr std::chrono::seconds kPortLinger{5};
 
 std::string streamsQuery(bool isTerminal) {
   return isTerminal ? "&stdin=1&stdout=1&tty=1" : "&stdin=1&stdout=1&stderr=1";
@@ -334,61 +330,12 @@ class AttachedSession final : public StreamSession {
   std::optional<WindowSize> size_;  // Until it is sent.
 };
 
-class PortSession final : public SocketSession {
- public:
-  PortSession(EventLoop& loop, Api& api, const LivePod& pod, std::uint16_t port)
-      : SocketSession(loop, false), linger_(loop.uv(), [this] { onLingered(); }) {
-    open(api, concat(podPath(api, pod.name), "/portforward?ports=", port), kPortProtocol);
-  }
-
- private:
-  void control(const SessionInput& input) override {
-    if (input.end) {
-      linger_.start(kPortLinger);
-    }
-  }
-
-  void onLingered() {
-    if (std::exchange(heard_, false) || isPaused()) {
-      linger_.start(kPortLinger);
-    } else {
-      end(0);
-    }
-  }
-
-  void onMessage(char channel, std::string_view bytes) override {
-    const bool isData = channel == kPortDataChannel;
-    // The first message of each channel is the port's number.
-    if (std::exchange(isData ? dataBegun_ : errorBegun_, true)) {
-      (isData ? output_.out : error_) += bytes;
-      heard_ = true;
-    }
-    start();
-  }
-
-  void onClose(const Response& response) override {
-    if (error_.empty() && response.ok()) {
-      end(0);
-    } else if (error_.find("connection refused") != std::string::npos) {
-      end(std::nullopt, "nothing listens on that port at the pod's loopback address");
-    } else {
-      end(std::nullopt, error_.empty() ? response.message : "Kubernetes says: " + error_);
-    }
-  }
-
-  bool dataBegun_ = false;
-  bool errorBegun_ = false;
-  bool heard_ = false;
-  std::string error_;
-  local::Timer linger_;
-};
-
 }  // namespace
 
 std::unique_ptr<PodSession> openPodSession(EventLoop& loop, Api& api, const LivePod& pod,
                                            const SessionRequest& request) {
   if (request.port) {
-    return std::make_unique<PortSession>(loop, api, pod, *request.port);
+    return openPortSession(loop, api, pod, *request.port);
   }
   if (request.attach) {
     return std::make_unique<AttachedSession>(loop, api, pod, request);
