@@ -11,9 +11,9 @@
 #include "core/node.h"
 #include "core/spec.h"
 #include "core/wording.h"
-#include "plugins/formats/text.h"
 #include "tools/common/program.h"
 #include "tools/rota/output_printer.h"
+#include "tools/rota/pod_selection.h"
 
 namespace rota {
 namespace {
@@ -35,49 +35,6 @@ struct Attempt {
 
 using PodId = std::tuple<TaskId, std::string, std::uint32_t>;
 
-bool selects(const std::string& pod, const std::string& role, std::uint32_t index) {
-  return pod.empty() || pod == role || pod == podName(role, index);
-}
-
-// Empty unless one pod alone decides the outcome.
-std::string decidingPod(const JobSpec& spec) {
-  const Role& lead = leadRole(spec);
-  const bool worksAlone =
-      lead.replicas == 1 && std::ranges::count(spec.roles, false, &Role::daemon) == 1;
-  const bool decides = !isService(spec) && (spec.success == SuccessRule::lead || worksAlone);
-  return decides && podCount(spec) > 1 ? podName(lead.name, 0) : "";
-}
-
-// A service may have had such a pod, or may get one.
-bool couldBePodOf(const Role& role, const std::string& pod) {
-  const std::string prefix = role.name + "-";
-  return pod.empty() || pod == role.name ||
-         (pod.starts_with(prefix) && pod.size() > prefix.size() &&
-          pod.find_first_not_of("0123456789", prefix.size()) == std::string::npos);
-}
-
-std::uint32_t countSelectedPods(const JobSpec& spec, const OutputSelection& selection) {
-  std::uint32_t count = 0;
-  bool mayHaveOne = false;
-  std::vector<std::string> pods;
-  for (const Role& role : spec.roles) {
-    mayHaveOne |= isService(spec) && couldBePodOf(role, selection.pod);
-    for (std::uint32_t index = 0; index < role.replicas; ++index) {
-      count += selects(selection.pod, role.name, index) ? 1 : 0;
-    }
-    pods.push_back(role.replicas == 0 ? "the role " + role.name : podName(role.name, 0));
-    if (role.replicas > 1) {
-      pods.back() += " to " + podName(role.name, role.replicas - 1);
-    }
-  }
-  if (count == 0 && !mayHaveOne) {
-    throw ProgramError(kExitFailed,
-                       concat("job ", selection.job, " has no pod ", inQuotes(selection.pod)),
-                       "It has " + joined(pods, ", ") + ".");
-  }
-  return count;
-}
-
 class OutputReader {
  public:
   OutputReader(Client& client, const OutputSelection& selection)
@@ -97,7 +54,7 @@ class OutputReader {
           concat("showing ", selection_.pod, ", which decides the outcome; --all-pods shows all"));
     }
     isService_ = isService(spec);
-    severalPods_ = countSelectedPods(spec, selection_) > 1;
+    severalPods_ = countSelectedPods(selection_.job, spec, selection_.pod) > 1;
     severalTasks_ = spec.array && !selection.task;
   }
 
@@ -328,7 +285,7 @@ class OutputReader {
       return;
     }
     for (const Placement& pod : event.pods) {
-      if (selects(selection_.pod, pod.role, pod.index)) {
+      if (selectsPod(selection_.pod, pod.role, pod.index)) {
         placed_ = true;
         notePod(podName(pod.role, pod.index));
         const AttemptKey key{event.epoch, selection_.job, event.task,
