@@ -4,46 +4,14 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "core/wording.h"
 #include "plugins/local/common/pod_cgroups.h"
 #include "plugins/local/common/protocol.h"
+#include "plugins/this_machine.h"
 
 namespace rota::local {
 namespace {
 
-constexpr const char* kOldShim =
-    "the pod was started by an older Rota, and has to be restarted first";
-
 Exit lost(std::string why) { return {.cause = ExitCause::lost, .message = std::move(why)}; }
-
-Exit recast(Exit exit, ExitCause cause, std::string message) {
-  exit.cause = cause;
-  exit.message = std::move(message);
-  return exit;
-}
-
-/// Whether the job would be blamed for it, though a bad node can cause it.
-bool isOwnFailure(const Exit& exit, Reason stop) {
-  switch (exit.cause) {
-    case ExitCause::exited:
-      return exit.code != 0;
-    case ExitCause::signaled:
-    case ExitCause::outOfMemory:
-    case ExitCause::startFailed:
-      return true;
-    case ExitCause::stopped:
-      return stop == Reason::stalled && exit.startedAt;
-    default:
-      return false;
-  }
-}
-
-/// Whether it still matters, after such a stop, who caused a pod's failure. A peer often fails only
-/// because this pod did, and must not be charged for this node's fault.
-bool awaitsBlame(Reason stop) {
-  return stop == Reason::none || stop == Reason::peerFailed || stop == Reason::startDeadline ||
-         stop == Reason::stalled;
-}
 
 std::mt19937_64 seededGenerator() {
   std::random_device device;
@@ -115,9 +83,7 @@ void Attempts::stop(const AttemptKey& key, Reason reason) {
     attempt.stopReason = reason;
   }
   withdraw(attempt, {.cause = ExitCause::stopped});
-  if (attempt.failure && !awaitsBlame(reason)) {
-    endReview(attempt, recast(*attempt.failure, ExitCause::stopped, ""));
-  } else if (attempt.shim) {
+  if (!abandonReview(attempt, reason) && attempt.shim) {
     sendSignal(attempt.shim, stopRequestSignal(), static_cast<int>(reason));
   }
 }
@@ -132,29 +98,6 @@ void Attempts::forget(const AttemptKey& key) {
     unmarked_.insert(key);
   }
   attempts_.erase(name);
-}
-
-void Attempts::serve(const PodAccess& access) {
-  Attempt* attempt = find(attemptName(access.key));
-  if (attempt != nullptr && !attempt->record.exit) {
-    attempt->access = std::make_unique<PodAccess>(access);
-    sendAccess(*attempt);
-  }
-}
-
-std::unique_ptr<PodSession> Attempts::openSession(const SessionRequest& request) {
-  try {
-    const Attempt* attempt = find(attemptName(request.key));
-    if (attempt == nullptr || !attempt->shim) {
-      return failedSession(loop_, "the pod is not running");
-    }
-    if (!attempt->record.listens) {
-      return failedSession(loop_, kOldShim);
-    }
-    return openShimSession(loop_, settings_.layout.socket(attempt->record.offer.tag), request);
-  } catch (const std::exception& error) {
-    return failedSession(loop_, concat("the pod cannot be reached: ", error.what()));
-  }
 }
 
 void Attempts::adoptAll() {
@@ -268,21 +211,6 @@ Attempts::Attempt& Attempts::findOrOffer(const AttemptKey& key) {
   return attempt;
 }
 
-void Attempts::checkBeforeLaunch(Attempt& attempt, const Launch& launch) {
-  attempt.launch = std::make_unique<Launch>(launch);
-  health_.checkBeforeLaunch([this, name = attemptName(launch.key)](const std::string& problem) {
-    const auto entry = attempts_.find(name);
-    if (entry == attempts_.end() || !entry->second.launch) {
-      return;
-    }
-    if (const auto held = std::move(entry->second.launch); problem.empty()) {
-      requestShim(entry->second, *held);
-    } else {
-      withdraw(entry->second, {.cause = ExitCause::unhealthy, .message = problem});
-    }
-  });
-}
-
 void Attempts::requestShim(Attempt& attempt, const Launch& launch) {
   try {
     makeDirectory(settings_.layout.job(launch.key.job), Layout::kPassable);
@@ -324,51 +252,6 @@ void Attempts::refresh(Attempt& attempt) {
     }
     sendAccess(attempt);
     readEndpoints(attempt);
-  }
-}
-
-void Attempts::sendAccess(Attempt& attempt) {
-  if (!attempt.access || !attempt.shim || !attempt.record.startedAt) {
-    return;
-  }
-  const auto access = std::move(attempt.access);
-  if (!attempt.record.listens) {
-    setEndpoints(attempt, refuseAll(*access, kOldShim));
-    return;
-  }
-  try {
-    if (!attempt.link) {
-      attempt.link = std::make_unique<ShimLink>(
-          loop_, settings_.layout.socket(attempt.record.offer.tag), [](auto&& /*reply*/) {});
-    }
-    attempt.link->send({.access = *access});
-  } catch (const std::system_error& error) {
-    // A shim that is about to record its exit has no socket any more.
-    if (error.code() != std::errc::no_such_file_or_directory) {
-      spdlog::warn("attempt {} cannot be told of its endpoints: {}", attemptName(access->key),
-                   error.what());
-    }
-  }
-}
-
-void Attempts::readEndpoints(Attempt& attempt) {
-  if (!attempt.shim || !attempt.record.startedAt) {
-    return;
-  }
-  const Path path = settings_.layout.endpointReports(attempt.record.offer.key);
-  try {
-    if (const auto packed = readFile(path)) {
-      setEndpoints(attempt, FoundAttempt::unpack(*packed).endpoints);
-    }
-  } catch (const std::exception&) {
-    spdlog::warn("{} is damaged", path.string());
-  }
-}
-
-void Attempts::setEndpoints(Attempt& attempt, std::vector<EndpointReport> endpoints) {
-  if (endpoints != attempt.endpoints) {
-    attempt.endpoints = std::move(endpoints);
-    listener_.endpoints(attempt.record.offer.key, attempt.endpoints);
   }
 }
 
@@ -422,33 +305,6 @@ void Attempts::finishSwept(Attempt& attempt) {
   unlink(settings_.layout.stopFile(attempt.record.offer.key).c_str());
   unlink(settings_.layout.socket(attempt.record.offer.tag).c_str());
   removeTree(settings_.layout.pod(attempt.record.offer.key));
-  end(attempt, exit);
-}
-
-/// After a reboot, a check says nothing about the node on which the pod failed.
-bool Attempts::needsReview(const Attempt& attempt, const AttemptRecord& record) const {
-  return health_.hasCommand() && record.exit && isOwnFailure(*record.exit, attempt.stopReason) &&
-         !record.reviewed && record.offer.boot == settings_.boot && awaitsBlame(attempt.stopReason);
-}
-
-void Attempts::checkAfterFailure(Attempt& attempt, const Exit& failure) {
-  release(attempt);
-  attempt.failure = failure;
-  health_.checkAfterFailure(
-      [this, failure, name = attemptName(attempt.record.offer.key)](const std::string& problem) {
-        const auto entry = attempts_.find(name);
-        if (entry != attempts_.end() && entry->second.failure) {
-          endReview(entry->second,
-                    problem.empty() ? failure : recast(failure, ExitCause::unhealthy, problem));
-        }
-      });
-}
-
-void Attempts::endReview(Attempt& attempt, const Exit& exit) {
-  // If this fails, the next launcher checks again.
-  if (const auto file = fileOf(attempt)) {
-    std::ignore = file->append({.review = exit});
-  }
   end(attempt, exit);
 }
 

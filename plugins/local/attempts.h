@@ -81,6 +81,7 @@ class Attempts {
   void finishSwept(Attempt& attempt);
   bool needsReview(const Attempt& attempt, const AttemptRecord& record) const;
   void checkAfterFailure(Attempt& attempt, const Exit& failure);
+  bool abandonReview(Attempt& attempt, Reason stop);
   void endReview(Attempt& attempt, const Exit& exit);
   void release(Attempt& attempt);
   void end(Attempt& attempt, const Exit& exit);
