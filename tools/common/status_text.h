@@ -1,11 +1,28 @@
 #pragma once
 
-// Status records as printable text. Functions that take a Palette return whole lines.
+// The parts of status records as phrases, for tables and messages.
+
+#include <algorithm>
 
 #include "core/schema/status.h"
+#include "core/wording.h"
 #include "tools/common/terminal.h"
 
 namespace rota {
+
+/// Of a job's, pod's, endpoint's or node's state.
+Colour colourOf(const std::string& state);
+inline Cell stateCell(const std::string& state) { return {state, colourOf(state)}; }
+
+/// Each value after its label, without those that are empty.
+std::string phrasesText(std::initializer_list<std::pair<const char*, std::string>> phrases);
+
+template <typename Record>
+std::string listText(const std::vector<Record>& records, std::string (*textOf)(const Record&)) {
+  std::vector<std::string> parts(records.size());
+  std::ranges::transform(records, parts.begin(), textOf);
+  return joined(parts, ", ");
+}
 
 /// Local time, to the second.
 std::string timeText(Micros time);
@@ -37,20 +54,16 @@ std::string addressText(const std::string& host, std::uint16_t port);
 /// ssh, or api:8000 on web
 std::string endpointText(const EndpointSpec& endpoint);
 
+/// /data from volume sets (read-only)
+std::string mountText(const Mount& mount);
+
+/// gpu=a100:NoSchedule
+std::string taintText(const Taint& taint);
+
 /// Those that are set, with semicolons between them. Without the quota.
 std::string rulesText(const QueueRules& rules);
 
-/// An empty table for jobRow().
-Table jobTable();
-std::vector<Cell> jobRow(const JobSummary& job, Micros now);
-
-std::string jobText(const JobStatus& job, const Palette& palette);
-std::string explanationText(const Explanation& why, const Palette& palette,
-                            std::optional<TaskId> task = {});
 /// worker-0 of job 12, task 3, attempt 2
 std::string attemptText(const AttemptKey& key);
-
-std::string nodesText(const std::vector<NodeStatus>& nodes, const Palette& palette);
-std::string stateText(const StateStatus& state, const Palette& palette);
 
 }  // namespace rota

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "plugins/formats/json.h"
-#include "tools/common/status_text.h"
+#include "tools/common/cluster_text.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
 #include "tools/rota/queue_text.h"

@@ -3,10 +3,12 @@
 #include <iostream>
 #include <limits>
 
+#include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "plugins/formats/quantity.h"
+#include "plugins/this_machine.h"
 #include "tools/common/event_text.h"
-#include "tools/common/status_text.h"
+#include "tools/common/job_text.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
 #include "tools/rota/job_output.h"
@@ -23,8 +25,7 @@ struct ListOptions : CommonOptions {
 // Prints each page as it comes, so that a long history costs no memory.
 int list(const ListOptions& options) {
   Client client(briefly(options));
-  const Micros now =
-      std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+  const Micros now = wallMicros();
   ListRequest request = options.request;
   Table table = jobTable();
   std::uint64_t shown = 0;

@@ -2,7 +2,9 @@
 
 #include <sstream>
 
+#include "tools/common/cluster_text.h"
 #include "tools/common/event_text.h"
+#include "tools/common/job_text.h"
 #include "tools/common/status_text.h"
 #include "tools/common/terminal.h"
 #include "tools/rota/output_printer.h"
