@@ -1,25 +1,14 @@
 #include "plugins/local/local_launcher.h"
 
-#include <sys/resource.h>
-
 #include "plugins/local/attempts.h"
 #include "plugins/local/meter.h"
 #include "plugins/local/node.h"
 #include "plugins/local/output_files.h"
 #include "plugins/local/output_pruner.h"
 #include "plugins/local/survey.h"
+#include "plugins/this_machine.h"
 
 namespace rota {
-namespace {
-
-void raiseOpenFileLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-}  // namespace
 
 struct LocalLauncher::Parts {
   Parts(Launcher& launcher, uv_loop_s* loop, const Options& options, ReportSink& reportSink)

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "core/needs.h"
 #include "core/wording.h"
@@ -15,6 +14,7 @@
 #include "plugins/local/gpus.h"
 #include "plugins/local/host_cgroups.h"
 #include "plugins/local/ports.h"
+#include "plugins/this_machine.h"
 
 namespace rota::local {
 namespace {
@@ -39,9 +39,8 @@ std::string rememberedName(const Layout& layout) {
     }
     return std::string(lines[1]);
   }
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  std::string name = host[0] != '\0' ? host.data() : "localhost";
+  const std::string host = hostName();
+  std::string name = host.empty() ? "localhost" : host;
   if (!publishFile(layout.identity(), concat(kIdentityFormat, "\n", name, "\n"), geteuid())) {
     throwErrno("write", layout.identity());
   }
@@ -92,8 +91,8 @@ std::optional<std::string> visibleDevices() {
 
 PreparedNode prepareNode(const LocalLauncher::Options& options) {
   Layout layout = makeLayout(options.directory);
-  const std::string hostName = rememberedName(layout);
-  NodeInfo info{.name = options.name.empty() ? hostName : options.name,
+  const std::string remembered = rememberedName(layout);
+  NodeInfo info{.name = options.name.empty() ? remembered : options.name,
                 .address = options.address.empty() ? "localhost" : options.address,
                 .boot = bootId(),
                 .labels = options.labels,

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "core/retention.h"
+#include "plugins/this_machine.h"
 
 namespace rota::local {
 namespace {

@@ -6,6 +6,7 @@
 #include "core/version.h"
 #include "plugins/formats/text.h"
 #include "plugins/formats/timestamps.h"
+#include "plugins/this_machine.h"
 #include "tools/common/help_text.h"
 
 namespace rota {
@@ -88,8 +89,7 @@ std::string roffReferences(const Command& command, const std::string& path) {
 }
 
 std::string today() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const std::string time = formatRfc3339(now / std::chrono::microseconds(1));
+  const std::string time = formatRfc3339(wallMicros());
   return time.substr(0, time.find('T'));
 }
 

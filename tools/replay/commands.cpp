@@ -1,18 +1,14 @@
 #include "tools/replay/commands.h"
 
-#include <chrono>
-
 #include "plugins/formats/quantity.h"
 #include "plugins/formats/text.h"
+#include "plugins/this_machine.h"
 #include "tools/replay/actions.h"
 
 namespace rota {
 namespace {
 
-Moment momentFrom(const std::string& text) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return parseMoment(text, std::chrono::duration_cast<std::chrono::microseconds>(now).count());
-}
+Moment momentFrom(const std::string& text) { return parseMoment(text, wallMicros()); }
 
 JobId jobFrom(const std::string& text) { return parseCount(text); }
 

@@ -6,6 +6,7 @@
 #include "core/wording.h"
 #include "plugins/formats/json.h"
 #include "plugins/formats/quantity.h"
+#include "plugins/this_machine.h"
 #include "tools/common/status_text.h"
 #include "tools/rota/commands.h"
 #include "tools/rota/connection.h"
@@ -73,13 +74,11 @@ int revoke(const CredentialOptions& options) {
 }
 
 Cell stateOf(const Credential& credential) {
-  using namespace std::chrono;
   if (credential.revoked) {
     return {"revoked", Colour::red};
   }
-  return microseconds(credential.expiresAt) <= system_clock::now().time_since_epoch()
-             ? Cell("expired", Colour::yellow)
-             : Cell("valid", Colour::green);
+  return credential.expiresAt <= wallMicros() ? Cell("expired", Colour::yellow)
+                                              : Cell("valid", Colour::green);
 }
 
 int list(const CredentialOptions& options) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plugins/this_machine.h"
+
 namespace rota {
 namespace {
 
@@ -43,8 +45,7 @@ std::vector<JobRow> oldestIn(Client& client, const std::string& state, std::uint
 TopFrame fetchTopFrame(Client& client) {
   // First, since it may wait.
   HoldersReply holders = client.holders({.fresh = true});
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  TopFrame frame{.time = std::chrono::duration_cast<std::chrono::microseconds>(now).count(),
+  TopFrame frame{.time = wallMicros(),
                  .unfinished = client.browse({.limit = 1}).unfinished,
                  .queues = client.queues().queues,
                  .nodes = client.nodes().nodes,

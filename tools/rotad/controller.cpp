@@ -1,10 +1,8 @@
 #include "tools/rotad/controller.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
 #include <shared_mutex>
 
@@ -18,6 +16,7 @@
 #include "plugins/kubernetes/lease/lease.h"
 #include "plugins/kubernetes/objects/objects.h"
 #include "plugins/remote/remote_nodes.h"
+#include "plugins/this_machine.h"
 #include "rpc/random_name.h"
 #include "rpc/server/metrics.h"
 #include "rpc/server/sampler.h"
@@ -73,17 +72,7 @@ std::string addressOfLocalNode(const std::string& listen) {
   if (host != "0.0.0.0" && host != "::") {
     return host == "127.0.0.1" ? "localhost" : host;
   }
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-/// Each agent and client takes one. A local node does the same, once its pods cannot inherit it.
-void raiseOpenFileLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+  return hostName();
 }
 
 class Controller {
@@ -124,6 +113,7 @@ class Controller {
     requireItsCluster(cluster.get());
     const std::string place = cluster ? kube::placeOf(*cluster) : "";
     if (options_.noLocalNode) {
+      // Each agent and client takes one. A local node does this once its pods cannot inherit it.
       raiseOpenFileLimit();
     } else {
       joinLocalNode();

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -11,6 +10,7 @@
 #include "core/wording.h"
 #include "plugins/formats/timestamps.h"
 #include "plugins/local/common/posix.h"
+#include "plugins/this_machine.h"
 #include "rpc/random_name.h"
 #include "rpc/server/event_loop.h"
 #include "rpc/server/timer.h"
@@ -32,13 +32,9 @@ Timer::Duration leaseDelay(Micros micros) {
   return Timer::Duration(std::max<Micros>(micros, 0) / 1000);
 }
 
-std::string leaseTimeNow() { return formatRfc3339(local::wallMicros()); }
+std::string leaseTimeNow() { return formatRfc3339(wallMicros()); }
 
-std::string newHolderName() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return concat(host.data(), "_", randomName());
-}
+std::string newHolderName() { return concat(hostName(), "_", randomName()); }
 
 /// Has the kernel kill this process at an instant, even if it is stopped or stuck then.
 class KillSwitch {

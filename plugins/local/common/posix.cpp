@@ -7,7 +7,6 @@
 
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <optional>
 #include <system_error>
 
@@ -162,11 +161,6 @@ std::vector<char*> pointersTo(std::vector<std::string>& strings) {
   }
   pointers.push_back(nullptr);
   return pointers;
-}
-
-std::int64_t wallMicros() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
 }  // namespace rota::local

@@ -73,6 +73,4 @@ std::optional<std::int64_t> leadingNumber(std::string_view text);
 /// As exec wants them, with a null at the end.
 std::vector<char*> pointersTo(std::vector<std::string>& strings);
 
-std::int64_t wallMicros();
-
 }  // namespace rota::local

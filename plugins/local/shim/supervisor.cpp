@@ -7,6 +7,7 @@
 
 #include "core/wording.h"
 #include "plugins/local/common/protocol.h"
+#include "plugins/this_machine.h"
 
 namespace rota::local {
 namespace {

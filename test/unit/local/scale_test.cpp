@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "plugins/this_machine.h"
 #include "test/unit/local/fixture.h"
 
 namespace rota::local {

@@ -7,6 +7,7 @@
 
 #include "core/wording.h"
 #include "plugins/local/common/posix.h"
+#include "plugins/this_machine.h"
 #include "rpc/server/authority.h"
 #include "rpc/server/listener.h"
 #include "tools/dashboard/server/host_names.h"
@@ -15,12 +16,7 @@ namespace rota::dashboard {
 namespace {
 
 std::string hostForLinks(const std::string& listening) {
-  if (listening != "0.0.0.0" && listening != "::") {
-    return listening;
-  }
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
+  return listening == "0.0.0.0" || listening == "::" ? hostName() : listening;
 }
 
 [[noreturn]] void refuseCertificate(const std::filesystem::path& file, const std::string& cause) {

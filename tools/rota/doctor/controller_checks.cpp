@@ -8,6 +8,7 @@
 #include "core/version.h"
 #include "core/wording.h"
 #include "plugins/local/common/posix.h"
+#include "plugins/this_machine.h"
 #include "rpc/tls/bundle.h"
 #include "tools/common/status_text.h"
 #include "tools/rota/doctor/checks.h"
@@ -107,7 +108,7 @@ Finding validityFinding(const std::filesystem::path& file, const tls::Bundle& bu
   const X509* certificate = pem.certificates.at(0).get();
   const Micros start = microsOf(X509_get0_notBefore(certificate));
   const Micros end = microsOf(X509_get0_notAfter(certificate));
-  const Micros now = local::wallMicros();
+  const Micros now = wallMicros();
   const std::string kind = bundle.isForNode() ? "node " : "user ";
   const std::string whose = concat(file.string(), ", of ", kind, bundle.name(), ",");
   if (now < start) {

@@ -18,6 +18,7 @@
 #include "plugins/local/gpus.h"
 #include "plugins/local/helper.h"
 #include "plugins/local/host_cgroups.h"
+#include "plugins/this_machine.h"
 #include "tools/common/program.h"
 #include "tools/rota/doctor/checks.h"
 
@@ -27,12 +28,6 @@ namespace {
 using local::readFile;
 
 bool canRun(const std::filesystem::path& program) { return access(program.c_str(), X_OK) == 0; }
-
-std::string hostName() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return host.data();
-}
 
 Finding cgroupFinding(const std::string& whose, const std::string& limits,
                       const std::string& problem) {
