@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "plugins/formats/text.h"
+#include "plugins/this_machine.h"
 #include "tools/dashboard/server/host_names.h"
 #include "tools/dashboard/server/pages.h"
 
@@ -16,11 +17,6 @@ constexpr std::string_view kKeyPlaceholder = "ROTA_LOGIN_KEY";
 constexpr const char* kContentPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
-Micros wallNow() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-}
 
 std::string valueIn(const std::map<std::string, std::string>& values, const std::string& name) {
   const auto found = values.find(name);
@@ -66,7 +62,7 @@ Site::Site(Options options, std::function<void(ApiCall)> answer)
 std::string Site::url() const { return concat(scheme_, options_.address.text()); }
 
 LoginReply Site::link(const Principal& principal, Micros lifetime) {
-  const Micros expiresAt = wallNow() + lifetime;
+  const Micros expiresAt = wallMicros() + lifetime;
   return {concat(url(), kLoginPath, logins_.issue(principal, expiresAt)), expiresAt,
           options_.certificate};
 }
@@ -107,7 +103,7 @@ std::string Site::cookieHeader(const std::string& value, Micros lifetime) const 
 }
 
 HttpResponse Site::logIn(const std::string& token) {
-  const auto secrets = logins_.redeem(token, wallNow());
+  const auto secrets = logins_.redeem(token, wallMicros());
   if (!secrets) {
     return {
         .status = 401,
@@ -119,7 +115,7 @@ HttpResponse Site::logIn(const std::string& token) {
 }
 
 HttpResponse Site::page(const HttpRequest& request) const {
-  if (!logins_.knows(valueIn(request.cookies, cookieName_), wallNow())) {
+  if (!logins_.knows(valueIn(request.cookies, cookieName_), wallMicros())) {
     return notLoggedIn();
   }
   const auto found = pageAt(request.path);
@@ -133,7 +129,7 @@ HttpResponse Site::page(const HttpRequest& request) const {
 void Site::call(const HttpRequest& request, const Respond& respond) {
   const Logins::Secrets secrets{valueIn(request.cookies, cookieName_),
                                 valueIn(request.headers, "x-rota-key")};
-  const auto principal = logins_.principalOf(secrets, wallNow());
+  const auto principal = logins_.principalOf(secrets, wallMicros());
   const std::string method = request.path.substr(kApiPath.size());
   const auto at = parsePosition(valueIn(request.query, "at"));
   if (!isFromOwnPage(request)) {
