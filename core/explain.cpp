@@ -236,7 +236,8 @@ class Explainer {
       return *why;
     }
     for (const Pod& pod : gang.pods) {
-      if (isLive(pod) && state_.node(pod.booking.node).state == NodeState::unreachable) {
+      if (!state_.index.unreachable.empty() && isLive(pod) &&
+          state_.node(pod.booking.node).state == NodeState::unreachable) {
         return {.reason = "NodeUnreachable",
                 .message = concat("node ", pod.booking.node, " of pod ",
                                   podName(pod.role, pod.index), " does not answer")};

@@ -17,6 +17,8 @@ namespace rota {
 namespace {
 
 constexpr std::size_t kMostListed = 5;
+constexpr std::size_t kMostHoldersCounted = 200;
+constexpr std::array kAmounts{&Resources::gpu, &Resources::cpu, &Resources::memory};
 
 /// Why a job that could run on the open nodes does not.
 class Wait {
@@ -122,34 +124,76 @@ class Wait {
     return resourcesOf(role).gpu < kWhole ? part : whole;
   }
 
-  std::string whatIsLacking() {
-    Resources total;
-    std::map<const Role*, Resources> most;
-    for (const auto& [name, node] : state_.cluster.nodes) {
-      const Room& room = state_.index.capacity.room(name);
-      if (!room.open || !mayUse(ask_, node)) {
-        continue;
-      }
-      Resources free = atLeastZero(room.free);
-      add(total, free, 1);
-      for (const Role& role : spec_.roles) {
-        free.gpu = std::min(gpusFor(role, node, room), std::max<std::int64_t>(room.free.gpu, 0));
-        raiseTo(most[&role], free);
+  /// Visits the open nodes that the job may use and that have `least` free, until `visit` returns
+  /// false. It may raise `least`.
+  template <typename Visit>
+  void forNodesWith(const Resources& least, Visit visit) const {
+    const NodeOrder order = state_.index.capacity.emptiestFirst();
+    for (const auto* name = order(least, nullptr); name != nullptr; name = order(least, name)) {
+      const Node& node = state_.node(*name);
+      if (mayUse(ask_, node) && !visit(node, state_.index.capacity.room(*name))) {
+        return;
       }
     }
+  }
+
+  /// What the job's nodes have free together. An amount that is enough is counted no further.
+  Resources freeInAll() const {
+    Resources total;
+    for (const auto amount : kAmounts) {
+      Resources some;
+      some.*amount = 1;
+      forNodesWith(some, [&](const Node& /*node*/, const Room& room) {
+        total.*amount += room.free.*amount;
+        return total.*amount < need_.*amount;
+      });
+    }
+    forNodesWith({}, [&](const Node& /*node*/, const Room& room) {
+      add(total, atLeastZero({.custom = room.free.custom}), 1);
+      return !holds(total, {.custom = need_.custom});
+    });
+    return total;
+  }
+
+  /// The same for the most that one node has of each, for a pod of the role.
+  Resources freeOnOne(const Role& role) const {
+    const Resources& need = resourcesOf(role);
+    Resources most;
+    for (const auto amount : kAmounts) {
+      Resources more;
+      more.*amount = 1;
+      forNodesWith(more, [&](const Node& node, const Room& room) {
+        const std::int64_t free = amount == &Resources::gpu
+                                      ? std::min(gpusFor(role, node, room), room.free.gpu)
+                                      : room.free.*amount;
+        most.*amount = std::max(most.*amount, free);
+        more.*amount = most.*amount + 1;
+        return most.*amount < need.*amount;
+      });
+    }
+    forNodesWith({}, [&](const Node& /*node*/, const Room& room) {
+      raiseTo(most, atLeastZero({.custom = room.free.custom}));
+      return !holds(most, {.custom = need.custom});
+    });
+    return most;
+  }
+
+  std::string whatIsLacking() {
+    const Resources total = freeInAll();
     kind_ = shortage(state_.cluster, spec_, total, need_);
     if (kind_) {
       return concat(kind_->lackOf(need_), ", with ", kind_->amountIn(total), " free");
     }
     for (const Role& role : spec_.roles) {
       const Resources& need = resourcesOf(role);
-      kind_ = shortage(state_.cluster, spec_, most[&role], need);
+      const Resources most = freeOnOne(role);
+      kind_ = shortage(state_.cluster, spec_, most, need);
       if (kind_) {
         const bool ofGpus = kind_->name == "gpu";
         const std::string_view type = ofGpus ? ask_.gpuTypeOf(role) : "";
         return concat(kind_->lackOf(need), type.empty() ? "" : " of type ", type, " on one ",
                       ofGpus && need.gpu < kWhole ? "device" : "node", ", the most free on one is ",
-                      kind_->amountIn(most[&role]));
+                      kind_->amountIn(most));
       }
     }
     const auto withoutPorts = [this](const Node& node) {
@@ -183,32 +227,66 @@ class Wait {
                   " is reserved for it as it comes free");
   }
 
-  void listHolders(Explanation& why) const {
-    const bool ofQuota = why.reason == "Quota";
-    std::map<JobId, Resources> holders;
-    for (const auto& [name, node] : state_.cluster.nodes) {
-      const Room& room = state_.index.capacity.room(name);
-      if (!ofQuota && !(room.open && mayUse(ask_, node))) {
-        continue;
-      }
-      for (const AttemptKey& key : room.attempts) {
-        const JobSpec& other = specOf(state_.job(key.job));
-        const Resources& held = state_.livePod(key)->booking.resources;
-        if ((!kind_ || kind_->of(held) > 0) && !isPool(state_.job(key.job)) &&
-            (!ofQuota || (other.queue == spec_.queue && !other.preemptible))) {
-          add(holders[key.job], held, 1);
+  /// What the job holds that this one lacks, of quota or else on the nodes that this one may use.
+  Resources heldBy(const Job& other, bool ofQuota) const {
+    Resources held;
+    for (const auto& [task, gang] : other.gangs) {
+      for (const Pod& pod : gang.pods) {
+        if (holdsBookings(gang) && isLive(pod) && isLacked(pod.booking.resources) &&
+            (ofQuota || isUsable(state_.node(pod.booking.node)))) {
+          add(held, pod.booking.resources, 1);
         }
       }
     }
+    return held;
+  }
+
+  bool isLacked(const Resources& held) const { return !kind_ || kind_->of(held) > 0; }
+
+  bool isUsable(const Node& node) const {
+    return state_.index.capacity.room(node.name).open && mayUse(ask_, node);
+  }
+
+  /// It stops at the node where they become too many to count.
+  std::set<JobId> findHolders(bool ofQuota) const {
+    std::set<JobId> holders;
+    for (const auto& [name, node] : state_.cluster.nodes) {
+      if (holders.size() > kMostHoldersCounted) {
+        break;
+      }
+      if (!ofQuota && !isUsable(node)) {
+        continue;
+      }
+      for (const AttemptKey& key : state_.index.capacity.room(name).attempts) {
+        if (holders.contains(key.job)) {
+          continue;
+        }
+        const Job& other = state_.job(key.job);
+        if (!isPool(other) &&
+            (!ofQuota || (specOf(other).queue == spec_.queue && !specOf(other).preemptible)) &&
+            isLacked(findLivePod(other, key)->booking.resources)) {
+          holders.insert(key.job);
+        }
+      }
+    }
+    return holders;
+  }
+
+  void listHolders(Explanation& why) const {
+    const bool ofQuota = why.reason == "Quota";
+    const std::set<JobId> holders = findHolders(ofQuota);
     std::size_t listed = 0;
-    for (const auto& [id, held] : holders) {
+    for (const JobId id : holders) {
       if (listed++ == kMostListed) {
-        why.details.push_back(concat("and ", counted(holders.size() - kMostListed, "more job")));
+        why.details.push_back(concat("and ",
+                                     holders.size() > kMostHoldersCounted ? "at least " : "",
+                                     counted(holders.size() - kMostListed, "more job")));
         break;
       }
       const Job& holder = state_.job(id);
       why.details.push_back(concat("job ", id, " (", specOf(holder).name, ") of ",
-                                   holder.submission->owner, " holds ", formatResources(held)));
+                                   holder.submission->owner, " holds ",
+                                   formatResources(heldBy(holder, ofQuota))));
     }
   }
 

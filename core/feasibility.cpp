@@ -177,6 +177,9 @@ void listClosedNodes(const State& state, const Ask& ask, Explanation& why) {
 }  // namespace
 
 void listUnfitNodes(const State& state, const Ask& ask, Explanation& why) {
+  if (ask.needs.empty() && !booksPorts(ask.spec) && !hasImage(ask.spec)) {
+    return;
+  }
   std::map<std::string, std::vector<std::string>> nodesByObstacle;
   for (const auto& [name, node] : state.cluster.nodes) {
     if (name == kUnbound || (node.info.kubernetes && !hasImage(ask.spec))) {

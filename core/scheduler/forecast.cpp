@@ -1,6 +1,8 @@
 #include "core/scheduler/forecast.h"
 
 #include <algorithm>
+#include <deque>
+#include <queue>
 
 #include "core/scheduler/policy.h"
 #include "core/scheduler/vacancy.h"
@@ -13,57 +15,76 @@ constexpr std::size_t kMostCounted = 10'000;
 constexpr std::size_t kMostFollowed = 500;
 constexpr std::size_t kMostNodesFollowed = 1000;
 
-/// The jobs that are served before `job`, in order, or nothing if there are more than `limit`.
-std::optional<std::vector<JobId>> jobsBefore(const State& state, const Job& job, bool sameQueue,
-                                             std::size_t limit) {
+/// Jobs that are served before another.
+struct Ahead {
+  std::size_t size() const { return holders.size() + others.size(); }
+
+  std::vector<JobId> inOrder() && {
+    std::ranges::sort(others);
+    std::ranges::transform(others, std::back_inserter(holders), &Place::job);
+    return std::move(holders);
+  }
+
+  std::vector<JobId> holders;  // Of reservations.
+  std::vector<Place> others;
+};
+
+/// Nothing if there are more than `limit`.
+std::optional<Ahead> jobsBefore(const State& state, const Job& job, bool sameQueue,
+                                std::size_t limit) {
   const Policies policies(state);
   const Place own = policies.placeOf(job);
   const auto counts = [&](const std::string& queue) {
     return !sameQueue || queue == specOf(job).queue;
   };
-  std::vector<JobId> ids;
+  Ahead ahead;
   for (const auto& [id, held] : state.cluster.reservations) {
     if (held.job == job.id) {
-      return ids;
+      return ahead;
     }
-    if (counts(specOf(state.job(held.job)).queue) && std::ranges::count(ids, held.job) == 0) {
-      ids.push_back(held.job);
+    if (counts(specOf(state.job(held.job)).queue) &&
+        std::ranges::count(ahead.holders, held.job) == 0) {
+      ahead.holders.push_back(held.job);
     }
   }
-  std::vector<Place> places;
   for (const auto& [id, lane] : state.index.waiting.lanes()) {
     if (!counts(id.queue)) {
       continue;
     }
     const double standing = policies.placeOf(id, {}).standing;
     for (const auto& [shape, turns] : lane.groups()) {
+      const Turn& last = *turns.rbegin();
+      if (turns.size() > limit + state.cluster.reservations.size() &&
+          Place{id.preemptible, last.minusPriority, standing, last.age, last.job} < own) {
+        return std::nullopt;
+      }
       for (const Turn& turn : turns) {
         const Place place{id.preemptible, turn.minusPriority, standing, turn.age, turn.job};
         if (!(place < own)) {
           break;
         }
         if (!state.hasReservation(turn.job)) {
-          places.push_back(place);
+          ahead.others.push_back(place);
         }
-        if (ids.size() + places.size() > limit) {
+        if (ahead.size() > limit) {
           return std::nullopt;
         }
       }
     }
   }
-  std::ranges::sort(places);
-  std::ranges::transform(places, std::back_inserter(ids), &Place::job);
-  return ids;
+  return ahead;
 }
 
 /// The open nodes and the quotas, as time passes and gangs start in turn.
 class Future {
  public:
-  Future(const State& state, Micros now, bool preempts) : state_(state), now_(now) {
+  Future(const State& state, Micros now, bool preempts)
+      : state_(state), now_(now), free_(state.index.capacity.free()) {
+    for (const auto& [queue, tally] : state.index.queues) {
+      used_[queue] = tally.used;
+    }
     for (const auto& [name, node] : state.cluster.nodes) {
-      const Room& room = state.index.capacity.room(name);
-      capacity_.setNode(name, room.size, room.open);
-      for (const AttemptKey& key : room.attempts) {
+      for (const AttemptKey& key : state.index.capacity.room(name).attempts) {
         const Job& job = state.job(key.job);
         const JobSpec& spec = specOf(job);
         const Gang& gang = gangOf(job, key.task);
@@ -71,7 +92,9 @@ class Future {
         if (gang.phase == GangPhase::stopping || (preempts && spec.preemptible)) {
           end = std::min(end, now + spec.stop.grace);
         }
-        book(spec, findLivePod(job, key)->booking, end);
+        if (end != kNever) {
+          ends_.push({end, &spec, &findLivePod(job, key)->booking});
+        }
       }
     }
   }
@@ -79,22 +102,20 @@ class Future {
   /// Starts the job's next gang as early as it can, and says when.
   std::optional<Micros> start(const Job& job) {
     const JobSpec& spec = askedOf(job);
+    const Resources need = gangResources(spec);
     for (;; endNext()) {
-      const bool possible = holds(capacity_.totalFree(), gangResources(spec)) &&
-                            (spec.preemptible || allows(state_.queue(spec.queue).rules.quota,
-                                                        used_[spec.queue], gangResources(spec)));
-      const auto spaceOf = [this](const Node& node) {
-        return static_cast<const Space&>(capacity_.room(node.name));
-      };
-      if (const auto pods = possible ? fit(askOf(state_.cluster, job), state_.cluster,
-                                           capacity_.fullestFirst(), spaceOf)
-                                     : std::nullopt) {
+      const bool possible = holds(free_.total(), need) &&
+                            (spec.preemptible ||
+                             allows(state_.queue(spec.queue).rules.quota, used_[spec.queue], need));
+      if (const auto pods = possible ? fitNow(job) : std::nullopt) {
         for (const Placement& pod : *pods) {
-          book(spec, pod.booking, endOfRun(spec, now_));
+          const Held held{endOfRun(spec, now_), &spec, &begun_.emplace_back(pod.booking)};
+          count(held, 1);
+          ends_.push(held);
         }
         return now_;
       }
-      if (ends_.empty() || ends_.begin()->first == kNever) {
+      if (ends_.empty() || ends_.top().end == kNever) {
         return std::nullopt;
       }
     }
@@ -102,33 +123,52 @@ class Future {
 
  private:
   struct Held {
+    Micros end;
     const JobSpec* spec;
-    Booking booking;
-    AttemptKey key;
+    const Booking* booking;
+    bool operator>(const Held& other) const { return end > other.end; }
   };
 
-  void book(const JobSpec& spec, const Booking& booking, Micros end) {
-    count(ends_.emplace(end, Held{&spec, booking, {.job = ++bookings_}})->second, 1);
+  Space& spaceOf(const std::string& node) {
+    const Space& now = state_.index.capacity.room(node);
+    return spaces_.try_emplace(node, now).first->second;
+  }
+
+  std::optional<Pods> fitNow(const Job& job) {
+    const auto fullestFirst = [this](const Resources& need, const std::string* after) {
+      return after == nullptr ? free_.above({}, need)
+                              : free_.above(Offers::offerOf(*after, spaceOf(*after).free), need);
+    };
+    return fit(askOf(state_.cluster, job), state_.cluster, fullestFirst,
+               [this](const Node& node) { return spaceOf(node.name); });
   }
 
   void count(const Held& held, int sign) {
-    capacity_.book(held.key, held.booking, {}, sign);
-    add(used_[held.spec->queue], held.booking.resources, held.spec->preemptible ? 0 : sign);
+    const std::string& node = held.booking->node;
+    Space& space = spaceOf(node);
+    const Resources before = space.free;
+    space.take(*held.booking, sign);
+    if (state_.index.capacity.room(node).open) {
+      free_.change(node, before, -1);
+      free_.change(node, space.free, 1);
+    }
+    add(used_[held.spec->queue], held.booking->resources, held.spec->preemptible ? 0 : sign);
   }
 
   void endNext() {
-    now_ = std::max(now_, ends_.begin()->first);
-    for (; !ends_.empty() && ends_.begin()->first <= now_; ends_.erase(ends_.begin())) {
-      count(ends_.begin()->second, -1);
+    now_ = std::max(now_, ends_.top().end);
+    for (; !ends_.empty() && ends_.top().end <= now_; ends_.pop()) {
+      count(ends_.top(), -1);
     }
   }
 
   const State& state_;
   Micros now_;
-  Capacity capacity_;
+  Offers free_;
+  std::map<std::string, Space> spaces_;  // Copied when they are first needed.
   std::map<std::string, Resources> used_;
-  std::multimap<Micros, Held> ends_;
-  JobId bookings_ = 0;
+  std::priority_queue<Held, std::vector<Held>, std::greater<>> ends_;
+  std::deque<Booking> begun_;
 };
 
 }  // namespace
@@ -143,13 +183,13 @@ std::optional<Micros> expectedStartOf(const State& state, const Job& job, Micros
     const std::vector<ReservationId> held = state.reservationsOf(job.id);
     return held.empty() ? std::nullopt : state.reservation(held.front()).readyClock;
   }
-  const auto before = jobsBefore(state, job, false, kMostFollowed);
+  auto before = jobsBefore(state, job, false, kMostFollowed);
   if (!before) {
     return std::nullopt;
   }
   Future future(state, now, Policies(state).preempts() && !specOf(job).preemptible);
   std::uint64_t followed = 0;
-  for (const JobId id : *before) {
+  for (const JobId id : std::move(*before).inOrder()) {
     const Job& other = state.job(id);
     // One that is over its quota holds up its own queue alone.
     const bool holdsUp = other.reservations > 0 || specOf(other).queue == specOf(job).queue ||

@@ -67,14 +67,18 @@ const Job* Pass::firstBefore(Place place, const std::function<bool(const Job&)>&
       continue;
     }
     const Resources& most = lane.heads().most();
-    const Opening idle = delegates(state_.queue(id.queue)) ? Opening{most, most.gpu} : ofNodes;
-    for (auto turn = lane.heads().firstFor(idle, {});
-         turn && turn->minusPriority <= place.minusPriority && policies_.placeOf(id, *turn) < place;
+    Opening idle = delegates(state_.queue(id.queue)) ? Opening{most, most.gpu} : ofNodes;
+    idle.leastPriority = -place.minusPriority;
+    for (auto turn = lane.heads().firstFor(idle, {}); turn;
          turn = lane.heads().firstFor(idle, turn)) {
+      const Place own = policies_.placeOf(id, *turn);
+      if (!(own < place)) {
+        break;
+      }
       const Job& job = state_.job(turn->job);
       if (test(job) && isFeasible(job)) {
         first = &job;
-        place = policies_.placeOf(id, *turn);
+        place = own;
       }
     }
   }

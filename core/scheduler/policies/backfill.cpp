@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/kubernetes.h"
 #include "core/scheduler/pass.h"
@@ -195,7 +196,7 @@ bool isOutranked(Pass& pass, const Reservation& held) {
   const std::string& queue = specOf(holder).queue;
   const bool ofNodes = held.kind == ReservationKind::nodes;
   const bool keepsQuota = !ofNodes || !state.index.queues.at(queue).quotaReservation;
-  const Place higher{.minusPriority = -std::int64_t{holder.priority}, .standing = -1};
+  const Place higher{.minusPriority = -std::int64_t{holder.priority} - 1, .standing = HUGE_VAL};
   const auto wouldGetIt = [&](const Job& other) {
     return gangResources(askedOf(other)) != Resources() &&
            ((keepsQuota && specOf(other).queue == queue) ||
