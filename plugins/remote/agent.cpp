@@ -55,7 +55,7 @@ struct Link final : kj::TaskSet::ErrorHandler {
 
   void ping() {
     if (rpc) {
-      send(rpc->controller.pingRequest());
+      send(rpc->controller.pingRequest(capnp::MessageSize{0, 0}));
     }
   }
 

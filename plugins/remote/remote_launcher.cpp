@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kLongestMessage = 1024;
 constexpr std::size_t kLongestSignalName = 16;
 constexpr std::int32_t kHighestExitCode = 255;
+constexpr std::uint32_t kUnpacedPodsOfRole = 16;
 constexpr Micros kYear9999 = 253'370'764'800 * kSecond;
 
 void cut(std::string& text, std::size_t most) { text.resize(std::min(text.size(), most)); }
@@ -73,6 +74,7 @@ void RemoteLauncher::disconnect(Turn turn) {
     return;
   }
   agent_.reset();
+  unsent_.clear();
   std::exchange(hangUp_, {})();
   if (std::exchange(reported_, false)) {
     runCommand([this] { engine_.nodeUnreachable(name_); });
@@ -123,7 +125,7 @@ void RemoteLauncher::sendIfKnown(Call call, std::function<void()> unknown) {
 template <typename Method>
 void RemoteLauncher::sendKey(Method method, const AttemptKey& key) {
   if (reported_) {
-    auto call = ((*agent_).*method)(capnp::MessageSize{32, 0});
+    auto call = (inOrder().*method)(capnp::MessageSize{32, 0});
     encode(key, call.initKey());
     send(std::move(call));
   }
@@ -222,20 +224,56 @@ void RemoteLauncher::wakeWatchers() {
   }
 }
 
+wire::Agent::Client& RemoteLauncher::inOrder() {
+  while (!unsent_.empty()) {
+    sendFirstUnsent();
+  }
+  return *agent_;
+}
+
+/// Each pod's start names every pod, so all of a large gang's at once take hundreds of megabytes.
+bool RemoteLauncher::mustWait(const AttemptKey& key) const {
+  return !unsent_.empty() || key.index >= kUnpacedPodsOfRole;
+}
+
+void RemoteLauncher::sendLater(std::function<void()> call) {
+  unsent_.push_back(std::move(call));
+  calls_.add(pacer_.turn().then([this] { sendFirstUnsent(); }));
+}
+
+void RemoteLauncher::sendFirstUnsent() {
+  if (!unsent_.empty()) {
+    unsent_.front()();
+    unsent_.pop_front();
+  }
+}
+
+void RemoteLauncher::sendStart(const Launch& launch) {
+  auto call = agent_->startRequest();
+  encode(launch, call.initLaunch());
+  send(std::move(call));
+}
+
+void RemoteLauncher::sendStop(const AttemptKey& key, Reason reason) {
+  auto call = agent_->stopRequest(capnp::MessageSize{32, 0});
+  encode(key, call.initKey());
+  call.setReason(static_cast<wire::Reason>(reason));
+  send(std::move(call));
+}
+
 void RemoteLauncher::start(const Launch& launch) {
-  if (reported_) {
-    auto call = agent_->startRequest();
-    encode(launch, call.initLaunch());
-    send(std::move(call));
+  if (reported_ && mustWait(launch.key)) {
+    sendLater([this, launch] { sendStart(launch); });
+  } else if (reported_) {
+    sendStart(launch);
   }
 }
 
 void RemoteLauncher::stop(const AttemptKey& key, Reason reason) {
-  if (reported_) {
-    auto call = agent_->stopRequest();
-    encode(key, call.initKey());
-    call.setReason(static_cast<wire::Reason>(reason));
-    send(std::move(call));
+  if (reported_ && mustWait(key)) {
+    sendLater([this, key, reason] { sendStop(key, reason); });
+  } else if (reported_) {
+    sendStop(key, reason);
   }
 }
 
@@ -245,7 +283,7 @@ void RemoteLauncher::forget(const AttemptKey& key) {
 
 void RemoteLauncher::recover() {
   if (reported_) {
-    send(agent_->recoverRequest());
+    send(inOrder().recoverRequest());
   }
 }
 
@@ -253,7 +291,7 @@ void RemoteLauncher::serve(const PodAccess& access) {
   if (!reported_) {
     return;
   }
-  auto call = agent_->serveRequest();
+  auto call = inOrder().serveRequest();
   encode(access, call.initAccess());
   sendIfKnown(std::move(call), [this, key = access.key, wanted = access.endpoints] {
     std::vector<EndpointReport> reports;
@@ -291,7 +329,7 @@ std::unique_ptr<PodSession> RemoteLauncher::openSession(const SessionRequest& re
   if (!reported_) {
     return makeRemoteSession(KJ_EXCEPTION(DISCONNECTED, "no agent"), name_, calls_);
   }
-  auto call = agent_->openSessionRequest();
+  auto call = inOrder().openSessionRequest();
   encode(request, call.initRequest());
   // Not pipelined, so that a failure keeps its type.
   return makeRemoteSession(call.send().then([](auto&& reply) { return reply.getSession(); }), name_,
@@ -307,7 +345,7 @@ void RemoteLauncher::readOutput(const OutputCursor& cursor, std::size_t limit,
     done(nothing);
     return;
   }
-  auto call = agent_->readRequest();
+  auto call = inOrder().readRequest();
   encode(cursor, call.initCursor());
   call.setLimit(limit);
   auto read = call.send().then([limit](auto&& reply) {

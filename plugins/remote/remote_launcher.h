@@ -1,7 +1,10 @@
 #pragma once
 
+#include <list>
+
 #include "core/engine.h"
 #include "plugins/remote/schema/agent.codec.h"
+#include "rpc/server/pacer.h"
 
 namespace rota::remote {
 
@@ -12,7 +15,9 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   /// Numbers a connection. It is never 0.
   using Turn = std::uint64_t;
 
-  RemoteLauncher(Engine& engine, std::string name) : engine_(engine), name_(std::move(name)) {}
+  /// The starts and stops of a large gang wait for `pacer`.
+  RemoteLauncher(Engine& engine, Pacer& pacer, std::string name)
+      : engine_(engine), pacer_(pacer), name_(std::move(name)) {}
   ~RemoteLauncher() noexcept override {}  // NOLINT(modernize-use-equals-default): KJ's may throw.
 
   bool isConnected() const { return agent_.has_value(); }
@@ -50,6 +55,14 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
  private:
   using Watcher = std::shared_ptr<std::function<void()>>;
 
+  /// Every call for an attempt goes through this, so that none overtakes one that waits.
+  wire::Agent::Client& inOrder();
+  bool mustWait(const AttemptKey& key) const;
+  void sendLater(std::function<void()> call);
+  void sendFirstUnsent();
+  void sendStart(const Launch& launch);
+  void sendStop(const AttemptKey& key, Reason reason);
+
   template <typename Call>
   void send(Call call);
   template <typename Call>
@@ -66,12 +79,14 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   void wakeWatchers();
 
   Engine& engine_;
+  Pacer& pacer_;
   std::string name_;
   std::optional<wire::Agent::Client> agent_;
   std::function<void()> hangUp_;
   Turn turn_ = 0;
   bool reported_ = false;  // The engine has had this turn's nodeFound().
   std::map<AttemptKey, std::set<Watcher>> watchers_;
+  std::list<std::function<void()>> unsent_;
   kj::TaskSet calls_{*this};
 };
 

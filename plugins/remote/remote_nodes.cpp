@@ -22,6 +22,7 @@ constexpr std::size_t kMaxMessageWords = kMaxMessageBytes / sizeof(capnp::word);
 constexpr std::size_t kMostAttempts = 200'000;
 constexpr std::size_t kMostNodeParts = 10'000;
 constexpr std::size_t kMostEndpoints = 1'000'000;
+constexpr std::chrono::seconds kLongestWaitOfLaunch{10};
 
 Micros silenceLimit(const Engine& engine) {
   return std::clamp(engine.state().cluster.nodeTimeout / 3, kSecond, remote::kLongestSilence);
@@ -181,17 +182,21 @@ struct Connection {
 }  // namespace
 
 struct RemoteNodes::Launchers {
+  explicit Launchers(uv_loop_t* loop) : pacer(loop, kLongestWaitOfLaunch) {}
+
+  Pacer pacer;
   std::map<std::string, RemoteLauncher> byNode;
 };
 
 RemoteNodes::RemoteNodes(EventLoop& loop, Engine& engine)
-    : loop_(loop), engine_(engine), launchers_(std::make_unique<Launchers>()) {}
+    : loop_(loop), engine_(engine), launchers_(std::make_unique<Launchers>(loop.uv())) {}
 
 RemoteNodes::~RemoteNodes() = default;
 
 kj::Promise<void> RemoteNodes::serve(TlsPeer& peer) {
   const std::string& name = peer.credential.name;
-  RemoteLauncher& launcher = launchers_->byNode.try_emplace(name, engine_, name).first->second;
+  RemoteLauncher& launcher =
+      launchers_->byNode.try_emplace(name, engine_, launchers_->pacer, name).first->second;
   auto visit = std::make_shared<Visit>(Visit{engine_, launcher, name, peer.address, &peer.socket});
   auto connection = kj::heap<Connection>(loop_.uv(), peer, visit);
   auto closed = connection->network.onDisconnect();

@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
+#include <utility>
+
 namespace rota {
 namespace {
 
@@ -19,7 +21,17 @@ Acceptor::Acceptor(uv_loop_t* loop, kj::AutoCloseFd socket,
   listen();
 }
 
+void Acceptor::hold(bool held) {
+  if (std::exchange(held_, held) != held) {
+    listen();
+  }
+}
+
 void Acceptor::listen() {
+  if (held_) {
+    uv_poll_stop(poll_.get());
+    return;
+  }
   uv_poll_start(poll_.get(), UV_READABLE, [](uv_poll_t* handle, int /*status*/, int /*events*/) {
     ownerOf<Acceptor>(handle).accept();
   });

@@ -11,6 +11,9 @@ class Acceptor {
  public:
   Acceptor(uv_loop_t* loop, kj::AutoCloseFd socket, std::function<void(kj::AutoCloseFd)> take);
 
+  /// While it is held, connections wait in the kernel.
+  void hold(bool held);
+
  private:
   void listen();
   void accept();
@@ -19,6 +22,7 @@ class Acceptor {
   std::function<void(kj::AutoCloseFd)> take_;
   UvHandle<uv_poll_t> poll_;
   Timer pause_;
+  bool held_ = false;
 };
 
 }  // namespace rota

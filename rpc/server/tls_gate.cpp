@@ -1,9 +1,11 @@
 #include "rpc/server/tls_gate.h"
 
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <spdlog/spdlog.h>
 
 #include "core/config.h"
+#include "core/events.h"
 #include "core/wording.h"
 #include "rpc/tcp_socket.h"
 
@@ -14,6 +16,12 @@ using namespace std::chrono_literals;
 
 constexpr auto kHandshakeTimeout = 10s;
 constexpr std::size_t kMaxStrangers = 512;
+
+// Those that wait for the processor. One that waits for its peer keeps nobody out.
+constexpr std::size_t kMostHandshakesInLine = 16;
+
+// Far within a heartbeat's limit.
+constexpr auto kLongestWaitInLine = 1s;
 
 // Shorter than a client's own, so that one which gives up has been expected back before it resets.
 constexpr auto kSilenceLimit = 15s;
@@ -40,6 +48,11 @@ bool speaks(const SSL& ssl, std::string_view protocol) {
   unsigned size = 0;
   SSL_get0_alpn_selected(&ssl, &chosen, &size);
   return std::string_view(reinterpret_cast<const char*>(chosen), size) == protocol.substr(1);
+}
+
+bool hasHungUp(int socket) {
+  pollfd state{socket, POLLRDHUP, 0};
+  return poll(&state, 1, 0) > 0;
 }
 
 std::optional<Refusal> refuse(const CredentialRequest& request) {
@@ -72,8 +85,15 @@ TlsGate::TlsGate(uv_loop_t* loop, Engine& engine, kj::AutoCloseFd listener, Serv
     : loop_(loop),
       engine_(engine),
       serve_(std::move(serve)),
+      pacer_(loop, kLongestWaitInLine),
       ticker_(loop, [this] { tick(); }),
-      acceptor_(loop, std::move(listener), [this](kj::AutoCloseFd fd) { greet(std::move(fd)); }) {}
+      acceptor_(loop, std::move(listener), [this](kj::AutoCloseFd fd) { greet(std::move(fd)); }) {
+  engine_.observe([this](const Event& event, const Job* /*job*/) {
+    if (isA<CredentialRevoked>(event)) {
+      allValidUntil_ = 0;
+    }
+  });
+}
 
 const Authority& TlsGate::authority() {
   if (!authority_) {
@@ -175,6 +195,10 @@ bool TlsGate::admitsUser(const std::string& serial) const {
 }
 
 void TlsGate::greet(kj::AutoCloseFd fd) {
+  // Answering those that gave up in a long line would make the rest give up too.
+  if (hasHungUp(fd.get())) {
+    return;
+  }
   // The oldest goes, so that connections which say nothing cannot keep others out.
   if (strangers_.size() >= kMaxStrangers) {
     dropOldestStranger();
@@ -186,9 +210,11 @@ void TlsGate::greet(kj::AutoCloseFd fd) {
   TlsPeer& peer = *owned;
   const std::uint64_t arrival = ++arrivals_;
   strangers_[arrival] = {&peer, std::chrono::steady_clock::now() + kHandshakeTimeout};
+  peer.stream.pace([this] { return turnOfHandshake(); });
   auto served = peer.stream.handshake().then(
       [this, &peer, arrival] {
         strangers_.erase(arrival);
+        peer.stream.pace({});
         return admit(peer);
       },
       [this, &peer](kj::Exception&& /*error*/) { return turnAway(peer); });
@@ -196,6 +222,12 @@ void TlsGate::greet(kj::AutoCloseFd fd) {
     strangers_.erase(arrival);
     admitted_.erase(owned.get());
   })));
+}
+
+kj::Promise<void> TlsGate::turnOfHandshake() {
+  acceptor_.hold(++handshakesInLine_ >= kMostHandshakesInLine);
+  return pacer_.turn().attach(
+      kj::defer([this] { acceptor_.hold(--handshakesInLine_ >= kMostHandshakesInLine); }));
 }
 
 kj::Promise<void> TlsGate::admit(TlsPeer& peer) {
@@ -213,6 +245,10 @@ kj::Promise<void> TlsGate::admit(TlsPeer& peer) {
   }
   peer.credential = engine_.state().cluster.credentials.at(serial);
   admitted_.insert(&peer);
+  allValidUntil_ = std::min(allValidUntil_, peer.credential.expiresAt);
+  if (peer.credential.role == CredentialRole::node) {
+    peer.stream.pace([this] { return pacer_.turn(); });
+  }
   return serve_(peer);
 }
 
@@ -235,10 +271,12 @@ void TlsGate::dropOldestStranger() {
 }
 
 void TlsGate::closeInvalid(const std::string& spared) {
+  allValidUntil_ = kNever;
   std::erase_if(admitted_, [&](TlsPeer* peer) {
     const Credential& credential = peer->credential;
     const int verdict = judge(credential.serial, credential.role == CredentialRole::node);
     if (verdict == X509_V_OK || credential.serial == spared) {
+      allValidUntil_ = std::min(allValidUntil_, verdict == X509_V_OK ? credential.expiresAt : 0);
       return false;
     }
     spdlog::warn("closed the connection of {} {} from {}: {}", nameOf(credential.role),
@@ -253,7 +291,9 @@ void TlsGate::tick() {
   while (!strangers_.empty() && strangers_.begin()->second.deadline <= now) {
     dropOldestStranger();
   }
-  closeInvalid();
+  if (engine_.wallClock() >= allValidUntil_) {
+    closeInvalid();
+  }
   recentRefusals_ = std::max(recentRefusals_ - 1, 0);
 }
 

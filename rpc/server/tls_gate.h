@@ -7,6 +7,7 @@
 #include "rpc/schema/api.h"
 #include "rpc/server/acceptor.h"
 #include "rpc/server/authority.h"
+#include "rpc/server/pacer.h"
 #include "rpc/server/socket_stream.h"
 #include "rpc/tls/stream.h"
 
@@ -28,6 +29,8 @@ struct TlsPeer {
 
 /// Issues credentials, and lets in over TCP those who hold one that is in force. All others fail
 /// the handshake, with an alert that names the cause, and leave no event.
+///
+/// Handshakes, and what nodes send, are paced: users are served while thousands of those wait.
 class TlsGate final : kj::TaskSet::ErrorHandler {
  public:
   /// Resolves once it is done with the peer. The gate aborts the socket when the credential is
@@ -66,6 +69,7 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   int judge(const SSL& ssl, const X509& certificate) const;
 
   void greet(kj::AutoCloseFd fd);
+  kj::Promise<void> turnOfHandshake();
   kj::Promise<void> admit(TlsPeer& peer);
   kj::Promise<void> turnAway(TlsPeer& peer);
   void dropOldestStranger();
@@ -81,8 +85,11 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   std::uint64_t arrivals_ = 0;
   std::map<std::uint64_t, Stranger> strangers_;  // In a handshake or refused, by arrival.
   std::set<TlsPeer*> admitted_;
+  Micros allValidUntil_ = kNever;  // Of those, on the wall clock.
+  std::size_t handshakesInLine_ = 0;
   int recentRefusals_ = 0;
 
+  Pacer pacer_;
   Timer ticker_;
   Acceptor acceptor_;
   kj::TaskSet connections_{*this};

@@ -4,19 +4,52 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace rota::tls {
 namespace {
 
-// OpenSSL's buffer never shrinks, so a large message passes through it in parts.
-constexpr std::size_t kBytesSealedAtOnce = 16384;
+constexpr std::size_t kQuietBuffer = 2048;
+constexpr std::size_t kRecordSize = 16384;
 
 kj::Exception disconnected() { return KJ_EXCEPTION(DISCONNECTED, "the TLS connection has ended"); }
 
 }  // namespace
 
 Stream::Stream(kj::AsyncIoStream& inner, Owned<SSL> ssl) : inner_(inner), ssl_(std::move(ssl)) {
-  SSL_set0_rbio(ssl_.get(), own(BIO_new(BIO_s_mem())).release());
-  SSL_set0_wbio(ssl_.get(), own(BIO_new(BIO_s_mem())).release());
+  BIO* both = own(BIO_new(transport())).release();
+  BIO_set_data(both, this);
+  BIO_set_init(both, 1);
+  SSL_set_bio(ssl_.get(), both, both);
+  SSL_set_mode(ssl_.get(), SSL_MODE_RELEASE_BUFFERS);
+}
+
+const BIO_METHOD* Stream::transport() {
+  static const BIO_METHOD* const method = [] {
+    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "rota");
+    check(made != nullptr);
+    BIO_meth_set_write(made, [](BIO* bio, const char* bytes, int size) {
+      static_cast<Stream*>(BIO_get_data(bio))->sealed_.append(bytes, size);
+      return size;
+    });
+    BIO_meth_set_read(made, [](BIO* bio, char* space, int size) {
+      std::string_view& unread = static_cast<Stream*>(BIO_get_data(bio))->unread_;
+      BIO_clear_retry_flags(bio);
+      if (unread.empty()) {
+        BIO_set_retry_read(bio);
+        return -1;
+      }
+      const std::size_t count = unread.copy(space, size);
+      unread.remove_prefix(count);
+      return static_cast<int>(count);
+    });
+    BIO_meth_set_ctrl(made, [](BIO* /*bio*/, int command, auto number, void* /*data*/) {
+      return decltype(number){command == BIO_CTRL_FLUSH};
+    });
+    return made;
+  }();
+  return method;
 }
 
 kj::Promise<void> Stream::handshake() {
@@ -62,50 +95,57 @@ kj::Promise<std::size_t> Stream::readInto(kj::ArrayPtr<kj::byte> space, std::siz
   return done;
 }
 
+bool Stream::seal(std::string_view plain) {
+  ERR_clear_error();
+  std::size_t count = 0;
+  return plain.empty() || SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &count) == 1;
+}
+
 kj::Promise<void> Stream::write(const void* buffer, std::size_t size) {
-  const std::string_view plain(static_cast<const char*>(buffer), size);
-  std::string sealed;
-  for (std::size_t done = 0; done < size; done += kBytesSealedAtOnce) {
-    const std::string_view part = plain.substr(done, kBytesSealedAtOnce);
-    ERR_clear_error();
-    if (SSL_write(ssl_.get(), part.data(), static_cast<int>(part.size())) <= 0) {
-      return fail();
-    }
-    takeSealed(sealed);
-  }
-  return flush(std::move(sealed));
+  const auto piece = kj::arrayPtr(static_cast<const kj::byte*>(buffer), size);
+  return write(kj::arrayPtr(&piece, 1));
 }
 
 kj::Promise<void> Stream::write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) {
-  std::string whole;
+  constexpr std::size_t kAddedToRecord = 32;
+  std::size_t size = 0;
   for (const auto& piece : pieces) {
-    whole.append(piece.asChars().begin(), piece.size());
+    size += piece.size();
   }
-  return write(whole.data(), whole.size());
+  sealed_.reserve(size + (size / kRecordSize + pieces.size()) * kAddedToRecord);
+  std::string joined;  // Small pieces share a record.
+  joined.reserve(std::min(size, kRecordSize));
+  for (const auto& piece : pieces) {
+    const std::string_view plain(piece.asChars().begin(), piece.size());
+    if (plain.size() < kRecordSize) {
+      joined += plain;
+    } else if (!seal(std::exchange(joined, {})) || !seal(plain)) {
+      return fail();
+    }
+  }
+  return seal(joined) ? flush() : fail();
 }
 
 kj::Promise<bool> Stream::fill() {
-  return kj::evalNow([this] { return inner_.tryRead(buffer_.data(), 1, buffer_.size()); })
+  if (const std::size_t size = filledBuffer_ ? kRecordSize : kQuietBuffer; size != buffer_.size()) {
+    buffer_ = kj::heapArray<char>(size);
+  }
+  return kj::evalNow([this] { return inner_.tryRead(buffer_.begin(), 1, buffer_.size()); })
       .then(
-          [this](std::size_t count) {
-            return BIO_write(SSL_get_rbio(ssl_.get()), buffer_.data(), static_cast<int>(count)) > 0;
+          [this](std::size_t count) -> kj::Promise<bool> {
+            unread_ = {buffer_.begin(), count};
+            filledBuffer_ = count >= kQuietBuffer;
+            return turn_ ? turn_().then([count] { return count > 0; }) : count > 0;
           },
-          [](kj::Exception&& /*error*/) { return false; });
+          [](kj::Exception&& /*error*/) -> kj::Promise<bool> { return false; });
 }
 
-void Stream::takeSealed(std::string& sealed) {
-  BIO* made = SSL_get_wbio(ssl_.get());
-  const std::size_t count = BIO_ctrl_pending(made);
-  sealed.resize(sealed.size() + count);
-  BIO_read(made, sealed.data() + sealed.size() - count, static_cast<int>(count));
-}
-
-kj::Promise<void> Stream::flush(std::string sealed) {
-  takeSealed(sealed);
-  if (sealed.empty()) {
+kj::Promise<void> Stream::flush() {
+  if (sealed_.empty()) {
     return kj::READY_NOW;
   }
-  auto kept = kj::heap<std::string>(std::move(sealed));
+  auto kept = kj::heap<std::string>();
+  kept->swap(sealed_);
   auto sent = kj::evalNow([&] { return inner_.write(kept->data(), kept->size()); });
   // The next read fails too, and may first find the alert that says why.
   return sent.attach(std::move(kept)).catch_([](kj::Exception&& /*error*/) {});

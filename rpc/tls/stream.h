@@ -1,8 +1,9 @@
 #pragma once
 
 #include <kj/async-io.h>
+#include <openssl/bio.h>
 
-#include <array>
+#include <functional>
 
 #include "rpc/tls/openssl.h"
 
@@ -24,6 +25,12 @@ class Stream final : public kj::AsyncIoStream {
  public:
   /// `ssl` must be set to connect or to accept.
   Stream(kj::AsyncIoStream& inner, Owned<SSL> ssl);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  /// From now on, what arrives is looked at only once a promise of `turn` resolves. It may be
+  /// empty.
+  void pace(std::function<kj::Promise<void>()> turn) { turn_ = std::move(turn); }
 
   /// A client's ends before the server has judged its certificate: a refusal fails the first read.
   kj::Promise<void> handshake();
@@ -47,15 +54,23 @@ class Stream final : public kj::AsyncIoStream {
   /// Gives OpenSSL more of the peer's bytes. False at their end.
   kj::Promise<bool> fill();
 
-  /// Sends `sealed`, and then what OpenSSL has made since.
-  kj::Promise<void> flush(std::string sealed = "");
-  void takeSealed(std::string& sealed);
+  bool seal(std::string_view plain);
+
+  /// Sends what OpenSSL has made.
+  kj::Promise<void> flush();
   kj::Exception fail();
 
   kj::AsyncIoStream& inner_;
   Owned<SSL> ssl_;
   Failure failure_;
-  std::array<kj::byte, 16384> buffer_;
+  std::function<kj::Promise<void>()> turn_;
+
+  // OpenSSL's own memory buffers never shrink, and a controller has thousands of quiet streams.
+  static const BIO_METHOD* transport();
+  kj::Array<char> buffer_;
+  bool filledBuffer_ = false;
+  std::string_view unread_;  // Of `buffer_`.
+  std::string sealed_;
 };
 
 }  // namespace rota::tls
