@@ -13,6 +13,7 @@ namespace rota::bench {
 namespace {
 
 constexpr std::size_t kMostUnlogged = 512;
+constexpr std::size_t kMostJoining = 256;
 
 Micros wallTime() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -49,15 +50,14 @@ class PretendNode final : public Launcher {
         observer_(observer),
         credential_(credential),
         info_(machineNamed(credential_.name(), number)),
-        agent_(loop, credential_,
-               {.controller = controller,
-                .directoryId = "pretend",
-                .detectAddress = false,
-                .joined = observer.joined,
-                .refused = [](const Refusal& refusal) { abandon(refusal.message); }}) {}
+        options_{.controller = controller,
+                 .directoryId = "pretend",
+                 .detectAddress = false,
+                 .joined = observer.joined,
+                 .refused = [](const Refusal& refusal) { abandon(refusal.message); }} {}
 
-  void connect() { agent_.serve(*this); }
-  void cut() { agent_.sink().nodeUnreachable(info_.name); }
+  void connect() { agent_.emplace(loop_, credential_, options_).serve(*this); }
+  void disconnect() { agent_.reset(); }
 
   void end(const AttemptKey& key, ExitCause cause, std::int32_t code) {
     FoundAttempt& attempt = attempts_.try_emplace(key, FoundAttempt{key}).first->second;
@@ -65,15 +65,16 @@ class PretendNode final : public Launcher {
       attempt.exit = {
           .cause = cause, .code = code, .startedAt = attempt.startedAt, .endedAt = wallTime()};
       observer_.unlogged(1);
-      loop_.post(
-          [this, key, exit = *attempt.exit] { agent_.sink().attemptEnded(*this, key, exit); });
+      report([this, key, exit = *attempt.exit](ReportSink& sink) {
+        sink.attemptEnded(*this, key, exit);
+      });
     }
   }
 
   void start(const Launch& launch) override {
     const Micros now = wallTime();
     if (attempts_.try_emplace(launch.key, FoundAttempt{launch.key, now}).second) {
-      loop_.post([this, key = launch.key, now] { agent_.sink().attemptStarted(key, now); });
+      report([key = launch.key, now](ReportSink& sink) { sink.attemptStarted(key, now); });
       observer_.started(*this, launch);
     }
   }
@@ -90,12 +91,12 @@ class PretendNode final : public Launcher {
   }
 
   void recover() override {
-    loop_.post([this] {
-      NodeReport report{info_};
+    report([this](ReportSink& sink) {
+      NodeReport found{info_};
       for (const auto& [key, attempt] : attempts_) {
-        report.attempts.push_back(attempt);
+        found.attempts.push_back(attempt);
       }
-      agent_.sink().nodeFound(*this, report);
+      sink.nodeFound(*this, found);
     });
   }
 
@@ -115,25 +116,38 @@ class PretendNode final : public Launcher {
   }
 
  private:
+  void report(std::function<void(ReportSink&)> tell) {
+    loop_.post([this, tell = std::move(tell)] {
+      if (agent_) {
+        tell(agent_->sink());
+      }
+    });
+  }
+
   EventLoop& loop_;
   const Observer& observer_;
   tls::Bundle credential_;
   NodeInfo info_;
+  Agent::Options options_;
   std::map<AttemptKey, FoundAttempt> attempts_;
-  Agent agent_;
+  std::optional<Agent> agent_;
 };
 
 }  // namespace
 
 class Fleet::Nodes {
  public:
-  Nodes(const Address& controller, const std::vector<std::filesystem::path>& credentials,
-        Counts& counts)
-      : counts_(counts) {
-    for (const std::filesystem::path& credential : credentials) {
-      nodes_.emplace_back(loop_, controller, credential, nodes_.size(), observer_);
+  explicit Nodes(Counts& counts) : counts_(counts) {}
+
+  void add(const Address& controller, const std::filesystem::path& credential) {
+    nodes_.emplace_back(loop_, controller, credential, nodes_.size(), observer_);
+  }
+
+  void connect() {
+    nextToConnect_ = nodes_.begin();
+    for (std::size_t joining = 0; joining < kMostJoining; ++joining) {
+      connectNext();
     }
-    std::ranges::for_each(nodes_, &PretendNode::connect);
   }
 
   EventLoop& loop() { return loop_; }
@@ -144,10 +158,21 @@ class Fleet::Nodes {
   }
 
   void failPodOfGang() { ofGang_.first->end(ofGang_.second, ExitCause::exited, 1); }
-  void cutConnections() { std::ranges::for_each(nodes_, &PretendNode::cut); }
+  void disconnect() { std::ranges::for_each(nodes_, &PretendNode::disconnect); }
 
  private:
   using PodOnNode = std::pair<PretendNode*, AttemptKey>;
+
+  void connectNext() {
+    if (nextToConnect_ != nodes_.end()) {
+      nextToConnect_++->connect();
+    }
+  }
+
+  void joined() {
+    ++counts_.joins;
+    connectNext();
+  }
 
   void started(PretendNode& node, const Launch& launch) {
     if (launch.booking.resources.custom.empty()) {
@@ -183,21 +208,26 @@ class Fleet::Nodes {
 
   Counts& counts_;
   EventLoop loop_;
-  PretendNode::Observer observer_{[this] { ++counts_.joins; },
+  PretendNode::Observer observer_{std::bind_front(&Nodes::joined, this),
                                   std::bind_front(&Nodes::started, this),
                                   std::bind_front(&Nodes::countUnlogged, this)};
   std::list<PretendNode> nodes_;
+  std::list<PretendNode>::iterator nextToConnect_;
   std::deque<PodOnNode> running_;
   PodOnNode ofGang_;
   bool churning_ = false;
 };
 
-Fleet::Fleet(const std::string& controller, const std::vector<std::filesystem::path>& credentials) {
+Fleet::Fleet(const std::string& controller, std::vector<std::filesystem::path> credentials) {
   std::promise<Nodes*> made;
   std::future<Nodes*> ready = made.get_future();
-  thread_ = std::thread([&, made = std::move(made)]() mutable {
-    Nodes nodes(Address::parse(controller), credentials, counts_);
+  thread_ = std::thread([this, address = Address::parse(controller), files = std::move(credentials),
+                         made = std::move(made)]() mutable {
+    Nodes nodes(counts_);
     made.set_value(&nodes);
+    for (const std::filesystem::path& credential : files) {
+      nodes.add(address, credential);
+    }
     nodes.loop().run();
   });
   nodes_ = ready.get();
@@ -216,8 +246,18 @@ void Fleet::failPodOfGang() {
   nodes_->loop().post([this] { nodes_->failPodOfGang(); });
 }
 
-void Fleet::cutConnections() {
-  nodes_->loop().post([this] { nodes_->cutConnections(); });
+void Fleet::connect() {
+  nodes_->loop().post([this] { nodes_->connect(); });
+}
+
+void Fleet::disconnect(const std::function<void()>& first) {
+  const auto task = std::make_shared<std::packaged_task<void()>>([&] {
+    first();
+    nodes_->disconnect();
+  });
+  std::future<void> done = task->get_future();
+  nodes_->loop().post([task] { (*task)(); });
+  done.get();
 }
 
 }  // namespace rota::bench

@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -28,7 +28,7 @@ class Fleet {
     std::atomic<std::size_t> gangHosts = 0;  // In the hostfile of its first pod.
   };
 
-  Fleet(const std::string& controller, const std::vector<std::filesystem::path>& credentials);
+  Fleet(const std::string& controller, std::vector<std::filesystem::path> credentials);
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
 
@@ -37,12 +37,18 @@ class Fleet {
 
   const Counts& counts() const { return counts_; }
 
+  /// Calls `first`, while no agent can notice, and then ends them all. They must be connected.
+  void disconnect(const std::function<void()>& first);
+
   // These return at once.
+
+  /// Starts the agents, a few hundred at a time: one thread that took thousands of handshakes in
+  /// step would be late for them all, which as many machines would not.
+  void connect();
 
   /// While it is on, pods finish, the oldest first, as fast as the controller logs their exits.
   void churn(bool on);
   void failPodOfGang();
-  void cutConnections();
 
  private:
   class Nodes;

@@ -62,28 +62,33 @@ struct Choice {
   bool has(std::string_view name) const { return names.empty() || names.contains(name); }
 };
 
-Rows measureAt(const std::filesystem::path& directory, const Size& size, const Choice& choice) {
-  std::fprintf(stderr, "%zu nodes and %zu jobs: setting up\n", size.nodes, size.jobs);
-  Site site(directory, size);
+Rows measureOn(Site& site, const Choice& choice) {
+  site.awaitJoins(site.size().nodes);
+  site.awaitReady();
   Rows rows;
   for (const Measure& measure : kMeasures) {
-    if (!choice.has(measure.name)) {
-      continue;
-    }
-    std::fprintf(stderr, "  %s\n", std::string(measure.name).c_str());
-    try {
+    if (choice.has(measure.name)) {
       site.settle();
       site.topUp();
+      std::fprintf(stderr, "  %s\n", std::string(measure.name).c_str());
       const std::size_t joins = site.fleet().counts().joins;
       rows = rows + measure.take(site);
       ensure(measure.cutsConnections || joins == site.fleet().counts().joins,
              "agents lost their connections");
-    } catch (const std::exception& error) {
-      // The fleet cannot be destroyed while its agents are connecting.
-      abandon(concat(measure.name, ": ", error.what()));
     }
   }
   return rows;
+}
+
+Rows measureAt(const std::filesystem::path& directory, const Size& size, const Choice& choice) {
+  std::fprintf(stderr, "%zu nodes and %zu jobs: setting up\n", size.nodes, size.jobs);
+  Site site(directory, size);
+  try {
+    return measureOn(site, choice);
+  } catch (const std::exception& error) {
+    // The fleet cannot be destroyed while its agents are connecting.
+    abandon(error.what());
+  }
 }
 
 void print(const std::vector<Rows>& columns) {

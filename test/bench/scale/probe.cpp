@@ -64,7 +64,7 @@ Latencies probeDuring(const Daemon& daemon, const std::vector<Subject>& subjects
 }
 
 void waitFor(const std::string& what, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(4);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   while (!condition()) {
     ensure(std::chrono::steady_clock::now() < deadline, "gave up waiting for " + what);
     std::this_thread::sleep_for(2 * kPause);

@@ -1,5 +1,6 @@
 #include "test/bench/scale/site.h"
 
+#include <cstdio>
 #include <ctime>
 #include <fstream>
 
@@ -30,12 +31,11 @@ Site::Site(const std::filesystem::path& directory, const Size& size)
   for (std::size_t node = 0; node < size.nodes; ++node) {
     credentials.push_back(issue(CredentialRole::node, concat("node-", node)));
   }
+  fleet_.emplace(listen, std::move(credentials));
+  std::fputs("  submitting\n", stderr);
   topUp();
-  fleet_.emplace(listen, credentials);
-  awaitJoins(size.nodes);
-  awaitReady();
-  settle();
-  topUp();
+  std::fputs("  joining\n", stderr);
+  fleet_->connect();
 }
 
 std::filesystem::path Site::issue(CredentialRole role, const std::string& name) {

@@ -14,7 +14,7 @@ struct Size {
   std::chrono::milliseconds span;  // Of a measure that has no end of its own.
 };
 
-/// A real rotad, with a Fleet that is full of running jobs, and `size.jobs` more that wait.
+/// A real rotad with `size.jobs` waiting jobs, and a Fleet that has begun to join it.
 class Site {
  public:
   Site(const std::filesystem::path& directory, const Size& size);

@@ -119,7 +119,8 @@ Rows measureReconnection(Site& site) {
   double elapsed = 0;
   const Latencies latencies = site.probeDuring([&] {
     elapsed = millisecondsOf([&] {
-      site.fleet().cutConnections();
+      site.fleet().disconnect([] {});
+      site.fleet().connect();
       site.awaitJoins(joins);
     });
   });
@@ -147,10 +148,11 @@ Rows measureRestart(Site& site) {
   const Position acknowledged = site.client().status().position;
   const double serving = millisecondsOf([&site] {
     site.fleet().churn(false);
-    site.daemon().kill();
+    site.fleet().disconnect([&site] { site.daemon().kill(); });
     site.daemon().start();
   });
   const double rejoining = millisecondsOf([&] {
+    site.fleet().connect();
     site.awaitJoins(joins);
     site.awaitReady();
   });
