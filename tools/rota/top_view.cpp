@@ -95,6 +95,7 @@ void TopView::addSection(std::vector<TopLine>& lines, std::size_t index, std::si
 
 std::string TopView::draw(WindowSize window, const std::string& problem) {
   std::vector<TopLine> lines;
+  lines.reserve(window.rows);
   for (const std::string& total : text_.totals) {
     lines.push_back({total});
   }

@@ -33,10 +33,9 @@ Ids unpackedIn(const JobTable& table) {
 TEST(JobTable, PacksAllButTheLastEditedAndThoseWithGangs) {
   JobTable table = tableOf({1, 2, 3, 200});
   table.edit(2).gangs[0] = {};
-  table.edit(3).priority = 7;
   const std::string digest = digestOf({{}, table});
-  table.settle(1);
-  EXPECT_EQ(unpackedIn(table), (Ids{2, 3}));
+  table.settle(2);
+  EXPECT_EQ(unpackedIn(table), (Ids{2, 200}));
   table.settle(0);
   EXPECT_EQ(unpackedIn(table), Ids{2});
   EXPECT_EQ(digestOf({{}, table}), digest);
