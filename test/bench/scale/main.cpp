@@ -72,7 +72,11 @@ Rows measureOn(Site& site, const Choice& choice) {
       site.topUp();
       std::fprintf(stderr, "  %s\n", std::string(measure.name).c_str());
       const std::size_t joins = site.fleet().counts().joins;
-      rows = rows + measure.take(site);
+      // At once, so that a run that is cut short still has its figures.
+      for (const Row& row : measure.take(site)) {
+        std::fprintf(stderr, "    %s: %.2f\n", row.name.c_str(), row.value);
+        rows.push_back(row);
+      }
       ensure(measure.cutsConnections || joins == site.fleet().counts().joins,
              "agents lost their connections");
     }
