@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <openssl/hmac.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "core/wording.h"
 #include "store/creation.h"
@@ -86,6 +88,8 @@ struct Store::Parts {
   }
 
   void save(const Snapshot& snapshot) {
+    // On Linux this is one thread's priority. The loop and the log come first.
+    setpriority(PRIO_PROCESS, gettid(), 10);
     try {
       snapshots.save(snapshot, [this] { return space.hasRoom(); });
     } catch (const std::exception& error) {

@@ -13,7 +13,8 @@ namespace rota {
 namespace {
 
 /// So that a busy connection leaves time for timers, syncs and launchers.
-constexpr unsigned kTurnsBetweenPolls = 2000;
+constexpr std::uint64_t kNanosBetweenPolls = 500'000;
+constexpr unsigned kTurnsBetweenLooks = 16;
 
 class UvLoop {
  public:
@@ -48,7 +49,11 @@ class EventLoop::Impl final : public kj::EventPort {
   void setRunnable(bool runnable) override {
     if (runnable) {
       uv_idle_start(idle.get(), [](uv_idle_t* handle) {
-        ownerOf<Impl>(handle).kjLoop.run(kTurnsBetweenPolls);
+        kj::EventLoop& promises = ownerOf<Impl>(handle).kjLoop;
+        const std::uint64_t end = uv_hrtime() + kNanosBetweenPolls;
+        do {
+          promises.run(kTurnsBetweenLooks);
+        } while (promises.isRunnable() && uv_hrtime() < end);
       });
     } else {
       uv_idle_stop(idle.get());

@@ -15,7 +15,7 @@ namespace {
 // These bound how long one call holds up the loop, and how large its reply is.
 constexpr std::uint32_t kMostListed = 1000;
 constexpr std::uint32_t kMostBrowsed = 200;
-constexpr std::size_t kMostScanned = 10'000;
+constexpr std::size_t kMostScanned = 4000;
 constexpr JobId kMostLookedUp = 1000;
 
 template <typename Request>
@@ -100,6 +100,13 @@ ListReply listJobs(const View& view, const ListRequest& request) {
         seen = endOfGap(view, seen);
       }
     }
+  } else if (!state && request.owner.empty() && request.queue.empty()) {
+    // Each is wanted, so outlines would only double the work.
+    view.state().jobs.scan(std::exchange(seen, lastJob), [&](const Job& job) {
+      consider(job);
+      seen = reply.jobs.size() == limit ? job.id : lastJob;
+      return reply.jobs.size() < limit;
+    });
   } else {
     std::size_t scanned = 0;
     view.state().jobs.scanOutlines(std::exchange(seen, lastJob), [&](const JobOutline& job) {

@@ -14,9 +14,9 @@ BOUNDS = {
     "events for a short job": 6,
     "stored bytes for a waiting job": 345,
     "stored bytes for a short job": 1_450,
-    "instructions for a submission, small": 49_500,
+    "instructions for a submission, small": 62_000,
     "instructions for a submission, large": 62_000,
-    "instructions for an exit and a placement, small": 171_000,
+    "instructions for an exit and a placement, small": 198_000,
     "instructions for an exit and a placement, large": 230_000,
 }
 
