@@ -20,7 +20,7 @@ namespace {
 /// A snapshot must cost less than the replay that it saves, so a larger one comes less often.
 Position eventsUntilSnapshot(const State& state, Position fewest) {
   // A packed job is only copied.
-  constexpr Position kPackedJobsPerEvent = 4;
+  constexpr Position kPackedJobsPerEvent = 10;
   Position records = state.cluster.nodes.size();
   state.jobs.scanUnpacked([&records](const Job& job) {
     if (JobTable::staysUnpacked(job)) {

@@ -56,7 +56,7 @@ TEST_P(OldHome, RunsItsWaitingJobs) {
   EXPECT_EQ(ok({"logs", "3"}), "kept too\n");
 }
 
-INSTANTIATE_TEST_SUITE_P(Format, OldHome, testing::Values("1", "2"));
+INSTANTIATE_TEST_SUITE_P(Format, OldHome, testing::Values("1", "2", "3"));
 
 }  // namespace
 }  // namespace rota::e2e
