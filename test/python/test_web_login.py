@@ -83,7 +83,9 @@ def test_logins_end_when_another_program_has_taken_the_port(site):
         site.start_controller()
     thief = Visitor(site.json("status")["dashboard"])
     cookie = visitor.headers["Cookie"].replace(str(visitor.url.port), str(thief.url.port), 1)
-    assert thief.post("status", Cookie=cookie, X_Rota_Key=visitor.headers["X-Rota-Key"]).status == 401
+    assert (
+        thief.post("status", Cookie=cookie, X_Rota_Key=visitor.headers["X-Rota-Key"]).status == 401
+    )
 
 
 def test_no_secret_of_a_login_is_kept_or_logged(site):

@@ -12,7 +12,10 @@ export default typescript.config(
   { ignores: ["**/records.d.ts"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error" } },
-  { files: ["**/*.{js,mjs}"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ["**/*.{js,mjs}"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
   {
     files: ["**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],

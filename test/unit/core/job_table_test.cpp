@@ -63,13 +63,15 @@ TEST(JobTable, OutlinesAreTheSamePackedOrNot) {
     table.settle(kept);
     std::string seen;
     const auto note = [&seen](const JobOutline& job) {
-      seen += concat(job.id, " ", job.name, " ", job.owner, " ", job.queue, " ", nameOf(job.state), ";");
+      seen += concat(job.id, " ", job.name, " ", job.owner, " ", job.queue, " ", nameOf(job.state),
+                     ";");
       return true;
     };
     table.scanOutlines(64, note);
     table.scanOutlinesBack(64, note);
-    EXPECT_EQ(seen,
-              "200 run-200 ada default paused;63 run-63 ada default paused;1 run-1 ada default paused;");
+    EXPECT_EQ(
+        seen,
+        "200 run-200 ada default paused;63 run-63 ada default paused;1 run-1 ada default paused;");
   }
 }
 
