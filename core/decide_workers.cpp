@@ -120,7 +120,7 @@ void decideStopWorker(Transaction& txn, const AttemptKey& worker, Reason reason)
 }
 
 std::optional<Refusal> decidePrestart(Transaction& txn, const Caller& caller, const Job& calls,
-                                      std::optional<std::vector<std::string>> nodes) {
+                                      const std::optional<std::vector<std::string>>& nodes) {
   if (auto refusal = refuseStranger(caller, calls, "prestart its workers")) {
     return refusal;
   }

@@ -19,7 +19,7 @@ SocketStream::SocketStream(uv_loop_t* loop, kj::AutoCloseFd fd)
       poll_(makeHandle(this, uv_poll_init, loop, fd_.get())),
       beforeWait_(makeHandle(this, uv_prepare_init, loop)) {}
 
-SocketStream::~SocketStream() { sendGathered(); }
+SocketStream::~SocketStream() noexcept { sendGathered(); }
 
 void SocketStream::holdReads(bool held) {
   if (std::exchange(held_, held) && !held) {

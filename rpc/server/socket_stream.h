@@ -23,7 +23,7 @@ class SocketStream final : public kj::AsyncIoStream {
   SocketStream(uv_loop_t* loop, kj::AutoCloseFd fd);
   SocketStream(const SocketStream&) = delete;
   SocketStream& operator=(const SocketStream&) = delete;
-  ~SocketStream();
+  ~SocketStream() noexcept;
 
   void holdReads(bool held);
 

@@ -36,8 +36,8 @@ class ApiClient : public ApiTierTest, protected kube::ClientRig {
     return response.ok() ? Json(response.body).fields("status.userInfo.username")
                          : response.message;
   }
-  std::string whoIs(std::shared_ptr<kube::Connection> connection) {
-    return whoIs(*kube::Api::create(loop, std::move(connection)));
+  std::string whoIs(const std::shared_ptr<kube::Connection>& connection) {
+    return whoIs(*kube::Api::create(loop, connection));
   }
 
   std::string tokenOf(const std::string& name) const {

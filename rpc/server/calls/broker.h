@@ -142,7 +142,7 @@ class Broker final : kj::TaskSet::ErrorHandler {
   // staffing.cpp
   void tick();
   void staffSoon();
-  void askForMore(JobId job, Lane& lane);
+  void askForMore(JobId id, Lane& lane);
   std::size_t needOf(const Lane& lane) const;
   void staffLane(const Job& job, Lane& lane, Staffing& staffing);
   void staffPool(const Job& pool, Staffing& staffing);
