@@ -8,6 +8,7 @@
 #include "core/invariant.h"
 #include "core/schema/records.capnp.h"
 #include "core/wording.h"
+#include "core/workers.h"
 
 namespace rota {
 namespace {
@@ -43,7 +44,7 @@ bool JobTable::staysUnpacked(const Job& job) {
   return !job.gangs.empty() ||
          job.waitingTasks.size() + job.finishedTasks.size() + job.failedTasks.size() >
              kMostRanges ||
-         (job.submission && (job.submission->pool || job.submission->calls));
+         (job.submission && isOnDemand(job));
 }
 
 const JobTable::Slot* JobTable::slotOf(JobId id) const {
@@ -51,8 +52,6 @@ const JobTable::Slot* JobTable::slotOf(JobId id) const {
   const Slot* slot = page == pages_.end() ? nullptr : &page->second->slots[id % kPageSize];
   return slot == nullptr || slot->isEmpty() ? nullptr : slot;
 }
-
-bool JobTable::contains(JobId id) const { return slotOf(id) != nullptr; }
 
 const Job* JobTable::find(JobId id) const {
   const Slot* slot = slotOf(id);

@@ -44,7 +44,6 @@ class JobTable {
   ~JobTable() = default;
 
   std::size_t size() const { return size_; }
-  bool contains(JobId id) const;
 
   /// Valid until that job is edited, or settle() is called.
   const Job* find(JobId id) const;
@@ -69,7 +68,8 @@ class JobTable {
   Job& edit(JobId id);
   Job take(JobId id);
 
-  /// Packs what it can, but for the jobs of the last `kept` edits. No pointer survives it.
+  /// Packs the job of each edit before the last `kept`, even if it was edited again since, unless
+  /// it staysUnpacked(). No pointer survives it.
   void settle(std::size_t kept = kKeptUnpacked);
 
   static bool staysUnpacked(const Job& job);

@@ -52,9 +52,9 @@ TEST(JobTable, AnEditOfAPackedJobIsSeenByReadsAndNotByCopies) {
   table.settle(0);
   EXPECT_EQ(table.find(1)->priority, 7U);
   EXPECT_EQ(table.take(2), waitingJob(2));
-  EXPECT_FALSE(table.contains(2));
+  EXPECT_EQ(table.find(2), nullptr);
   EXPECT_EQ(*copy.find(1), waitingJob(1));
-  EXPECT_TRUE(copy.contains(2));
+  EXPECT_NE(copy.find(2), nullptr);
 }
 
 TEST(JobTable, OutlinesAreTheSamePackedOrNot) {
