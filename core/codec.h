@@ -1,6 +1,6 @@
 #pragma once
 
-// Support for the generated x.codec.cpp files.
+// Support for the generated x.codec.cpp files, and for code that reads a message in place.
 
 #include <capnp/message.h>
 #include <kj/function.h>
@@ -11,6 +11,7 @@
 
 namespace rota::codec {
 
+inline std::string_view viewOf(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
 inline std::string toString(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
 inline std::string toString(capnp::Data::Reader data) {
   return {data.asChars().begin(), data.size()};

@@ -29,8 +29,6 @@ Job unpackJob(JobId id, std::string_view record) try {
   throw Corruption(concat("the snapshot is damaged at job ", id, ": ", error.what()));
 }
 
-std::string_view viewOf(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
-
 }  // namespace
 
 JobOutline outlineOf(const Job& job) {
@@ -91,8 +89,8 @@ bool JobTable::visitOutline(JobId id, const Slot& slot, const VisitOutline& visi
     const auto job = message.getRoot<wire::Job>();
     const auto submission = job.getSubmission();
     const auto spec = submission.getSpec();
-    goesOn = visit({id, static_cast<JobState>(job.getState()), viewOf(submission.getOwner()),
-                    viewOf(spec.getQueue()), viewOf(spec.getName())});
+    goesOn = visit({id, static_cast<JobState>(job.getState()), codec::viewOf(submission.getOwner()),
+                    codec::viewOf(spec.getQueue()), codec::viewOf(spec.getName())});
   });
   return goesOn;
 }

@@ -1,20 +1,17 @@
 #include "rpc/server/last_inheritance.h"
 
+#include "core/codec.h"
 #include "core/schema/spec.codec.h"
 
 namespace rota {
 namespace {
 
-bool isSameText(const std::string& text, capnp::Text::Reader sent) {
-  return text == std::string_view(sent.begin(), sent.size());
-}
-
 bool isSameInherited(const Inherited& last, wire::Inherited::Reader sent) {
   const auto env = sent.getEnv();
   bool same = last.umask == sent.getUmask() && last.env.size() == env.size();
   for (unsigned index = 0; same && index < env.size(); ++index) {
-    same = isSameText(last.env[index].name, env[index].getName()) &&
-           isSameText(last.env[index].value, env[index].getValue());
+    same = last.env[index].name == codec::viewOf(env[index].getName()) &&
+           last.env[index].value == codec::viewOf(env[index].getValue());
   }
   return same;
 }
