@@ -73,6 +73,10 @@ std::string podName(const std::string& role, std::uint32_t index) {
   return concat(role, "-", index);
 }
 
+std::string hostAndPort(const std::string& host, std::uint16_t port) {
+  return concat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
+}
+
 std::string counted(std::uint64_t count, const std::string& noun, const std::string& plural) {
   if (count == 1) {
     return "1 " + noun;

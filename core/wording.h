@@ -12,6 +12,9 @@ std::string formatDuration(Micros duration);              // 1h30m, 45s, 250ms
 std::string formatResources(const Resources& resources);  // cpu 4, memory 16Gi, gpu 2
 std::string podName(const std::string& role, std::uint32_t index);
 
+/// HOST:PORT, with an IPv6 address in brackets.
+std::string hostAndPort(const std::string& host, std::uint16_t port);
+
 /// "1 pod", "2 pods". Give `plural` where it is not the noun and an s.
 std::string counted(std::uint64_t count, const std::string& noun, const std::string& plural = "");
 

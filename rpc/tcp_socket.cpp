@@ -80,9 +80,7 @@ Address Address::parse(const std::string& text) {
       concat("\"", text, "\" is not HOST:PORT, such as 10.0.0.1:7450, with a port up to 65535"));
 }
 
-std::string Address::text() const {
-  return concat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
-}
+std::string Address::text() const { return hostAndPort(host, port); }
 
 kj::AutoCloseFd connectTo(const Address& address, std::chrono::milliseconds timeout) {
   return socketFor(address, [timeout](int fd, const addrinfo& entry) {

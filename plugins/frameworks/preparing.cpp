@@ -39,11 +39,6 @@ Pods podsOf(const PlacedJob& job, const std::vector<std::string>& roles) {
   return pods;
 }
 
-std::string hostAndPort(const std::string& address, std::uint16_t port) {
-  return address.find(':') == std::string::npos ? concat(address, ":", port)
-                                                : concat("[", address, "]:", port);
-}
-
 bool shareHost(const PlacedPod& one, const PlacedPod& other) {
   return one.address == other.address || (isLoopback(one) && isLoopback(other));
 }

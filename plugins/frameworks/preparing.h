@@ -11,9 +11,6 @@ using Pods = std::vector<const PlacedPod*>;
 /// Those of these roles, by rank.
 Pods podsOf(const PlacedJob& job, const std::vector<std::string>& roles);
 
-/// HOST:PORT, with an IPv6 address in brackets.
-std::string hostAndPort(const std::string& address, std::uint16_t port);
-
 bool shareHost(const PlacedPod& one, const PlacedPod& other);
 
 /// Whether all pods are on one host, and reach each other through its loopback interface.

@@ -82,7 +82,7 @@ std::string detail(const EndpointAdded& event) {
 std::string detail(const EndpointChanged& event) {
   const Endpoint& endpoint = *event.endpoint;
   return concat(endpoint.id, " ", nameOf(endpoint.state),
-                endpoint.port ? " at " + addressText(endpoint.host, *endpoint.port) : "",
+                endpoint.port ? " at " + hostAndPort(endpoint.host, *endpoint.port) : "",
                 endpoint.message.empty() ? "" : ": " + endpoint.message);
 }
 

@@ -175,7 +175,7 @@ Table endpointsOf(const std::vector<EndpointStatus>& endpoints) {
   Table table({"ENDPOINT", "KIND", "POD", "STATE", "ADDRESS"});
   for (const EndpointStatus& endpoint : endpoints) {
     table.add({endpoint.id, endpoint.kind, endpoint.pod, stateCell(endpoint.state),
-               concat(endpoint.port ? addressText(endpoint.host, *endpoint.port) : "-",
+               concat(endpoint.port ? hostAndPort(endpoint.host, *endpoint.port) : "-",
                       endpoint.message.empty() ? "" : " (" + endpoint.message + ")")});
   }
   return table;

@@ -93,10 +93,6 @@ std::string shapeText(const Resources& resources, const std::string& gpuType) {
   return formatResources(resources) + (gpuType.empty() ? "" : " (" + gpuType + ")");
 }
 
-std::string addressText(const std::string& host, std::uint16_t port) {
-  return concat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
-}
-
 std::string endpointText(const EndpointSpec& endpoint) {
   return concat(endpoint.name.empty() ? nameOf(endpoint.kind) : endpoint.name,
                 endpoint.port ? concat(":", *endpoint.port) : "",

@@ -48,8 +48,9 @@ std::string labelsText(const std::vector<Variable>& labels);
 /// cpu 4, gpu 2 (A100)
 std::string shapeText(const Resources& resources, const std::string& gpuType);
 
-/// HOST:PORT, with an IPv6 address in brackets.
-std::string addressText(const std::string& host, std::uint16_t port);
+inline std::string addressText(const std::string& host, std::uint16_t port) {
+  return hostAndPort(host, port);
+}
 
 /// ssh, or api:8000 on web
 std::string endpointText(const EndpointSpec& endpoint);

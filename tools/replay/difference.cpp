@@ -46,7 +46,7 @@ Facts factsOfJob(const State& state, const Job& job) {
     facts.emplace_back(
         "endpoint " + endpoint.id,
         endpoint.state +
-            (endpoint.port ? " at " + addressText(endpoint.host, *endpoint.port) : ""));
+            (endpoint.port ? " at " + hostAndPort(endpoint.host, *endpoint.port) : ""));
   }
   return facts;
 }

@@ -146,9 +146,4 @@ bool isOwnListener(const std::string& address, std::uint16_t port) {
   return false;
 }
 
-std::string hostAndPort(const std::string& host, std::uint16_t port) {
-  return host.find(':') == std::string::npos ? concat(host, ":", port)
-                                             : concat("[", host, "]:", port);
-}
-
 }  // namespace rota::local

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/wording.h"
 #include "plugins/local/common/posix.h"
 
 namespace rota::local {
@@ -32,7 +33,5 @@ bool isListening(const std::string& address, std::uint16_t port, bool wasListeni
 
 /// Whether this account listens at exactly this address and port, which keeps every other off it.
 bool isOwnListener(const std::string& address, std::uint16_t port);
-
-std::string hostAndPort(const std::string& host, std::uint16_t port);
 
 }  // namespace rota::local
