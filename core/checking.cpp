@@ -26,15 +26,6 @@ struct Rejected : std::exception {
   SpecProblem problem;
 };
 
-template <typename Named>
-void sortByName(std::vector<Named>& items, const Path& field) {
-  std::ranges::sort(items, {}, &Named::name);
-  const auto twice = std::ranges::adjacent_find(items, {}, &Named::name);
-  if (twice != items.end()) {
-    reject(field / twice->name, "is given twice");
-  }
-}
-
 }  // namespace
 
 std::optional<SpecProblem> firstProblem(const std::function<void()>& checks) {

@@ -2,6 +2,7 @@
 
 // The checks that specs, configs and nodes share. Each stops at the first thing that is wrong.
 
+#include <algorithm>
 #include <functional>
 
 #include "core/spec.h"
@@ -9,6 +10,7 @@
 namespace rota::checking {
 
 inline constexpr std::size_t kMaxName = 256;
+inline constexpr std::size_t kMaxPath = 4095;
 
 using Path = std::vector<std::string>;
 Path operator/(Path path, std::string field);
@@ -24,6 +26,16 @@ void checkDuration(Micros duration, Micros shortest, const Path& field);
 void checkAmount(std::int64_t amount, const Path& field);
 void checkCommand(const std::vector<std::string>& command, const Path& field);
 void checkVariables(const std::vector<Variable>& env, const Path& field);
+
+/// Rejects a name that is given twice.
+template <typename Named>
+void sortByName(std::vector<Named>& items, const Path& field) {
+  std::ranges::sort(items, {}, &Named::name);
+  const auto twice = std::ranges::adjacent_find(items, {}, &Named::name);
+  if (twice != items.end()) {
+    reject(field / twice->name, "is given twice");
+  }
+}
 
 // These also sort.
 void resolveVariables(std::vector<Variable>& env, const Path& field);

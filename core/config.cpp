@@ -101,11 +101,7 @@ void resolveConfig(Config& config) {
     resolveQueue(queue, config.storage);
   }
   config.storage = {};
-  std::ranges::sort(config.queues, {}, &QueueConfig::name);
-  const auto twice = std::ranges::adjacent_find(config.queues, {}, &QueueConfig::name);
-  if (twice != config.queues.end()) {
-    reject({"queues", twice->name}, "is given twice");
-  }
+  sortByName(config.queues, {"queues"});
 }
 
 void checkNode(const NodeInfo& info) {

@@ -11,7 +11,6 @@ namespace {
 
 using namespace checking;
 
-constexpr std::size_t kMaxDataPath = 4095;
 constexpr std::size_t kMaxEntries = 100;
 constexpr std::size_t kMaxSecretName = 64;
 
@@ -26,18 +25,9 @@ void resolveEach(std::vector<Entry>& entries, const Path& field, Resolve resolve
   }
 }
 
-template <typename Entry>
-void sortUniquely(std::vector<Entry>& entries, const Path& field) {
-  std::ranges::sort(entries, {}, &Entry::name);
-  const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::name);
-  if (twice != entries.end()) {
-    reject(field / twice->name, "is given twice");
-  }
-}
-
 /// Without empty parts, dots or a first slash, so that paths compare as text.
 std::string plainPath(const std::string& path, const Path& field) {
-  checkText(path, kMaxDataPath, field);
+  checkText(path, kMaxPath, field);
   std::vector<std::string> parts;
   for (std::size_t start = 0; start < path.size();) {
     const std::size_t end = std::min(path.find('/', start), path.size());
@@ -79,7 +69,7 @@ int resolveSource(Source& source, const Path& field) {
   if (!source.nfs.empty()) {
     resolveExport(source.nfs, field / "nfs");
   }
-  checkText(source.store, kMaxDataPath, field / "store");
+  checkText(source.store, kMaxPath, field / "store");
   if (!source.store.empty() && !secretIn(source.store)) {
     reject(field / "store", "must be SECRET:BUCKET or SECRET:BUCKET/PREFIX");
   }
@@ -127,7 +117,7 @@ void resolveMounts(std::vector<Mount>& mounts, const Path& field) {
 
 void checkCopy(const Copy& copy, const Path& field) {
   for (const auto& [name, end] : {std::pair("from", &copy.from), std::pair("to", &copy.to)}) {
-    checkText(*end, kMaxDataPath, field / name);
+    checkText(*end, kMaxPath, field / name);
     if (end->empty()) {
       reject(field / name, "must be a path, or SECRET:BUCKET/PREFIX");
     }
@@ -171,7 +161,7 @@ void resolveSecret(StoreSecret& secret, const Path& field) {
   if (size > 4 * kMaxSetting) {
     reject(field, "is larger than 64Ki");
   }
-  sortUniquely(secret.settings, field);
+  sortByName(secret.settings, field);
   if (std::ranges::count(secret.settings, "type", &Setting::name) == 0) {
     reject(field, "needs the setting `type`, such as s3 or azureblob");
   }
@@ -191,7 +181,7 @@ void resolveData(JobSpec& spec) {
   resolveEach(spec.secrets, {"secrets"}, [](StoreSecret& secret, const Path& /*at*/) {
     resolveSecret(secret, {"secrets", secret.name.substr(0, kMaxSecretName)});
   });
-  sortUniquely(spec.secrets, {"secrets"});
+  sortByName(spec.secrets, {"secrets"});
   // Each pod's launch carries them all.
   constexpr std::size_t kMostNamed = 16;
   if (secretsNamedBy(spec).size() > kMostNamed) {
@@ -208,7 +198,7 @@ void resolveStorage(Storage& storage, const Path& field) {
       reject(at, "needs exactly one of hostPath, nfs, store and claim");
     }
   });
-  sortUniquely(storage.volumes, field / "volumes");
+  sortByName(storage.volumes, field / "volumes");
   resolveEach(storage.allowMounts.hostPaths, field / "allowMounts" / "hostPaths", resolveAbsolute);
   resolveEach(storage.allowMounts.nfs, field / "allowMounts" / "nfs", resolveExport);
 }

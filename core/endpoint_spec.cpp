@@ -79,7 +79,6 @@ void resolvePorts(Role& role, const std::vector<EndpointSpec>& endpoints) {
 }  // namespace
 
 void resolveEndpoint(EndpointSpec& endpoint, const JobSpec& spec, const Path& field) {
-  constexpr std::size_t kMaxDirectory = 4095;
   if (endpoint.kind > EndpointKind::tensorboard) {
     reject(field / "kind", "must be port, ssh, jupyter or tensorboard");
   }
@@ -98,7 +97,7 @@ void resolveEndpoint(EndpointSpec& endpoint, const JobSpec& spec, const Path& fi
   } else {
     reject(field / "name", "only a port has a name of its own");
   }
-  checkText(endpoint.directory, kMaxDirectory, field / "directory");
+  checkText(endpoint.directory, kMaxPath, field / "directory");
   if (!endpoint.directory.empty() && endpoint.kind < EndpointKind::jupyter) {
     reject(field / "directory", "is for jupyter and tensorboard");
   }

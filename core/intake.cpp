@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checking.h"
 #include "core/data_spec.h"
 #include "core/decide_endpoints.h"
 #include "core/job.h"
@@ -15,7 +16,6 @@ namespace rota {
 namespace {
 
 constexpr std::size_t kMaxRequestKey = 256;
-constexpr std::size_t kMaxDirectory = 4095;
 
 Refusal invalid(const SpecProblem& problem) { return {RefusalKind::invalid, textOf(problem)}; }
 
@@ -73,7 +73,7 @@ Inheritance Inheritance::of(const Log& log, const std::string& user, const Inher
 
 std::optional<Refusal> Intake::refuseOrigin(const std::string& directory,
                                             const Inheritance& inheritance) {
-  if (!directory.starts_with('/') || directory.size() > kMaxDirectory ||
+  if (!directory.starts_with('/') || directory.size() > checking::kMaxPath ||
       directory.find('\0') != std::string::npos) {
     return invalid({{"the submitter's directory"}, "must be an absolute path"});
   }

@@ -96,7 +96,6 @@ void resolveGroup(KubernetesOptions& options, const JobSpec& spec, const Path& f
 }  // namespace
 
 void resolveKubernetes(JobSpec& spec) {
-  constexpr std::size_t kMaxMountPath = 4095;
   checkImages(spec);
   if (kubernetesOf(spec) == KubernetesOptions()) {
     spec.kubernetes = {};
@@ -107,7 +106,7 @@ void resolveKubernetes(JobSpec& spec) {
   checkId(options.runAsUser, field / "runAsUser");
   resolveNames(options.pullSecrets, field / "pullSecrets");
   resolveTolerations(options.tolerations, field / "tolerations");
-  checkText(options.sshAuthMountPath, kMaxMountPath, field / "sshAuthMountPath");
+  checkText(options.sshAuthMountPath, kMaxPath, field / "sshAuthMountPath");
   if (!options.sshAuthMountPath.empty() && !options.sshAuthMountPath.starts_with('/')) {
     reject(field / "sshAuthMountPath", "must be an absolute path");
   }

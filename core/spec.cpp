@@ -23,7 +23,6 @@ constexpr std::size_t kMaxRoleName = 40;
 constexpr std::size_t kMaxRoles = 100;
 constexpr std::size_t kMaxAfter = 10'000;
 constexpr std::size_t kMaxTaskRanges = 100'000;
-constexpr std::size_t kMaxPath = 4095;
 constexpr std::size_t kMaxPodTemplate = std::size_t{1024} * 1024;
 constexpr std::uint32_t kMaxRetries = 1'000'000;
 
