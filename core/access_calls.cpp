@@ -7,13 +7,6 @@
 #include "core/spec.h"
 
 namespace rota {
-namespace {
-
-bool hasSsh(const std::vector<EndpointSpec>& endpoints) {
-  return std::ranges::count(endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0;
-}
-
-}  // namespace
 
 AccessCalls::AccessCalls(const State& state, const std::vector<Event>& events) {
   for (const Event& event : events) {

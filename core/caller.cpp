@@ -26,14 +26,19 @@ bool administers(const Caller& caller, const Queue& queue) {
   return caller.admin || std::ranges::binary_search(queue.rules.admins, caller.user);
 }
 
+std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,
+                                      std::string_view deed) {
+  return administers(caller, queue) ? std::nullopt : refuseStranger(caller, job, deed);
+}
+
 Refusal noSuchJob(JobId id) {
   return {RefusalKind::notFound, concat("there is no job ", id),
           "`rota list --all` shows every job that is kept."};
 }
 
-std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,
-                                      std::string_view deed) {
-  return administers(caller, queue) ? std::nullopt : refuseStranger(caller, job, deed);
+Refusal noSuchNode(const std::string& name) {
+  return {RefusalKind::notFound, concat("there is no node \"", name, "\""),
+          "`rota nodes` lists them."};
 }
 
 Refusal wrongState(const Job& job, std::string_view rule, std::string hint) {

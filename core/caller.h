@@ -18,12 +18,12 @@ std::optional<Refusal> refuseUser(const Caller& caller, std::string_view deed);
 /// Whether the caller is an admin of the queue, or of the whole cluster.
 bool administers(const Caller& caller, const Queue& queue);
 
-Refusal noSuchJob(JobId id);
-
 /// As refuseStranger(), but the admins of the job's queue may too.
 std::optional<Refusal> refuseOutsider(const Caller& caller, const Queue& queue, const Job& job,
                                       std::string_view deed);
 
+Refusal noSuchJob(JobId id);
+Refusal noSuchNode(const std::string& name);
 Refusal wrongState(const Job& job, std::string_view rule, std::string hint = "");
 
 }  // namespace rota

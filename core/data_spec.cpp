@@ -130,13 +130,6 @@ void checkCopy(const Copy& copy, const Path& field) {
 
 }  // namespace
 
-std::optional<std::string> secretIn(const std::string& location) {
-  const std::size_t colon = location.find(':');
-  std::string name = location.substr(0, colon);
-  return colon != std::string::npos && isWord(name, "-_") ? std::optional(std::move(name))
-                                                          : std::nullopt;
-}
-
 void checkSecretName(const std::string& name, const Path& field) {
   if (!isWord(name, "-_") || name.starts_with('-') || name.size() > kMaxSecretName) {
     reject(field, concat("a secret's name is 1 to ", kMaxSecretName,

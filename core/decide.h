@@ -14,6 +14,10 @@ using Dependencies = std::map<JobId, JobState>;
 
 // decide_user.cpp. After a refusal nothing has changed.
 
+/// What its queue has against a job. decideSubmit() asks this too.
+std::optional<Refusal> refuseAdmission(const Cluster& cluster, const Caller& caller,
+                                       const JobSpec& spec);
+
 JobResult decideSubmit(Transaction& txn, const Caller& caller, Submission submission,
                        const std::string& client, const Dependencies& dependencies);
 

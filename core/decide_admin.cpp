@@ -65,8 +65,7 @@ std::optional<Refusal> decideControlNodes(Transaction& txn, const Caller& caller
   }
   for (const std::string& name : request.nodes) {
     if (name == kUnbound || !txn.state().cluster.nodes.contains(name)) {
-      return Refusal{RefusalKind::notFound, concat("there is no node \"", name, "\""),
-                     "`rota nodes` lists them."};
+      return noSuchNode(name);
     }
   }
   for (const std::string& name : request.nodes) {

@@ -133,8 +133,7 @@ std::optional<Refusal> decidePrestart(Transaction& txn, const Caller& caller, co
   std::set<std::string> chosen;
   for (const std::string& name : nodes.value_or(std::vector<std::string>())) {
     if (!state.cluster.nodes.contains(name)) {
-      return Refusal{RefusalKind::notFound, concat("there is no node \"", name, "\""),
-                     "`rota nodes` lists them."};
+      return noSuchNode(name);
     }
     if (!mayUse(ask, state.node(name))) {
       return Refusal{RefusalKind::wrongState,

@@ -8,10 +8,6 @@
 
 namespace rota {
 
-/// What its queue has against a job, in decide_user.cpp. No pool is made for one that is refused.
-std::optional<Refusal> refuseAdmission(const Cluster& cluster, const Caller& caller,
-                                       const JobSpec& spec);
-
 /// The job waits for so many more bookings, as far as its replicas allow.
 void decideBookingsWanted(Transaction& txn, JobId id, std::uint32_t count);
 

@@ -130,10 +130,10 @@ void resolveEndpoints(JobSpec& spec) {
   if (const auto problem = problemWithCount(endpoints, spec)) {
     reject({"endpoints"}, *problem);
   }
-  const bool hasSsh = std::ranges::count(endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0;
   for (Role& role : spec.roles) {
     resolvePorts(role, endpoints);
-    if (role.waitForSsh && (!hasSsh || std::ranges::all_of(spec.roles, &Role::waitForSsh))) {
+    if (role.waitForSsh &&
+        (!hasSsh(endpoints) || std::ranges::all_of(spec.roles, &Role::waitForSsh))) {
       reject({"roles", role.name, "waitForSsh"},
              "needs an ssh endpoint, and another role that does not wait");
     }

@@ -119,6 +119,7 @@ JobResult Intake::openCalls(const JobSpec& asked, const CallsRequest& request,
                     concat("you have an actor named \"", request.name, "\" already, job ", *other),
                     concat("Look it up, or end it with `rota kill ", *other, "`.")}};
   }
+  // So that no pool is made for a job that is refused.
   if (auto refusal = refuseAdmission(txn_.state().cluster, caller_, spec)) {
     return {0, std::move(refusal)};
   }

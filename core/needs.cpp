@@ -4,6 +4,7 @@
 
 #include "core/kubernetes.h"
 #include "core/mounts.h"
+#include "core/spec.h"
 #include "core/wording.h"
 
 namespace rota {
@@ -49,7 +50,7 @@ Needs needsOf(const JobSpec& spec, const Storage& storage) {
   if (!spec.stageIn.empty() || !spec.stageOut.empty()) {
     needs.emplace_back(feature::kCopies);
   }
-  if (std::ranges::count(spec.endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0) {
+  if (hasSsh(spec.endpoints)) {
     needs.emplace_back(feature::kSsh);
   }
   if (hasImage(spec)) {

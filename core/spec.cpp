@@ -308,6 +308,17 @@ std::optional<std::string> problemWithResourceName(const std::string& name) {
   return std::nullopt;
 }
 
+bool hasSsh(const std::vector<EndpointSpec>& endpoints) {
+  return std::ranges::count(endpoints, EndpointKind::ssh, &EndpointSpec::kind) > 0;
+}
+
+std::optional<std::string> secretIn(const std::string& location) {
+  const std::size_t colon = location.find(':');
+  std::string name = location.substr(0, colon);
+  return colon != std::string::npos && isWord(name, "-_") ? std::optional(std::move(name))
+                                                          : std::nullopt;
+}
+
 std::uint32_t podCount(const JobSpec& spec) {
   std::uint32_t count = 0;
   for (const Role& role : spec.roles) {

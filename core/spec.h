@@ -37,6 +37,8 @@ inline constexpr std::string_view kSshPort = "ssh";
 
 inline bool isService(const JobSpec& spec) { return spec.kind == JobKind::service; }
 
+bool hasSsh(const std::vector<EndpointSpec>& endpoints);
+
 /// The first role that is no daemon. Its first pod is the lead pod.
 const Role& leadRole(const JobSpec& spec);
 

@@ -110,7 +110,7 @@ void addPort(Role& role, const std::string& name) {
 }
 
 void addSsh(JobSpec& spec) {
-  if (std::ranges::count(spec.endpoints, EndpointKind::ssh, &EndpointSpec::kind) == 0) {
+  if (!hasSsh(spec.endpoints)) {
     spec.endpoints.push_back({.kind = EndpointKind::ssh});
   }
 }
