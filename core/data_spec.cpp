@@ -1,7 +1,6 @@
 #include "core/data_spec.h"
 
 #include <algorithm>
-#include <set>
 
 #include "core/mounts.h"
 #include "core/wording.h"

@@ -1,6 +1,7 @@
 #include "core/describe_cluster.h"
 
-#include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "core/job.h"
 #include "core/scheduler/vacancy.h"

@@ -1,6 +1,6 @@
 #include "core/service.h"
 
-#include <algorithm>
+#include <tuple>
 
 #include "core/checking.h"
 #include "core/endpoint_spec.h"
