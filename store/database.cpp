@@ -192,20 +192,22 @@ void Database::scanJobEvents(Position after, JobId job,
   require(entry->status(), "the index of job ", job, " is damaged after position ", after);
 }
 
-std::optional<Snapshot> Database::snapshotAtOrBefore(Position position) const {
+std::optional<Position> Database::keptAtOrBefore(Position position) const {
   const std::vector<Position> positions = snapshotPositions();
   const auto later = std::ranges::upper_bound(positions, position);
-  const Position kept = later == positions.begin() ? start() : *std::prev(later);
-  if (auto latest = snapshots_.readLatest(kept, std::min(position, end()))) {
+  return later == positions.begin() ? std::nullopt : std::optional(*std::prev(later));
+}
+
+std::optional<Snapshot> Database::snapshotAtOrBefore(Position position) const {
+  const std::optional<Position> kept = keptAtOrBefore(position);
+  if (auto latest = snapshots_.readLatest(kept.value_or(start()), std::min(position, end()))) {
     return latest;
   }
-  return later == positions.begin() ? std::nullopt
-                                    : std::optional(snapshots_.read(kept, kept == start_));
+  return kept ? std::optional(snapshots_.read(*kept, *kept == start())) : std::nullopt;
 }
 
 std::optional<Snapshot> Database::latestSnapshot() const {
-  const std::vector<Position> kept = snapshotPositions();
-  return snapshots_.readLatest(kept.empty() ? start() : kept.back(), end());
+  return snapshots_.readLatest(keptAtOrBefore(end()).value_or(start()), end());
 }
 
 std::vector<Position> Database::snapshotPositions() const {

@@ -63,6 +63,7 @@ class Database : public StoredHistory {
   using Family = std::unique_ptr<rocksdb::ColumnFamilyHandle>;
 
   Position findEnd() const;
+  std::optional<Position> keptAtOrBefore(Position position) const;  // Among snapshotPositions().
   void stagePruning(const Batch& batch);
   std::int64_t bytesBetween(const std::string& first, const std::string& end) const;
   void compact(const std::string& first, const std::string& end);
