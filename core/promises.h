@@ -7,7 +7,7 @@
 namespace rota {
 
 /// What a log must show of the promises, beyond what apply() and audit() check. It follows the log
-/// from its start, at a cost for each that does not grow with the state.
+/// from its start, at a cost for each event that does not grow with the state.
 class PromiseCheck {
  public:
   /// The jobs up to `lastEarlierJob` were submitted before that.

@@ -20,7 +20,7 @@ class Transaction {
   Micros time() const { return time_; }
   Micros clock() const { return clock_; }
 
-  /// References into the state do not survive it.
+  /// References into a job, and into events(), do not survive it.
   void emit(std::optional<JobId> job, Event::Body body);
   const std::vector<Event>& events() const { return batch_.events; }
 
