@@ -86,25 +86,32 @@ ListReply listJobs(const View& view, const ListRequest& request) {
   }
   ListReply reply;
   const std::uint32_t limit = std::clamp(request.limit, 1U, kMostListed);
+  const auto consider = [&](const Job& job) {
+    if (passesFilters(outlineOf(job), state, request)) {
+      reply.jobs.push_back(summaryOf(job));
+    }
+  };
   const JobId lastJob = view.state().cluster.lastJob;
   JobId seen = std::min(request.after, lastJob);
   if (state ? hasEnded(*state) : request.all) {
-    const auto consider = [&](const Job& job) {
-      if (passesFilters(outlineOf(job), state, request)) {
-        reply.jobs.push_back(summaryOf(job));
-      }
-    };
     for (JobId count = 0; count < kMostLookedUp && seen < lastJob && reply.jobs.size() < limit;
          ++count) {
       if (!visitJob(view, ++seen, consider)) {
         seen = endOfGap(view, seen);
       }
     }
+  } else if (!state && request.owner.empty() && request.queue.empty()) {
+    // Each is wanted, so outlines would only double the work.
+    view.state().jobs.scan(std::exchange(seen, lastJob), [&](const Job& job) {
+      consider(job);
+      seen = reply.jobs.size() == limit ? job.id : lastJob;
+      return reply.jobs.size() < limit;
+    });
   } else {
     std::size_t scanned = 0;
     view.state().jobs.scanOutlines(std::exchange(seen, lastJob), [&](const JobOutline& job) {
       if (passesFilters(job, state, request)) {
-        reply.jobs.push_back(summaryOf(view.state().job(job.id)));
+        consider(view.state().job(job.id));
       }
       const bool full = ++scanned == kMostScanned || reply.jobs.size() == limit;
       seen = full ? job.id : lastJob;
