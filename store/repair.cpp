@@ -1,11 +1,14 @@
 #include "store/repair.h"
 
+#include <fcntl.h>
+
 #include "core/apply.h"
 #include "core/intake.h"
 #include "core/job.h"
 #include "core/task_ranges.h"
 #include "store/creation.h"
 #include "store/errors.h"
+#include "store/file.h"
 #include "store/keys.h"
 #include "store/restore.h"
 #include "store/salvage.h"
@@ -65,8 +68,10 @@ class Repairer {
       accountForJobs();
       accountForSecrets();
       database.commit();
+      // Before the store has its name: started without the mark, it would use ids again.
+      markForRestore(layout, restore_);
     });
-    markForRestore(target, restore_);
+    File(target, O_RDONLY).sync();
     found_.badFiles = salvage_.badFiles();
     return found_;
   }

@@ -20,12 +20,6 @@ constexpr const char* kIncoming = "restoring";
 
 std::filesystem::path restoreMarkIn(const store::Layout& layout) { return layout.root / "RESTORE"; }
 
-void writeRestoreMark(const store::Layout& layout, const Restore& restore) {
-  const store::File file(restoreMarkIn(layout), O_WRONLY | O_CREAT | O_TRUNC);
-  file.writeStart(concat(restore.lastEpoch, " ", restore.lastJob, "\n"));
-  file.sync();
-}
-
 /// As late as it can still be read. It is often replaced because it is damaged.
 std::optional<Cluster> lastClusterOf(const std::filesystem::path& home) {
   try {
@@ -82,8 +76,10 @@ State wholeStateOf(const std::filesystem::path& home) {
 
 }  // namespace
 
-void markForRestore(const std::filesystem::path& home, const Restore& restore) {
-  writeRestoreMark(store::Layout::ofHome(home), restore);
+void markForRestore(const store::Layout& layout, const Restore& restore) {
+  const store::File file(restoreMarkIn(layout), O_WRONLY | O_CREAT | O_TRUNC);
+  file.writeStart(concat(restore.lastEpoch, " ", restore.lastJob, "\n"));
+  file.sync();
 }
 
 std::optional<Restore> restoreMarkOf(const std::filesystem::path& home) {
@@ -136,7 +132,7 @@ Replacement replaceStore(const std::filesystem::path& home, const std::filesyste
   fs::remove_all(incoming);
   try {
     copySynced(store::Layout::ofHome(backup), copy);
-    writeRestoreMark(copy, restore);
+    markForRestore(copy, restore);
     store::File(copy.root, O_RDONLY).sync();
     invariant(wholeStateOf(incoming).cluster.position == cluster.position,
               "the backup changed while it was copied");

@@ -3,11 +3,12 @@
 #include <filesystem>
 
 #include "core/restore.h"
+#include "store/layout.h"
 
 namespace rota {
 
 /// A store that lacks its home's latest events bears a mark, until a controller has logged that.
-void markForRestore(const std::filesystem::path& home, const Restore& restore);
+void markForRestore(const store::Layout& layout, const Restore& restore);
 std::optional<Restore> restoreMarkOf(const std::filesystem::path& home);
 void clearRestoreMark(const std::filesystem::path& home);
 

@@ -139,7 +139,7 @@ Store::Copy Store::copy() const {
     lock.unlock();
     store::writeFormat(layout);
     store::SyncMarkWriter(layout).close(copied.end());
-    markForRestore(home, {});
+    markForRestore(layout, {});
     requireRestorable(home);
     return {home, copied.end()};
   } catch (const std::exception&) {
