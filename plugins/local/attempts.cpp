@@ -11,6 +11,9 @@
 namespace rota::local {
 namespace {
 
+/// Requests that no shim has claimed yet. More would only be in the way of another job's.
+constexpr std::size_t kMostUnclaimed = 16;
+
 Exit lost(std::string why) { return {.cause = ExitCause::lost, .message = std::move(why)}; }
 
 std::mt19937_64 seededGenerator() {
@@ -54,6 +57,21 @@ Attempts::Attempts(uv_loop_s* loop, Settings settings, Health& health, Listener 
 }
 
 void Attempts::start(const Launch& launch) {
+  if ((starts_.waiting().empty() && zygote_.unsettled() < kMostUnclaimed) ||
+      attempts_.contains(attemptName(launch.key))) {
+    startNow(launch);
+  } else {
+    starts_.add(launch);
+  }
+}
+
+void Attempts::startWaiting() {
+  while (!starts_.waiting().empty() && zygote_.unsettled() < kMostUnclaimed) {
+    startNow(starts_.takeNext());
+  }
+}
+
+void Attempts::startNow(const Launch& launch) {
   Attempt& attempt = findOrOffer(launch.key);
   const AttemptRecord& record = attempt.record;
   if (record.exit) {
@@ -74,6 +92,7 @@ void Attempts::start(const Launch& launch) {
 }
 
 void Attempts::stop(const AttemptKey& key, Reason reason) {
+  starts_.remove(key);
   Attempt& attempt = findOrOffer(key);
   if (attempt.record.exit) {
     listener_.ended(key, *attempt.record.exit);
@@ -84,7 +103,8 @@ void Attempts::stop(const AttemptKey& key, Reason reason) {
   }
   withdraw(attempt, {.cause = ExitCause::stopped});
   if (!abandonReview(attempt, reason) && attempt.shim) {
-    sendSignal(attempt.shim, stopRequestSignal(), static_cast<int>(reason));
+    queueSignal(attempt.shim, stopRequestSignal(), static_cast<int>(reason),
+                addresseeOf(attempt.record.offer.tag));
   }
 }
 
@@ -137,6 +157,11 @@ std::vector<FoundAttempt> Attempts::list() const {
                        record.silent && !record.exit && !attempt.failure, attempt.endpoints});
     }
   }
+  for (const auto& [key, launch] : starts_.waiting()) {
+    if (!attempts_.contains(attemptName(key))) {
+      found.push_back({key});
+    }
+  }
   return found;
 }
 
@@ -153,7 +178,8 @@ std::vector<RunningAttempt> Attempts::running() const {
   std::vector<RunningAttempt> running;
   for (const auto& [name, attempt] : attempts_) {
     if (attempt.shim && attempt.record.startedAt) {
-      running.push_back({attempt.record.offer, *attempt.record.shim});
+      running.push_back(
+          {attempt.record.offer, *attempt.record.shim, attempt.record.earlierCpuTime});
     }
   }
   return running;
@@ -217,7 +243,7 @@ void Attempts::requestShim(Attempt& attempt, const Launch& launch) {
     ShimRequest request{launch, hostfiles_.provide(launch), settings_.outputLimit,
                         settings_.shim.parent_path() / "rota-endpoints"};
     request.launch.hostfile = {};
-    attempt.request = zygote_.send(attemptName(launch.key), request.pack());
+    attempt.request = zygote_.send(attemptName(launch.key), launch.owner, request.pack());
   } catch (const std::system_error& error) {
     spdlog::warn("attempt {} cannot start: {}", attemptName(launch.key), error.what());
     withdraw(attempt, lost(error.what()));
@@ -234,6 +260,7 @@ void Attempts::refresh(Attempt& attempt) {
   const bool newlyClaimed = now->shim && !record.shim;
   record.shim = now->shim;
   record.listens = now->listens;
+  record.earlierCpuTime = now->earlierCpuTime;
   if (now->startedAt && !record.startedAt) {
     record.startedAt = now->startedAt;
     listener_.started(record.offer.key, *now->startedAt);
@@ -311,6 +338,9 @@ void Attempts::finishSwept(Attempt& attempt) {
 /// Drops whatever the attempt was waiting for.
 void Attempts::release(Attempt& attempt) {
   zygote_.settle(std::exchange(attempt.request, std::nullopt).value_or(0));
+  if (!starts_.waiting().empty()) {
+    nextStarts_.start({});
+  }
   attempt.launch.reset();
   attempt.failure.reset();
   attempt.link.reset();

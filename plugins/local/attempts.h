@@ -7,6 +7,7 @@
 #include "plugins/local/hostfiles.h"
 #include "plugins/local/pod_use.h"
 #include "plugins/local/shim_link.h"
+#include "plugins/local/start_queue.h"
 #include "plugins/local/sweeper.h"
 #include "plugins/local/write_watcher.h"
 #include "plugins/local/zygote_link.h"
@@ -68,6 +69,8 @@ class Attempts {
 
   Attempt* find(const std::string& name);
   Attempt& findOrOffer(const AttemptKey& key);
+  void startNow(const Launch& launch);
+  void startWaiting();
   void checkBeforeLaunch(Attempt& attempt, const Launch& launch);
   void requestShim(Attempt& attempt, const Launch& launch);
   void refresh(Attempt& attempt);
@@ -97,6 +100,8 @@ class Attempts {
   bool adopted_ = false;
   std::mt19937_64 tags_;
   Hostfiles hostfiles_;
+  StartQueue starts_;
+  Timer nextStarts_{loop_, [this] { startWaiting(); }};
   Sweeper sweeper_;
   WriteWatcher watcher_;
   ZygoteLink zygote_;

@@ -67,7 +67,7 @@ class ProcessTable {
   }
 
   /// A shim is a subreaper, so the whole pod is below it, and so is the time of what has ended.
-  TreeUse below(const ProcessId& shim) const {
+  TreeUse below(const ProcessId& shim, Micros earlierCpuTime) const {
     const auto top = entries_.find(shim.pid);
     if (top == entries_.end() || std::cmp_not_equal(top->second.start, shim.startTicks)) {
       return {};
@@ -84,7 +84,8 @@ class ProcessTable {
         tree.push_back(child->second);
       }
     }
-    return {ticks * kSecond / sysconf(_SC_CLK_TCK), pages * sysconf(_SC_PAGESIZE)};
+    return {std::max<Micros>(ticks * kSecond / sysconf(_SC_CLK_TCK) - earlierCpuTime, 0),
+            pages * sysconf(_SC_PAGESIZE)};
   }
 
  private:
@@ -115,10 +116,11 @@ class ProcessTable {
 std::vector<PodSample> measurePods(const std::vector<RunningAttempt>& attempts) {
   std::vector<PodSample> samples;
   std::optional<ProcessTable> processes;
-  for (const auto& [offer, shim] : attempts) {
+  for (const auto& [offer, shim, earlierCpuTime] : attempts) {
     TreeUse use = useInCgroups(offer);
     if (!use.cpuTime || !use.memory) {
-      const TreeUse summed = (processes ? *processes : processes.emplace()).below(shim);
+      const TreeUse summed =
+          (processes ? *processes : processes.emplace()).below(shim, earlierCpuTime);
       use = {use.cpuTime ? use.cpuTime : summed.cpuTime, use.memory ? use.memory : summed.memory};
     }
     if (use.cpuTime && use.memory) {

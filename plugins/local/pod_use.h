@@ -7,6 +7,7 @@ namespace rota::local {
 struct RunningAttempt {
   AttemptOffer offer;
   ProcessId shim;
+  Micros earlierCpuTime = 0;  // Of the pods that this shim ran before.
 };
 
 /// What each attempt's whole tree uses: from its cgroups, and what those lack from /proc. One that

@@ -44,11 +44,15 @@ void ZygoteLink::spawn() {
   });
 }
 
-ZygoteLink::Ticket ZygoteLink::send(std::string name, std::string_view request) {
+ZygoteLink::Ticket ZygoteLink::send(std::string name, const std::string& owner,
+                                    std::string_view request) {
   if (!zygote_) {
     spawn();
   }
-  const RequestHeader header{.serial = ++lastTicket_, .size = request.size()};
+  const RequestHeader header{
+      .serial = ++lastTicket_,
+      .size = static_cast<std::uint32_t>(request.size()),
+      .owner = ownerNumbers_.try_emplace(owner, ownerNumbers_.size() + 1).first->second};
   std::string frame(sizeof header, '\0');
   std::memcpy(frame.data(), &header, sizeof header);
   frame += request;

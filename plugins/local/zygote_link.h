@@ -8,7 +8,7 @@
 
 namespace rota::local {
 
-/// Gets a shim forked for each request, at least once: if the zygote dies, the requests that are
+/// Gets a shim for each request, at least once: if the zygote dies, the requests that are
 /// not settled go to a new one.
 class ZygoteLink {
  public:
@@ -22,10 +22,12 @@ class ZygoteLink {
   ~ZygoteLink();
 
   /// Throws if there is no zygote and none can be run.
-  Ticket send(std::string name, std::string_view request);
+  Ticket send(std::string name, const std::string& owner, std::string_view request);
 
   /// The request needs no shim any more.
   void settle(Ticket ticket);
+
+  std::size_t unsettled() const { return requests_.size(); }
 
  private:
   struct Zygote;
@@ -48,6 +50,7 @@ class ZygoteLink {
   Failed failed_;
   Ticket lastTicket_ = 0;
   std::map<Ticket, Request> requests_;
+  std::map<std::string, std::uint32_t> ownerNumbers_;
   std::unique_ptr<Zygote> zygote_;
 };
 

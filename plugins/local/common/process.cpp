@@ -88,12 +88,17 @@ Fd openProcess(const ProcessId& id) {
   return handle;
 }
 
-void sendSignal(const Fd& process, int signal, std::optional<int> value) {
+void sendSignal(const Fd& process, int signal) {
+  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
+}
+
+void queueSignal(const Fd& process, int signal, int value, int addressee) {
   siginfo_t info{};
   info.si_signo = signal;
+  info.si_errno = addressee;
   info.si_code = SI_QUEUE;
-  info.si_int = value.value_or(0);
-  syscall(SYS_pidfd_send_signal, process.get(), signal, value ? &info : nullptr, 0);
+  info.si_int = value;
+  syscall(SYS_pidfd_send_signal, process.get(), signal, &info, 0);
 }
 
 void killProcess(const ProcessId& id) {

@@ -28,8 +28,10 @@ std::vector<Process> ownDescendants();
 /// A pidfd for exactly this process; none if it has ended, whoever has its pid now.
 Fd openProcess(const ProcessId& id);
 
-/// `value` reaches the receiver as with sigqueue(3).
-void sendSignal(const Fd& process, int signal, std::optional<int> value = std::nullopt);
+void sendSignal(const Fd& process, int signal);
+
+/// As sigqueue(3). The receiver finds `addressee` in `si_errno`.
+void queueSignal(const Fd& process, int signal, int value, int addressee);
 
 /// Kills exactly this process, if it still runs.
 void killProcess(const ProcessId& id);

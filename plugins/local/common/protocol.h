@@ -18,7 +18,10 @@ inline constexpr const char* kZygoteProtocol = "zygote-1";
 /// the zygote sends the serial back.
 struct RequestHeader {
   std::uint64_t serial;
-  std::uint64_t size;
+  std::uint32_t size;
+
+  /// The same for all requests of one account. With 0, as from an older daemon, the shim is new.
+  std::uint32_t owner;
 };
 
 /// The checker runs as `rota-shim PROTOCOL TIMEOUT COMMAND`, with a packet socket at kHelperSocket.
@@ -37,6 +40,10 @@ inline constexpr unsigned kSurveyPatienceSeconds = 20;
 
 /// Queued to a shim with a Reason as its value. It needs no room on disk.
 inline int stopRequestSignal() { return SIGRTMIN; }
+
+/// In that signal's `si_errno`, since the shim may have gone on to another attempt. Older daemons
+/// leave 0, which names whichever it has.
+inline int addresseeOf(std::uint64_t tag) { return static_cast<int>(tag | 1U); }
 
 /// The reports of a pod that can open none of its endpoints.
 inline std::vector<EndpointReport> refuseAll(const PodAccess& access, const std::string& problem) {

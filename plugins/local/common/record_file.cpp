@@ -53,6 +53,7 @@ void add(AttemptRecord& record, const AttemptNote& note) {
   } else if (!record.shim) {
     record.shim = note.claim;
     record.listens = note.listens;
+    record.earlierCpuTime = note.earlierCpuTime;
     record.exit = note.withdrawal;
   } else if (note.startedAt) {
     record.startedAt = note.startedAt;

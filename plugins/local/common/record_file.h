@@ -16,6 +16,7 @@ struct AttemptRecord {
   bool reviewed = false;  // The exit is the launcher's, after a health check.
   bool silent = false;
   bool listens = false;  // Shims of the first release have no socket.
+  Micros earlierCpuTime = 0;
 };
 
 class UnknownFormat : public std::runtime_error {

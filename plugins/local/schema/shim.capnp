@@ -39,6 +39,7 @@ struct AttemptNote {
   exit @4 :L.Exit $R.optional;
   review @5 :L.Exit $R.optional;                   # In place of a failure, after its health check.
   listens @6 :Bool;                                # With a claim: the shim has a socket.
+  earlierCpuTime @7 :Int64 $R.duration;            # With a claim: that of the shim's earlier pods.
 }
 
 struct ShimRequest {

@@ -1,5 +1,5 @@
-// The zygote: a small process that forks a shim for each request, so that the controller never
-// forks. It keeps every signal blocked, and so its shims begin that way. The same
+// The zygote: a small process that finds or forks a shim for each request, so that the controller
+// never forks. It keeps every signal blocked, and so its shims begin that way. The same
 // program is the health checker, and does the small jobs of storage/.
 
 #include <sys/prctl.h>
@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 #include <map>
 
 #include "plugins/local/common/protocol.h"
 #include "plugins/local/shim/checker.h"
+#include "plugins/local/shim/reuse.h"
 #include "plugins/local/shim/shim.h"
 #include "plugins/local/shim/waiting.h"
 #include "plugins/local/storage/mounted_store.h"
@@ -44,6 +46,7 @@ class Zygote {
     }
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      lines_.close(pid);
       if (const auto shim = serials_.extract(pid); shim && status != 0) {
         reportFailure(shim.mapped());
       }
@@ -60,18 +63,29 @@ class Zygote {
     if (!receive(request.data(), request.size())) {
       return false;
     }
-    const pid_t shim = fork();
-    if (shim == 0) {
-      socket_.reset();
-      signals_.reset();
-      _exit(runShim(layout_, std::move(request)));
-    }
+    const auto used = lines_.handOver(header.owner, request);
+    const pid_t shim = used ? *used : forkShim(header.owner, request);
+    // Later shims get a copy of this heap, and may be another account's.
+    explicit_bzero(request.data(), request.size());
     if (shim < 0) {
       reportFailure(header.serial);
     } else {
       serials_[shim] = header.serial;
     }
     return true;
+  }
+
+  pid_t forkShim(std::uint32_t owner, std::string& request) {
+    return lines_.open(owner, [&](Fd line) {
+      const pid_t shim = fork();
+      if (shim == 0) {
+        socket_.reset();
+        signals_.reset();
+        lines_.closeAll();
+        _exit(runShim(layout_, std::move(request), std::move(line)));
+      }
+      return shim;
+    });
   }
 
   bool receive(void* into, std::size_t size) const {
@@ -93,6 +107,7 @@ class Zygote {
   Fd socket_{kHelperSocket};
   Fd signals_ = watchSignals({SIGCHLD, SIGTERM});
   std::map<pid_t, std::uint64_t> serials_;
+  ShimLines lines_;
 };
 
 }  // namespace

@@ -1,22 +1,32 @@
 #include "plugins/local/shim/shim.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "plugins/local/common/record_file.h"
+#include "plugins/local/shim/reuse.h"
 #include "plugins/local/shim/supervisor.h"
 
 namespace rota::local {
 namespace {
 
+Micros cpuTimeOfChildren() {
+  rusage use{};
+  getrusage(RUSAGE_CHILDREN, &use);
+  return (use.ru_utime.tv_sec + use.ru_stime.tv_sec) * kSecond + use.ru_utime.tv_usec +
+         use.ru_stime.tv_usec;
+}
+
 /// Nothing if the attempt is another shim's, or was withdrawn.
-std::optional<AttemptOffer> claim(const RecordFile& file) {
-  const auto self = findProcess(getpid());
-  if (!self || !file.append({.claim = self->id, .listens = true})) {
+std::optional<AttemptOffer> claim(const RecordFile& file, const ProcessId& self) {
+  if (!file.append({.claim = self, .listens = true, .earlierCpuTime = cpuTimeOfChildren()})) {
     throwErrno("claim the attempt");
   }
   const auto record = file.read();
-  return record && record->shim == self->id ? std::optional(record->offer) : std::nullopt;
+  // With an exit, the claim is that of an earlier request for the same attempt.
+  return record && record->shim == self && !record->exit ? std::optional(record->offer)
+                                                         : std::nullopt;
 }
 
 Exit run(const Layout& layout, ShimRequest request, const AttemptOffer& offer,
@@ -43,25 +53,48 @@ Exit run(const Layout& layout, ShimRequest request, const AttemptOffer& offer,
   return exit;
 }
 
+void recordExit(const RecordFile& file, const Exit& exit) {
+  // Copy-on-write file systems cannot promise the room that was set aside.
+  while (!file.append({.exit = exit})) {
+    if (errno != ENOSPC && errno != EDQUOT) {
+      throwErrno("record the exit");
+    }
+    sleep(1);
+  }
+}
+
+/// Closes `line` unless the shim is fit for another request.
+void serve(const Layout& layout, ShimRequest request, const ProcessId& self, Fd& line) {
+  // The keeper of its storage would inherit the line, and runs as the owner.
+  if (PodStorage::isNeeded(request.launch)) {
+    line.reset();
+  }
+  const auto file = RecordFile::open(layout.record(attemptName(request.launch.key)));
+  const auto offer = file ? claim(*file, self) : std::nullopt;
+  if (!file || !offer) {
+    return;
+  }
+  const Exit exit = run(layout, std::move(request), *offer, *file);
+  recordExit(*file, exit);
+  if (exit.cause == ExitCause::lost) {
+    line.reset();
+  }
+}
+
 }  // namespace
 
-int runShim(const Layout& layout, std::string request) noexcept try {
+int runShim(const Layout& layout, std::string request, Fd line) noexcept try {
   setsid();
   prctl(PR_SET_NAME, "rota-shim");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  ShimRequest unpacked = ShimRequest::unpack(std::exchange(request, {}));
-  const auto file = RecordFile::open(layout.record(attemptName(unpacked.launch.key)));
-  const auto offer = file ? claim(*file) : std::nullopt;
-  if (!file || !offer) {
-    return 0;
+  const auto self = findProcess(getpid());
+  if (!self) {
+    return 1;
   }
-  const AttemptNote end{.exit = run(layout, std::move(unpacked), *offer, *file)};
-  // Copy-on-write file systems cannot promise the room that was set aside.
-  while (!file->append(end)) {
-    if (errno != ENOSPC && errno != EDQUOT) {
-      return 1;
-    }
-    sleep(1);
+  for (std::optional next = std::move(request); next; next = awaitRequest(line)) {
+    ShimRequest unpacked = ShimRequest::unpack(*next);
+    next.reset();
+    serve(layout, std::move(unpacked), self->id, line);
   }
   return 0;
 } catch (const std::exception&) {

@@ -27,6 +27,7 @@ Supervisor::Supervisor(const Layout& layout, ShimRequest request, std::uint64_t 
                        const PodCgroups& cgroups, const RecordFile& record)
     : cgroups_(cgroups),
       record_(record),
+      addressee_(addresseeOf(tag)),
       pod_(layout, std::move(request.launch), request.hostfilePath, cgroups),
       stopFile_(layout.stopFile(pod_.launch().key)),
       policy_(pod_.launch().stop),
@@ -187,7 +188,9 @@ void Supervisor::takeSignals() {
   while (read(signals_.get(), &signal, sizeof signal) > 0) {
     const int number = static_cast<int>(signal.ssi_signo);
     if (number == stopRequestSignal()) {
-      requested = requested.value_or(static_cast<Reason>(signal.ssi_int));
+      if (signal.ssi_errno == addressee_ || signal.ssi_errno == 0) {
+        requested = requested.value_or(static_cast<Reason>(signal.ssi_int));
+      }
     } else if (number != SIGCHLD) {
       // Before reaping: a shutdown signals the pod too, and its death is then not its own fault.
       stop(Reason::supervisorLost,

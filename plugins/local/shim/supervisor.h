@@ -58,6 +58,7 @@ class Supervisor {
 
   const PodCgroups& cgroups_;
   const RecordFile& record_;
+  int addressee_;
   PodContext pod_;
   std::string stopFile_;
   StopPolicy policy_;
