@@ -24,6 +24,9 @@ constexpr Timer::Duration kLongestPause = 1s;
 // The heartbeat's limit is shorter, and notices first.
 constexpr auto kKernelSilenceLimit = 30s;
 
+// After a restart the controller has a line of handshakes, and to dial again is to go to its end.
+constexpr int kSilenceLimitsOfHandshake = 4;
+
 struct Rpc {
   explicit Rpc(kj::AsyncIoStream& stream)
       : network(stream, Side::CLIENT,
@@ -200,7 +203,8 @@ class Agent::Impl final : public ReportSink {
 
   void open(kj::AutoCloseFd fd) {
     tuneConnection(fd.get(), kKernelSilenceLimit);
-    link_.emplace(loop_.uv(), std::move(fd), credential_.connectAsNode(), silenceLimit_);
+    link_.emplace(loop_.uv(), std::move(fd), credential_.connectAsNode(),
+                  kSilenceLimitsOfHandshake * silenceLimit_);
     lifetime_ = link_->stream.handshake()
                     .then([this] { return join(); })
                     .catch_([](kj::Exception&& /*error*/) {})
@@ -218,6 +222,7 @@ class Agent::Impl final : public ReportSink {
                       }});
     auto call = controller().joinRequest();
     call.setAgent(remote::serveLauncher(link_->lease));
+    call.setTakesCompressed(true);
     link_->calls.add(call.send().then([this](auto&& response) {
       runCommand([this, reply = decode(response.getReply())] { enter(reply); });
     }));

@@ -3,6 +3,7 @@
 #include <kj/debug.h>
 
 #include "core/codec.h"
+#include "plugins/remote/hostfile_compression.h"
 #include "rpc/server/pod_session.h"
 #include "rpc/server/promises.h"
 
@@ -17,7 +18,12 @@ class LauncherServer final : public wire::Agent::Server {
   kj::Promise<void> ping(PingContext /*context*/) override { return kj::READY_NOW; }
 
   kj::Promise<void> start(StartContext context) override {
-    return use([launch = decode(context.getParams().getLaunch())](Lease& lease) mutable {
+    Launch launch = decode(context.getParams().getLaunch());
+    if (const auto frame = context.getParams().getCompressedHostfile().asChars();
+        frame.size() > 0) {
+      launch.hostfile = Shared(decompressHostfile({frame.begin(), frame.size()}));
+    }
+    return use([&launch](Lease& lease) {
       launch.booking.boot = launch.booking.boot == lease.reportedBoot ? lease.boot : "another";
       lease.launcher.start(launch);
     });

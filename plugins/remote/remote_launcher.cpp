@@ -63,8 +63,10 @@ void makePlausible(NodeSample& sample) {
 }  // namespace
 
 RemoteLauncher::Turn RemoteLauncher::connect(wire::Agent::Client agent,
+                                             HostfileCompressor* compressor,
                                              std::function<void()> hangUp) {
   agent_ = std::move(agent);
+  compressor_ = compressor;
   hangUp_ = std::move(hangUp);
   return ++turn_;
 }
@@ -231,7 +233,7 @@ wire::Agent::Client& RemoteLauncher::inOrder() {
   return *agent_;
 }
 
-/// Each pod's start names every pod, so all of a large gang's at once take hundreds of megabytes.
+/// A large gang's calls, all at once, would hold up the loop and fill every connection's buffers.
 bool RemoteLauncher::mustWait(const AttemptKey& key) const {
   return !unsent_.empty() || key.index >= kUnpacedPodsOfRole;
 }
@@ -250,7 +252,16 @@ void RemoteLauncher::sendFirstUnsent() {
 
 void RemoteLauncher::sendStart(const Launch& launch) {
   auto call = agent_->startRequest();
-  encode(launch, call.initLaunch());
+  const std::string_view compressed =
+      compressor_ != nullptr ? compressor_->compress(launch.hostfile) : "";
+  if (compressed.empty()) {
+    encode(launch, call.initLaunch());
+  } else {
+    Launch rest = launch;
+    rest.hostfile = {};
+    encode(rest, call.initLaunch());
+    call.setCompressedHostfile(kj::arrayPtr(compressed.data(), compressed.size()).asBytes());
+  }
   send(std::move(call));
 }
 

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "core/engine.h"
+#include "plugins/remote/hostfile_compression.h"
 #include "plugins/remote/schema/agent.codec.h"
 #include "rpc/server/pacer.h"
 
@@ -23,8 +24,9 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   bool isConnected() const { return agent_.has_value(); }
   bool hasTurn(Turn turn) const { return isConnected() && turn == turn_; }
 
-  /// `hangUp` is called when the turn ends.
-  Turn connect(wire::Agent::Client agent, std::function<void()> hangUp);
+  /// `hangUp` is called when the turn ends. `compressor` is null for an agent that is too old.
+  Turn connect(wire::Agent::Client agent, HostfileCompressor* compressor,
+               std::function<void()> hangUp);
   void disconnect(Turn turn);
 
   /// Whether the agent that is connected answers. If not, it has been disconnected.
@@ -82,6 +84,7 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
   Pacer& pacer_;
   std::string name_;
   std::optional<wire::Agent::Client> agent_;
+  HostfileCompressor* compressor_ = nullptr;
   std::function<void()> hangUp_;
   Turn turn_ = 0;
   bool reported_ = false;  // The engine has had this turn's nodeFound().

@@ -32,6 +32,7 @@ Micros silenceLimit(const Engine& engine) {
 struct Visit {
   Engine& engine;
   RemoteLauncher& launcher;
+  remote::HostfileCompressor* compressor;  // Null once the agent turns out to take none.
   std::string name;
   std::string address;
   SocketStream* socket;  // Null once it has closed.
@@ -47,6 +48,9 @@ class ControllerServer final : public wire::Controller::Server {
  protected:
   kj::Promise<void> join(JoinContext context) override {
     KJ_REQUIRE(!std::exchange(visit_->askedToJoin, true), "a connection joins once");
+    if (!context.getParams().getTakesCompressed()) {
+      visit_->compressor = nullptr;
+    }
     return admit(context.getParams().getAgent())
         .then([this, context](const JoinReply& reply) mutable {
           logRefusal(reply.refusal);
@@ -146,7 +150,7 @@ class ControllerServer final : public wire::Controller::Server {
         return admit(agent);
       });
     }
-    visit_->turn = launcher_.connect(std::move(agent), [visit = visit_] {
+    visit_->turn = launcher_.connect(std::move(agent), visit_->compressor, [visit = visit_] {
       if (visit->socket != nullptr) {
         visit->socket->abort();
       }
@@ -185,6 +189,7 @@ struct RemoteNodes::Launchers {
   explicit Launchers(uv_loop_t* loop) : pacer(loop, kLongestWaitOfLaunch) {}
 
   Pacer pacer;
+  remote::HostfileCompressor compressor;
   std::map<std::string, RemoteLauncher> byNode;
 };
 
@@ -197,7 +202,8 @@ kj::Promise<void> RemoteNodes::serve(TlsPeer& peer) {
   const std::string& name = peer.credential.name;
   RemoteLauncher& launcher =
       launchers_->byNode.try_emplace(name, engine_, launchers_->pacer, name).first->second;
-  auto visit = std::make_shared<Visit>(Visit{engine_, launcher, name, peer.address, &peer.socket});
+  auto visit = std::make_shared<Visit>(
+      Visit{engine_, launcher, &launchers_->compressor, name, peer.address, &peer.socket});
   auto connection = kj::heap<Connection>(loop_.uv(), peer, visit);
   auto closed = connection->network.onDisconnect();
   return closed.attach(std::move(connection)).then([visit]() noexcept {

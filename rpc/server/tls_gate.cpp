@@ -17,8 +17,13 @@ using namespace std::chrono_literals;
 constexpr auto kHandshakeTimeout = 10s;
 constexpr std::size_t kMaxStrangers = 512;
 
-// Those that wait for the processor. One that waits for its peer keeps nobody out.
+// Those that wait for the processor.
 constexpr std::size_t kMostHandshakesInLine = 16;
+
+// Those that have been answered and wait for their peer. Without a bound, newcomers would push out
+// each slow peer before it can reply. One counts only this long, so that it keeps nobody out.
+constexpr std::size_t kMostAnswered = kMaxStrangers / 2;
+constexpr auto kAnsweredCountsFor = 2s;
 
 // Far within a heartbeat's limit.
 constexpr auto kLongestWaitInLine = 1s;
@@ -210,24 +215,56 @@ void TlsGate::greet(kj::AutoCloseFd fd) {
   TlsPeer& peer = *owned;
   const std::uint64_t arrival = ++arrivals_;
   strangers_[arrival] = {&peer, std::chrono::steady_clock::now() + kHandshakeTimeout};
-  peer.stream.pace([this] { return turnOfHandshake(); });
+  peer.stream.pace([this, arrival] { return turnOfHandshake(arrival); });
   auto served = peer.stream.handshake().then(
       [this, &peer, arrival] {
         strangers_.erase(arrival);
+        endHandshake(arrival);
         peer.stream.pace({});
         return admit(peer);
       },
-      [this, &peer](kj::Exception&& /*error*/) { return turnAway(peer); });
+      [this, &peer, arrival](kj::Exception&& /*error*/) {
+        endHandshake(arrival);
+        return turnAway(peer);
+      });
   connections_.add(served.attach(kj::defer([this, arrival, owned = std::move(owned)]() mutable {
     strangers_.erase(arrival);
     admitted_.erase(owned.get());
   })));
 }
 
-kj::Promise<void> TlsGate::turnOfHandshake() {
-  acceptor_.hold(++handshakesInLine_ >= kMostHandshakesInLine);
-  return pacer_.turn().attach(
-      kj::defer([this] { acceptor_.hold(--handshakesInLine_ >= kMostHandshakesInLine); }));
+kj::Promise<void> TlsGate::turnOfHandshake(std::uint64_t arrival) {
+  ++handshakesInLine_;
+  holdIfCrowded();
+  return pacer_.turn()
+      .then([this, arrival] {
+        connections_.add(kj::evalLater([this, arrival] { noteIfAnswered(arrival); }));
+      })
+      .attach(kj::defer([this] {
+        --handshakesInLine_;
+        holdIfCrowded();
+      }));
+}
+
+void TlsGate::noteIfAnswered(std::uint64_t arrival) {
+  const auto stranger = strangers_.find(arrival);
+  if (stranger == strangers_.end()) {
+    return;
+  }
+  const tls::Stream& stream = stranger->second.peer->stream;
+  if (stream.failure().cause.empty() && BIO_number_written(SSL_get_wbio(&stream.ssl())) > 0) {
+    answered_.try_emplace(arrival, std::chrono::steady_clock::now());
+    holdIfCrowded();
+  }
+}
+
+void TlsGate::endHandshake(std::uint64_t arrival) {
+  answered_.erase(arrival);
+  holdIfCrowded();
+}
+
+void TlsGate::holdIfCrowded() {
+  acceptor_.hold(handshakesInLine_ >= kMostHandshakesInLine || answered_.size() >= kMostAnswered);
 }
 
 kj::Promise<void> TlsGate::admit(TlsPeer& peer) {
@@ -291,6 +328,9 @@ void TlsGate::tick() {
   while (!strangers_.empty() && strangers_.begin()->second.deadline <= now) {
     dropOldestStranger();
   }
+  std::erase_if(answered_,
+                [now](const auto& one) { return one.second + kAnsweredCountsFor <= now; });
+  holdIfCrowded();
   if (engine_.wallClock() >= allValidUntil_) {
     closeInvalid();
   }

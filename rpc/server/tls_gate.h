@@ -69,7 +69,10 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
   int judge(const SSL& ssl, const X509& certificate) const;
 
   void greet(kj::AutoCloseFd fd);
-  kj::Promise<void> turnOfHandshake();
+  kj::Promise<void> turnOfHandshake(std::uint64_t arrival);
+  void noteIfAnswered(std::uint64_t arrival);
+  void endHandshake(std::uint64_t arrival);
+  void holdIfCrowded();
   kj::Promise<void> admit(TlsPeer& peer);
   kj::Promise<void> turnAway(TlsPeer& peer);
   void dropOldestStranger();
@@ -84,6 +87,7 @@ class TlsGate final : kj::TaskSet::ErrorHandler {
 
   std::uint64_t arrivals_ = 0;
   std::map<std::uint64_t, Stranger> strangers_;  // In a handshake or refused, by arrival.
+  std::map<std::uint64_t, std::chrono::steady_clock::time_point> answered_;  // By arrival.
   std::set<TlsPeer*> admitted_;
   Micros allValidUntil_ = kNever;  // Of those, on the wall clock.
   std::size_t handshakesInLine_ = 0;

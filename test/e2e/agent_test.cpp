@@ -270,6 +270,12 @@ TEST_F(Agents, ManyLargeLaunchesAndReportsCrossWithoutDeadlock) {
   EXPECT_EQ(nodeEvents(), Words{"NodeJoined"});
 }
 
+TEST_F(Agents, EachPodOfALargeGangHasTheWholeHostfile) {
+  startAgent("n1", {"--cpus", "120", "--address", "127.0.0.1"});
+  await(submit("yes 127.0.0.1 | head -n 120 | cmp - \"$ROTA_HOSTFILE\"", {"--replicas", "120"}),
+        "finished");
+}
+
 TEST_F(Agents, ASecondAgentOfTheSameNameIsRefused) {
   startAgent("n1");
   const std::string job = submit(kTwoLines);

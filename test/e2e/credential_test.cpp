@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <net/if.h>
 #include <openssl/obj_mac.h>
+#include <openssl/ssl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 
 #include "rpc/server/authority.h"
 #include "rpc/tcp_socket.h"
+#include "rpc/tls/bundle.h"
 #include "test/e2e/harness/fixture.h"
 
 namespace rota::e2e {
@@ -247,6 +249,23 @@ TEST_F(Credentials, StrangersWhoSayNothingOrNonsenseKeepNobodyOut) {
   EXPECT_TRUE(isClosed(strangers.front()));
   until("the end of every handshake", [&] { return std::ranges::all_of(strangers, isClosed); });
   EXPECT_EQ(position(), before);
+}
+
+TEST_F(Credentials, StrangersWhoLeaveTheirHandshakesUnfinishedOnlyDelayOthers) {
+  const Path ada = credential("ada", {"--user", "ada"});
+  const Address listen = Address::parse(address());
+  const tls::Owned<SSL> ssl = tls::Bundle(ada).connectAsUser();
+  BIO* sent = BIO_new(BIO_s_mem());
+  SSL_set_bio(ssl.get(), BIO_new(BIO_s_mem()), sent);
+  SSL_do_handshake(ssl.get());
+  char* hello = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(sent, &hello));
+  std::vector<kj::AutoCloseFd> strangers;
+  while (strangers.size() < 300) {
+    const int stranger = strangers.emplace_back(connectTo(listen, 10s));
+    ASSERT_TRUE(local::writeAll(local::Fd(dup(stranger)), {hello, size}));
+  }
+  EXPECT_EQ(as(ada, {"status"}).code, 0);
 }
 
 TEST_F(Credentials, AnAddressWithoutAControllerExitsWith3) {

@@ -16,7 +16,7 @@ $Cxx.namespace("rota::wire");
 interface Controller {
   # A node's bootstrap capability. It speaks for the node that its credential names.
 
-  join @0 (agent :Agent) -> (reply :JoinReply);
+  join @0 (agent :Agent, takesCompressed :Bool) -> (reply :JoinReply);
   # Refused while another agent of that name answers.
 
   ping @1 () -> ();
@@ -35,7 +35,9 @@ interface Controller {
 interface Agent {
   ping @0 () -> ();
 
-  start @1 (launch :L.Launch) -> ();
+  start @1 (launch :L.Launch, compressedHostfile :Data) -> ();
+  # A Zstandard frame in place of the launch's hostfile, if the agent has said that it takes one.
+
   stop @2 (key :L.AttemptKey, reason :Records.Reason) -> ();
   forget @3 (key :L.AttemptKey) -> ();
   recover @4 () -> ();

@@ -13,7 +13,6 @@ namespace rota::bench {
 namespace {
 
 constexpr std::size_t kMostUnlogged = 512;
-constexpr std::size_t kMostJoining = 256;
 
 Micros wallTime() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -143,12 +142,7 @@ class Fleet::Nodes {
     nodes_.emplace_back(loop_, controller, credential, nodes_.size(), observer_);
   }
 
-  void connect() {
-    nextToConnect_ = nodes_.begin();
-    for (std::size_t joining = 0; joining < kMostJoining; ++joining) {
-      connectNext();
-    }
-  }
+  void connect() { std::ranges::for_each(nodes_, &PretendNode::connect); }
 
   EventLoop& loop() { return loop_; }
 
@@ -163,16 +157,7 @@ class Fleet::Nodes {
  private:
   using PodOnNode = std::pair<PretendNode*, AttemptKey>;
 
-  void connectNext() {
-    if (nextToConnect_ != nodes_.end()) {
-      nextToConnect_++->connect();
-    }
-  }
-
-  void joined() {
-    ++counts_.joins;
-    connectNext();
-  }
+  void joined() { ++counts_.joins; }
 
   void started(PretendNode& node, const Launch& launch) {
     if (launch.booking.resources.custom.empty()) {
@@ -212,7 +197,6 @@ class Fleet::Nodes {
                                   std::bind_front(&Nodes::started, this),
                                   std::bind_front(&Nodes::countUnlogged, this)};
   std::list<PretendNode> nodes_;
-  std::list<PretendNode>::iterator nextToConnect_;
   std::deque<PodOnNode> running_;
   PodOnNode ofGang_;
   bool churning_ = false;
