@@ -29,6 +29,23 @@ struct Ahead {
   std::vector<Place> others;
 };
 
+/// How many waiting jobs are in groups that come before `own` as a whole. It visits no job.
+std::size_t surelyBefore(const State& state, const Policies& policies, const Place& own,
+                         const std::function<bool(const std::string&)>& counts) {
+  std::size_t jobs = 0;
+  for (const auto& [id, lane] : state.index.waiting.lanes()) {
+    const double standing = policies.placeOf(id, {}).standing;
+    for (const auto& [shape, turns] : lane.groups()) {
+      const Turn& last = *turns.rbegin();
+      if (Place{id.preemptible, last.minusPriority, standing, last.age, last.job} < own &&
+          counts(id.queue)) {
+        jobs += turns.size();
+      }
+    }
+  }
+  return jobs;
+}
+
 /// Nothing if there are more than `limit`.
 std::optional<Ahead> jobsBefore(const State& state, const Job& job, bool sameQueue,
                                 std::size_t limit) {
@@ -47,17 +64,15 @@ std::optional<Ahead> jobsBefore(const State& state, const Job& job, bool sameQue
       ahead.holders.push_back(held.job);
     }
   }
+  if (surelyBefore(state, policies, own, counts) > limit + state.cluster.reservations.size()) {
+    return std::nullopt;
+  }
   for (const auto& [id, lane] : state.index.waiting.lanes()) {
     if (!counts(id.queue)) {
       continue;
     }
     const double standing = policies.placeOf(id, {}).standing;
     for (const auto& [shape, turns] : lane.groups()) {
-      const Turn& last = *turns.rbegin();
-      if (turns.size() > limit + state.cluster.reservations.size() &&
-          Place{id.preemptible, last.minusPriority, standing, last.age, last.job} < own) {
-        return std::nullopt;
-      }
       for (const Turn& turn : turns) {
         const Place place{id.preemptible, turn.minusPriority, standing, turn.age, turn.job};
         if (!(place < own)) {
