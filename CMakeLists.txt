@@ -21,7 +21,8 @@ if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 
-add_compile_options(-Wall -Wextra $<$<BOOL:${ROTA_WERROR}>:-Werror> -ffunction-sections)
+add_compile_options(-Wall -Wextra $<$<BOOL:${ROTA_WERROR}>:-Werror> -ffunction-sections
+  -fdata-sections)
 # g++ 12 raises it in error for std::optional inside KJ's promises. clang-tidy has the real cases.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(CMAKE_UNITY_BUILD)

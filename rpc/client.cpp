@@ -183,6 +183,11 @@ class Client::Impl {
     });
   }
 
+  void losePatience() {
+    options_.patience = {};
+    options_.onConnection = {};
+  }
+
   void shutdown() {
     reconnect({}, false);
     try {
@@ -344,6 +349,8 @@ using Admin = wire::Admin::Client;
 
 Client::Client(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}
 Client::~Client() = default;
+
+void Client::losePatience() { impl_->losePatience(); }
 
 SubmitReply Client::submit(SubmitRequest request) {
   std::optional<SubmitRequest> only = std::move(request);

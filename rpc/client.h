@@ -69,6 +69,9 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
+  /// From now on, calls do not wait for a controller that has gone, and `onConnection` is not told.
+  void losePatience();
+
   /// A request for one job that inherits this process's directory, environment and umask.
   static SubmitRequest requestFor(JobSpec spec, std::string requestKey = "");
 

@@ -23,12 +23,6 @@ class Parser {
   Parser(const Command& command, std::string path) : command_(command), path_(std::move(path)) {
     app_.allow_extras();
     app_.set_version_flag("--version", version());
-    for (const Flag& flag : command.flags) {
-      CLI::Option* option = flag.placeholder.empty()
-                                ? app_.add_flag(flag.names)->disable_flag_override()
-                                : app_.add_option(flag.names)->type_name(flag.placeholder);
-      flags_.push_back(option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
-    }
   }
 
   int run(Arguments arguments) {
@@ -37,6 +31,7 @@ class Parser {
       return command_.run();
     }
     const Arguments literal = cutAtDashes(arguments);
+    addFlagsIn(arguments);
     try {
       app_.parse(inParserOrder(arguments));
     } catch (const CLI::CallForHelp&) {
@@ -54,6 +49,22 @@ class Parser {
   }
 
  private:
+  /// Only those that may be named, since CLI11 compares each new flag with every other.
+  void addFlagsIn(const Arguments& arguments) {
+    const std::string line = joined(arguments, " ");
+    const auto occurs = [&line](std::string_view name) {
+      return line.find(name.substr(name.find_first_not_of(" -"))) != std::string::npos;
+    };
+    for (const Flag& flag : command_.flags) {
+      if (std::ranges::any_of(split(flag.names, ','), occurs)) {
+        CLI::Option* option = flag.placeholder.empty()
+                                  ? app_.add_flag(flag.names)->disable_flag_override()
+                                  : app_.add_option(flag.names)->type_name(flag.placeholder);
+        flags_.emplace_back(&flag, option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
+      }
+    }
+  }
+
   static Arguments cutAtDashes(Arguments& arguments) {
     const auto dashes = std::ranges::find(arguments, "--");
     Arguments literal(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
@@ -95,9 +106,9 @@ class Parser {
   }
 
   void takeFlags() const {
-    for (std::size_t i = 0; i < flags_.size(); ++i) {
-      for (const std::string& value : flags_[i]->results()) {
-        give(command_.flags[i], flags_[i]->get_name(), value);
+    for (const auto& [flag, option] : flags_) {
+      for (const std::string& value : option->results()) {
+        give(*flag, option->get_name(), value);
       }
     }
   }
@@ -127,9 +138,9 @@ class Parser {
         continue;
       }
       std::vector<std::string> known;
-      known.reserve(flags_.size());
-      for (const CLI::Option* flag : flags_) {
-        known.push_back(flag->get_name());
+      known.reserve(command_.flags.size());
+      for (const Flag& flag : command_.flags) {
+        known.emplace_back(split(flag.names, ',').back());
       }
       const std::string_view name = split(word, '=').front();
       const auto nearest = nearestName(name, known);
@@ -174,7 +185,7 @@ class Parser {
   const Command& command_;
   std::string path_;
   CLI::App app_;
-  std::vector<CLI::Option*> flags_;
+  std::vector<std::pair<const Flag*, CLI::Option*>> flags_;
 };
 
 int dispatch(const Command& command, const std::string& path, Arguments arguments) {

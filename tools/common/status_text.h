@@ -48,10 +48,6 @@ std::string labelsText(const std::vector<Variable>& labels);
 /// cpu 4, gpu 2 (A100)
 std::string shapeText(const Resources& resources, const std::string& gpuType);
 
-inline std::string addressText(const std::string& host, std::uint16_t port) {
-  return hostAndPort(host, port);
-}
-
 /// ssh, or api:8000 on web
 std::string endpointText(const EndpointSpec& endpoint);
 

@@ -1,5 +1,7 @@
 #include "tools/rota/commands.h"
 
+#include <algorithm>
+#include <array>
 #include <iostream>
 #include <memory>
 
@@ -32,10 +34,53 @@ Command replayCommand() {
           .run = [arguments]() -> int { becomeSibling("rota-replay", *arguments); }};
 }
 
+struct Subcommand {
+  std::string_view name;
+  Command (*make)();
+};
+
+constexpr std::array kSubcommands{Subcommand{"up", upCommand},
+                                  Subcommand{"down", downCommand},
+                                  Subcommand{"status", statusCommand},
+                                  Subcommand{"submit", submitCommand},
+                                  Subcommand{"run", runJobCommand},
+                                  Subcommand{"list", listCommand},
+                                  Subcommand{"show", showCommand},
+                                  Subcommand{"why", whyCommand},
+                                  Subcommand{"events", eventsCommand},
+                                  Subcommand{"logs", logsCommand},
+                                  Subcommand{"exec", execCommand},
+                                  Subcommand{"ssh", sshCommand},
+                                  Subcommand{"endpoint", endpointCommand},
+                                  Subcommand{"forward", forwardCommand},
+                                  Subcommand{"wait", waitCommand},
+                                  Subcommand{"kill", killCommand},
+                                  Subcommand{"pause", pauseCommand},
+                                  Subcommand{"resume", resumeCommand},
+                                  Subcommand{"retry", retryCommand},
+                                  Subcommand{"approve", approveCommand},
+                                  Subcommand{"priority", priorityCommand},
+                                  Subcommand{"update", updateCommand},
+                                  Subcommand{"scale", scaleCommand},
+                                  Subcommand{"insight", insightCommand},
+                                  Subcommand{"queues", queuesCommand},
+                                  Subcommand{"demand", demandCommand},
+                                  Subcommand{"nodes", nodesCommand},
+                                  Subcommand{"node", nodeCommand},
+                                  Subcommand{"credential", credentialCommand},
+                                  Subcommand{"secret", secretCommand},
+                                  Subcommand{"backup", backupCommand},
+                                  Subcommand{"restore", restoreCommand},
+                                  Subcommand{"top", topCommand},
+                                  Subcommand{"dashboard", dashboardCommand},
+                                  Subcommand{"doctor", doctorCommand},
+                                  Subcommand{"replay", replayCommand},
+                                  Subcommand{"completion", completionCommand}};
+
 }  // namespace
 
-Command rotaCommand() {
-  return {
+Command rotaCommand(std::string_view only) {
+  Command program{
       .name = "rota",
       .summary = "Run jobs, and keep them running through any crash",
       .details =
@@ -44,17 +89,14 @@ Command rotaCommand() {
           "0 done, 1 refused or failed, 2 bad usage or job file, 3 no controller, 124 timeout.",
       .examples = {"rota up", "rota run -- make -j8",
                    "rota submit --gpus 1 --retries 3 -- python3 train.py", "rota logs -f 2",
-                   "rota submit --help"},
-      .subcommands = {upCommand(),         downCommand(),      statusCommand(), submitCommand(),
-                      runJobCommand(),     listCommand(),      showCommand(),   whyCommand(),
-                      eventsCommand(),     logsCommand(),      execCommand(),   sshCommand(),
-                      endpointCommand(),   forwardCommand(),   waitCommand(),   killCommand(),
-                      pauseCommand(),      resumeCommand(),    retryCommand(),  approveCommand(),
-                      priorityCommand(),   updateCommand(),    scaleCommand(),  insightCommand(),
-                      queuesCommand(),     demandCommand(),    nodesCommand(),  nodeCommand(),
-                      credentialCommand(), secretCommand(),    backupCommand(), restoreCommand(),
-                      topCommand(),        dashboardCommand(), doctorCommand(), replayCommand(),
-                      completionCommand()}};
+                   "rota submit --help"}};
+  const bool isKnown = std::ranges::count(kSubcommands, only, &Subcommand::name) > 0;
+  for (const auto& [name, make] : kSubcommands) {
+    if (!isKnown || name == only) {
+      program.subcommands.push_back(make());
+    }
+  }
+  return program;
 }
 
 }  // namespace rota

@@ -6,8 +6,9 @@
 
 namespace rota {
 
-/// The whole program.
-Command rotaCommand();
+/// The whole program. If `only` names a subcommand, the others are left out: making all takes a
+/// sixth of a short run.
+Command rotaCommand(std::string_view only = "");
 
 // controller_commands.cpp
 Command upCommand();

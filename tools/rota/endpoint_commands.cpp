@@ -49,7 +49,7 @@ EndpointListing listingOf(const JobStatus& job, const EndpointStatus& endpoint,
                           const std::string& token) {
   EndpointListing listing{endpoint, "", takesToken(endpoint) ? token : ""};
   if (endpoint.port) {
-    const std::string address = addressText(endpoint.host, *endpoint.port);
+    const std::string address = hostAndPort(endpoint.host, *endpoint.port);
     listing.url = endpoint.kind == nameOf(EndpointKind::ssh)
                       ? concat("ssh://", job.summary.owner, "@", address)
                       : concat("http://", address, "/",

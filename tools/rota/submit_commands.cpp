@@ -94,14 +94,11 @@ int submit(const SubmitOptions& options) {
   if (options.dryRun) {
     return printDryRun(read);
   }
-  JobId job = 0;
-  {
-    Client client(briefly(options));
-    job = submitOne(client, read, options.requestKey, false);
-  }
+  Client client(briefly(options));
+  const JobId job = submitOne(client, read, options.requestKey, false);
   std::cout << job << '\n' << std::flush;
   try {
-    Client client(onlyIfThere(options));
+    client.losePatience();
     explainWait(client, job, false);
   } catch (const std::runtime_error&) {
     return kExitDone;  // The job is safe, and only the advice is lost.

@@ -209,6 +209,14 @@ TEST(CommandLine, PassesOnUnknownFlagsInOrder) {
   EXPECT_EQ(rest, (Arguments{"--cpus", "4", "--resource=a=1", "--quiet"}));
 }
 
+TEST(CommandLine, EachCommandCanBeMadeAlone) {
+  for (const Command& command : rotaCommand().subcommands) {
+    const std::vector<Command> alone = rotaCommand(command.name).subcommands;
+    ASSERT_EQ(alone.size(), 1) << command.name;
+    EXPECT_EQ(alone[0].name, command.name);
+  }
+}
+
 TEST(CommandLine, EveryCommandsHelpHasAnExample) {
   for (const Command& command : rotaCommand().subcommands) {
     if (command.rest != Rest::all) {
