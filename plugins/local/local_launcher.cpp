@@ -57,9 +57,7 @@ struct LocalLauncher::Parts {
   local::Attempts::Listener deferredListener(Launcher& launcher) {
     return {
         [this](const AttemptKey& key, Micros at) {
-          // So that a short pod's start and exit share one sync.
-          constexpr std::chrono::milliseconds kPatience{3};
-          reports.postWithin(kPatience, [this, key, at] { sink.attemptStarted(key, at); });
+          reports.post([this, key, at] { sink.attemptStarted(key, at); });
         },
         [this](const AttemptKey& key, bool silent) {
           reports.post([this, key, silent] { sink.attemptSilent(key, silent); });

@@ -58,30 +58,18 @@ void Timer::start(std::chrono::milliseconds delay) {
   check(uv_timer_start(&state_->any.timer, State::call<uv_timer_t>, delay.count(), 0));
 }
 
-void Timer::stop() { uv_timer_stop(&state_->any.timer); }
-
 Deferred::Deferred(uv_loop_s* loop)
-    : LoopHandle([this] { runAll(); }), patience_(loop, [this] { runAll(); }) {
+    : LoopHandle([this] {
+        for (const auto& call : std::exchange(calls_, {})) {
+          call();
+        }
+      }) {
   check(uv_async_init(loop, &state_->any.async, State::call<uv_async_t>));
 }
 
 void Deferred::post(std::function<void()> call) {
   calls_.push_back(std::move(call));
   uv_async_send(&state_->any.async);
-}
-
-void Deferred::postWithin(std::chrono::milliseconds delay, std::function<void()> call) {
-  if (calls_.empty()) {
-    patience_.start(delay);
-  }
-  calls_.push_back(std::move(call));
-}
-
-void Deferred::runAll() {
-  patience_.stop();
-  for (const auto& call : std::exchange(calls_, {})) {
-    call();
-  }
 }
 
 }  // namespace rota::local

@@ -37,7 +37,6 @@ class Timer : LoopHandle {
   Timer(uv_loop_s* loop, std::function<void()> due);
 
   void start(std::chrono::milliseconds delay);
-  void stop();
 };
 
 /// Runs calls in order, from the loop. Those that are left when it is destroyed are dropped.
@@ -47,14 +46,8 @@ class Deferred : LoopHandle {
 
   void post(std::function<void()> call);
 
-  /// The call may wait that long for a post(), to run in the same turn as that one's.
-  void postWithin(std::chrono::milliseconds delay, std::function<void()> call);
-
  private:
-  void runAll();
-
   std::vector<std::function<void()>> calls_;
-  Timer patience_;
 };
 
 }  // namespace rota::local

@@ -44,6 +44,14 @@ std::optional<AttemptNote> takeNote(std::string_view& bytes) {
   }
 }
 
+/// Most file systems have done so with the first write, without yet choosing a block, which a short
+/// pod's record then never gets.
+bool setRoomAside(const Fd& file) {
+  struct stat status{};
+  return (fstat(file.get(), &status) == 0 && status.st_blocks * S_BLKSIZE >= kRoom) ||
+         fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, kRoom) == 0 || errno == EOPNOTSUPP;
+}
+
 void add(AttemptRecord& record, const AttemptNote& note) {
   if (record.exit) {
     if (note.review && !record.reviewed) {
@@ -59,6 +67,9 @@ void add(AttemptRecord& record, const AttemptNote& note) {
     record.startedAt = note.startedAt;
   } else {
     record.exit = note.exit;
+    if (record.exit && !record.startedAt) {
+      record.startedAt = record.exit->startedAt;
+    }
   }
 }
 
@@ -69,9 +80,8 @@ void RecordFile::create(const Path& path, const AttemptOffer& offer) {
   if (!file) {
     throwErrno("create", path);
   }
-  const bool hasRoom =
-      fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, kRoom) == 0 || errno == EOPNOTSUPP;
-  if (!hasRoom || !writeAll(file, concat(kMagic, kVersion, "\n", frame({.offer = offer})))) {
+  if (!writeAll(file, concat(kMagic, kVersion, "\n", frame({.offer = offer}))) ||
+      !setRoomAside(file)) {
     throwErrno("write", path);
   }
 }

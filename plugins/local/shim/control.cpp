@@ -21,10 +21,15 @@ Control::Control(Path socket, Guests& guests, Streams& streams, EndpointKeeper::
     : guests_(guests),
       streams_(streams),
       endpoints_(guests, std::move(endpoints)),
-      socket_(std::move(socket)),
-      listener_(listenAt(socket_)) {}
+      socket_(std::move(socket)) {}
 
-Control::~Control() { unlink(socket_.c_str()); }
+Control::~Control() {
+  if (listener_) {
+    unlink(socket_.c_str());
+  }
+}
+
+void Control::listen() { listener_ = listenAt(socket_); }
 
 void Control::open(const Program& first) {
   first_ = &first;

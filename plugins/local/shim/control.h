@@ -16,6 +16,9 @@ class Control {
   Control& operator=(const Control&) = delete;
   ~Control();
 
+  /// Makes the socket, or throws.
+  void listen();
+
   /// Guests are started only between these two. close() is safe to repeat.
   void open(const Program& first);
   void close();

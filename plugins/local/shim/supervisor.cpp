@@ -18,6 +18,9 @@ constexpr Micros kFirstKillInterval = kSecond / 50;
 constexpr Micros kLastKillInterval = 5 * kSecond;
 constexpr Micros kHang = kSecond / 2;
 
+/// A pod that ends sooner needs no socket, and its start is recorded, and synced, with its exit.
+constexpr Micros kBrief = kSecond / 200;
+
 /// After a stop. What is not uploaded by then is lost, and may be a checkpoint.
 constexpr Micros kUploadPatience = 300 * kSecond;
 
@@ -42,6 +45,7 @@ Supervisor::Supervisor(const Layout& layout, ShimRequest request, std::uint64_t 
       program_(startProgram(layout, Path(request.endpointsProgram).parent_path())),
       killInterval_(kFirstKillInterval) {
   streams_.closeEnds();
+  briefUntil_ = instantIn(kBrief);
 }
 
 Program Supervisor::startProgram(const Layout& layout, const Path& programs) {
@@ -67,7 +71,8 @@ Exit Supervisor::run() {
                {reads ? streams_.source(Streams::kOut) : -1, POLLIN, 0},
                {reads ? streams_.source(Streams::kErr) : -1, POLLIN, 0}};
     control_.watch(sources);
-    pollUntil(sources, std::min({phaseEnd_, warningDue_, silenceDue_, control_.deadline()}));
+    pollUntil(sources,
+              std::min({briefUntil_, phaseEnd_, warningDue_, silenceDue_, control_.deadline()}));
     if (sources[kStart].revents != 0) {
       takeStartResult();
     }
@@ -129,9 +134,15 @@ void Supervisor::noteStart() {
     return;
   }
   startedAt_ = endedAt_.value_or(wallMicros());
-  std::ignore = record_.append({.startedAt = startedAt_});
+  recordStart();
   if (phase_ == Phase::overdue) {
     phaseEnd_ = SteadyClock::now();
+  }
+}
+
+void Supervisor::recordStart() const {
+  if (startedAt_ && briefUntil_ == kNever) {
+    std::ignore = record_.append({.startedAt = startedAt_});
   }
 }
 
@@ -238,6 +249,11 @@ void Supervisor::noteOutput() {
 }
 
 void Supervisor::passDeadlines() {
+  if (isDue(briefUntil_)) {
+    briefUntil_ = kNever;
+    control_.listen();
+    recordStart();
+  }
   if (isDue(warningDue_)) {
     warningDue_ = kNever;
     warn();

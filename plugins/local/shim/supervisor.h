@@ -39,6 +39,7 @@ class Supervisor {
   void takeStartResult();
   void takeStorageNews();
   void noteStart();
+  void recordStart() const;
   void finishStorage();
   void passStorageDeadline();
   Micros storageGrace() const;
@@ -72,6 +73,7 @@ class Supervisor {
   Control control_;
   Phase phase_ = Phase::running;
   Instant phaseEnd_ = kNever;
+  Instant briefUntil_ = kNever;
   Instant limitDue_ = kNever;
   Instant uploadsDue_ = kNever;
   Instant warningDue_ = kNever;
