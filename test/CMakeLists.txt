@@ -2,6 +2,13 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 include(suite.cmake)
 
+add_library(test_paths STATIC paths.cpp)
+target_compile_definitions(test_paths PRIVATE
+  ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ROTA_BUILD_DIR="${PROJECT_BINARY_DIR}")
+link_libraries(test_paths)
+# Assertions name their files, which would otherwise differ from clone to clone.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
 foreach(folder sim scenario unit/core unit/store unit/rpc unit/local unit/formats unit/tools
     unit/frameworks unit/kubernetes unit/replay unit/what_if unit/properties fuzz
     compat e2e kube package bench)

@@ -1,7 +1,7 @@
 # rota_suite(NAME LABEL label [FIXTURE name] LIBRARIES targets... [PROGRAMS targets...])
 #
 # Makes a GoogleTest program of the folder's *.cpp files. PROGRAMS are built with it, and are found
-# at run time under ROTA_BIN_DIR. Tests whose suite name begins with Slow get the label `slow`
+# at run time under binDir(). Tests whose suite name begins with Slow get the label `slow`
 # instead, and run only under `test/run --full`.
 function(rota_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;FIXTURE" "LIBRARIES;PROGRAMS")
@@ -10,8 +10,6 @@ function(rota_suite name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   # Test bodies take long to optimise and gain nothing by it.
   target_compile_options(${name} PRIVATE -O0)
-  target_compile_definitions(${name} PRIVATE
-    ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   if(arg_PROGRAMS)
     add_dependencies(${name} ${arg_PROGRAMS})

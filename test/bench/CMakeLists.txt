@@ -1,9 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rota-bench ${sources})
 set_target_properties(rota-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
-target_compile_definitions(rota-bench PRIVATE ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(rota-bench PRIVATE rota_client rota_kubernetes PkgConfig::Uv Threads::Threads)
-target_compile_definitions(rota-bench PRIVATE ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(rota-bench PRIVATE rota_what_if rota_store)
 add_dependencies(rota-bench rotad rota-agent)
 

@@ -13,6 +13,7 @@
 
 #include "core/wording.h"
 #include "rpc/random_name.h"
+#include "test/paths.h"
 
 namespace rota::bench {
 namespace {
@@ -30,7 +31,7 @@ double kibibytesOf(pid_t pid, const std::string& field) {
 /// Runs one of Rota's programs, and returns its pid once `ready` holds.
 pid_t launch(std::vector<std::string> words, const std::filesystem::path& log,
              const std::function<bool()>& ready) {
-  words[0] = ROTA_BIN_DIR "/" + words[0];
+  words[0] = binDir() + "/" + words[0];
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;

@@ -1,6 +1,7 @@
 // What-if on a production trace, from reading the file to the figures.
 
 #include "test/bench/figures.h"
+#include "test/paths.h"
 #include "tools/replay/what_if/figures.h"
 #include "tools/replay/what_if/simulation.h"
 
@@ -9,7 +10,7 @@ namespace rota::bench {
 Figures measureWhatIf(const Setup& setup) {
   constexpr std::size_t kNodesOfTrace = 80;
   const auto path =
-      std::filesystem::path(ROTA_SOURCE_DIR).parent_path() / "shared/traces/itp_cluster04.csv";
+      std::filesystem::path(sourceDir()).parent_path() / "shared/traces/itp_cluster04.csv";
   if (!std::filesystem::exists(path)) {
     std::fprintf(stderr, "what-if is not measured: there is no %s\n", path.c_str());
     return {};

@@ -5,13 +5,14 @@
 #include <set>
 
 #include "test/compat/lister/listing.h"
+#include "test/paths.h"
 
 namespace rota::compat {
 namespace {
 
 using Sentences = std::vector<std::string>;
 
-const std::filesystem::path kKeptSets = ROTA_SOURCE_DIR "/test/compat/schemas";
+const std::filesystem::path kKeptSets = sourceDir() + "/test/compat/schemas";
 
 /// Changes that break nothing, each with the reason.
 const std::set<std::string> kHarmless{
@@ -21,7 +22,7 @@ const std::set<std::string> kHarmless{
 };
 
 TEST(Schemas, AreCompatibleWithEveryKeptSet) {
-  const Listing today = listingOf(schemasUnder(ROTA_SOURCE_DIR));
+  const Listing today = listingOf(schemasUnder(sourceDir()));
   int sets = 0;
   for (const auto& entry : std::filesystem::directory_iterator(kKeptSets)) {
     const Listing kept = readListing(entry.path());
@@ -70,7 +71,7 @@ std::ostream& operator<<(std::ostream& stream, const Change& change) {
 
 Listing listingWith(const std::string& sample) {
   constexpr const char* kMarks = "core/schema/annotations.capnp";
-  return listingOf({{kMarks, schemasUnder(ROTA_SOURCE_DIR).at(kMarks)}, {"sample.capnp", sample}});
+  return listingOf({{kMarks, schemasUnder(sourceDir()).at(kMarks)}, {"sample.capnp", sample}});
 }
 
 using PlantedChange = testing::TestWithParam<Change>;

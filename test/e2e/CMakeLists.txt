@@ -7,9 +7,6 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(e2e_harness STATIC ${sources})
 target_compile_options(e2e_harness PRIVATE -O0)
-target_compile_definitions(e2e_harness
-  PUBLIC ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  PRIVATE ROTA_FAULTS_LIBRARY="$<TARGET_FILE:e2e_faults>")
 target_link_libraries(e2e_harness
   PUBLIC rota_local_common rota_client PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 

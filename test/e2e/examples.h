@@ -7,6 +7,7 @@
 #include "test/e2e/harness/fixture.h"
 #include "test/e2e/harness/isolation.h"
 #include "test/e2e/harness/programs.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 
@@ -19,7 +20,7 @@ class ExampleTest : public SiteTest {
 
   /// Puts the example's files in the working directory.
   void copyExample(const std::string& name) const {
-    std::filesystem::copy(Path(ROTA_SOURCE_DIR) / "deploy/examples" / name, work);
+    std::filesystem::copy(Path(sourceDir()) / "deploy/examples" / name, work);
   }
 
   void leadPathWith(const Path& folder) { env["PATH"] = folder.string() + ":" + env["PATH"]; }

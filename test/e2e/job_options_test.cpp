@@ -1,6 +1,7 @@
 // Updates, insights, commands at a job's end, and rules for its failures.
 
 #include "test/e2e/harness/fixture.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -36,7 +37,7 @@ TEST_F(Update, MovesAWaitingJobAndChangesItsLimit) {
 }
 
 TEST_F(Insight, IsReplacedAndOutlastsTheJobAndARestart) {
-  const std::string job = submit(kUntilReleased + "; " ROTA_BIN_DIR "/rota insight $ROTA_JOB_ID 1");
+  const std::string job = submit(kUntilReleased + "; " + binDir() + "/rota insight $ROTA_JOB_ID 1");
   EXPECT_TRUE(fails(rota({"insight", job}), 1, {"no insight"}));
   release();
   await(job, "finished");

@@ -7,6 +7,7 @@
 
 #include "test/e2e/harness/fixture.h"
 #include "test/e2e/harness/programs.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -74,7 +75,7 @@ class SampleManifests : public Manifests {
     Manifests::SetUp();
   }
 
-  const Path folder = Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples";
+  const Path folder = Path(sourceDir()).parent_path() / "shared/samples";
 };
 
 // The deciding pod's end would stop the others, so each waits for all.

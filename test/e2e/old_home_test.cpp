@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "test/e2e/harness/fixture.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -11,7 +12,7 @@ class OldHome : public SiteTest, public testing::WithParamInterface<std::string>
  protected:
   void SetUp() override {
     std::filesystem::create_directories(home);
-    const std::string archive = ROTA_SOURCE_DIR "/test/compat/format-" + GetParam() + ".tar.gz";
+    const std::string archive = sourceDir() + "/test/compat/format-" + GetParam() + ".tar.gz";
     const Result unpacked =
         Child({{"/bin/tar", "-C", home, "-xzf", archive}, {{"PATH", "/usr/bin:/bin"}}, work})
             .finish();

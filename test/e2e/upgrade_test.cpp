@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "test/e2e/harness/fixture.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -12,8 +13,8 @@ namespace {
 class SlowUpgrade : public SiteTest {
  protected:
   void SetUp() override {
-    const std::string commit = local::readFile(ROTA_SOURCE_DIR "/test/compat/release").value();
-    release_ = Path(ROTA_SOURCE_DIR) / "build/compat" / linesOf(commit).at(0);
+    const std::string commit = local::readFile(sourceDir() + "/test/compat/release").value();
+    release_ = Path(sourceDir()) / "build/compat" / linesOf(commit).at(0);
     if (!std::filesystem::exists(release_)) {
       const std::string why =
           concat("there is no ", release_.string(), ", which test/compat/build-release builds");

@@ -4,8 +4,6 @@ set(labs ${PROJECT_BINARY_DIR}/test/labs)
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(kube_harness STATIC ${sources})
 target_compile_options(kube_harness PRIVATE -O0)
-target_compile_definitions(kube_harness
-  PRIVATE ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ROTA_LABS_DIR="${labs}")
 target_link_libraries(kube_harness PUBLIC e2e_harness GTest::gtest PRIVATE CURL::libcurl)
 
 rota_suite(kube-test LABEL kube FIXTURE labs LIBRARIES kube_harness rota_kubernetes

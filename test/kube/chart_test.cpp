@@ -3,6 +3,7 @@
 #include "test/e2e/harness/programs.h"
 #include "test/kube/harness/fixture.h"
 #include "test/kube/tools_image.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -41,8 +42,8 @@ class Chart : public NodeTierTest {
   }
 
   std::string controllerImage() const {
-    const Path bin = ROTA_BIN_DIR;
-    const Path recipe = ROTA_SOURCE_DIR "/deploy/images/controller";
+    const Path bin = binDir();
+    const Path recipe = sourceDir() + "/deploy/images/controller";
     return lab->image("rota", {bin / "rotad", bin / "rota", recipe},
                       [&](const std::string& reference, const Path& archive) {
                         return Words{recipe, bin, reference, archive};
@@ -116,7 +117,7 @@ class Chart : public NodeTierTest {
                .fields("status.allowed") == "true";
   }
 
-  const std::string chart = ROTA_SOURCE_DIR "/deploy/chart";
+  const std::string chart = sourceDir() + "/deploy/chart";
   std::string own;  ///< The controller's namespace.
   std::string ownPods;
 

@@ -2,6 +2,7 @@
 
 #include "test/e2e/harness/programs.h"
 #include "test/kube/images_site.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -19,7 +20,7 @@ class MpiInPods : public ImagesSite {
   /// With BusyBox, and the example as /home/mpiuser/pi.
   std::string mpiImage(const std::string& name, const std::string& mpi, const std::string& script,
                        const Words& flags) const {
-    const std::string source = ROTA_SOURCE_DIR "/deploy/examples/mpi/pi.c";
+    const std::string source = sourceDir() + "/deploy/examples/mpi/pi.c";
     return imageOf(name,
                    concat("mkdir -p home/mpiuser usr/bin etc/ssh\n", "mpicc.", mpi, " '", source,
                           "' -o home/mpiuser/pi\n", R"(
@@ -90,7 +91,7 @@ command: mpirun sh -c 'echo $ROTA_INDEX' | sort; mpirun /home/mpiuser/pi)"));
 }
 
 TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
-  const Path sample = Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples/mpijob-openmpi-pi.yaml";
+  const Path sample = Path(sourceDir()).parent_path() / "shared/samples/mpijob-openmpi-pi.yaml";
   const auto text = local::readFile(sample);
   if (!text) {
     skipTest("there is no sample " + sample.string());

@@ -1,6 +1,7 @@
 // Queues that leave placement to another scheduler. Only kube-scheduler itself is in the lab.
 
 #include "test/kube/launcher_fixture.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -23,7 +24,7 @@ queues:
   /// Returns the path of its collection.
   std::string installGroups(const std::string& group, const std::string& version) const {
     const Path file =
-        Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples/crds" / (group + "_podgroups.yaml");
+        Path(sourceDir()).parent_path() / "shared/samples/crds" / (group + "_podgroups.yaml");
     if (!std::filesystem::exists(file)) {
       skipTest(file.string() + " is absent");
     }

@@ -4,6 +4,7 @@
 
 #include "test/kube/harness/fixture.h"
 #include "test/kube/tools_image.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 
@@ -28,7 +29,7 @@ class ImagesSite : public NodeTierTest {
   /// An image of Debian's packages. `script` runs first, and fills the folder that goes on top.
   std::string imageOf(const std::string& name, const std::string& script, const Words& flags,
                       std::vector<Path> inputs = {}) const {
-    const Path writer = ROTA_SOURCE_DIR "/deploy/images/write-image";
+    const Path writer = sourceDir() + "/deploy/images/write-image";
     inputs.push_back(writer);
     // The name has the recipe's hash, so that a change of it makes a new image.
     const std::size_t recipe = std::hash<std::string>()(script + joined(flags));

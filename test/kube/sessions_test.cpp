@@ -5,6 +5,7 @@
 #include "test/e2e/harness/programs.h"
 #include "test/e2e/harness/streams.h"
 #include "test/kube/images_site.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -342,7 +343,7 @@ TEST_F(SlowPodSessions, AReaderThatStopsHoldsTheWriterBackAndLosesNothing) {
 TEST_F(SlowPodSessions, OutputThatIsStillOnItsWayWhenTheCommandEndsArrives) {
   begin("");
   account.clear();
-  const std::string exec = concat(ROTA_BIN_DIR "/rota exec ", runningPods());
+  const std::string exec = concat(binDir() + "/rota exec ", runningPods());
   for (const std::string& head : {exec, concat("yes | ", exec, " -i")}) {
     EXPECT_EQ(run({"/bin/sh", "-c", head + " -- head -c 100M /dev/zero | wc -c"}),
               (Result{0, "104857600\n", ""}));

@@ -5,6 +5,7 @@
 #include "plugins/kubernetes/objects/objects.h"
 #include "test/kube/launcher_fixture.h"
 #include "test/kube/tools_image.h"
+#include "test/paths.h"
 #include "test/unit/kubernetes/launches.h"
 
 namespace rota::e2e {
@@ -255,7 +256,7 @@ TEST_F(SpecsInTheApi, ATemplatesMisspeltFieldIsNotDropped) {
 }
 
 TEST_F(SpecsInTheApi, EverySampleIsAccepted) {
-  const Path samples = Path(ROTA_SOURCE_DIR).parent_path() / "shared/samples";
+  const Path samples = Path(sourceDir()).parent_path() / "shared/samples";
   if (!fs::exists(samples)) {
     skipTest(samples.string() + " is absent");
   }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "test/kube/harness/lab.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 
 /// Puts this build's tools image on the nodes, and returns its reference.
 inline std::string toolsImageIn(const Lab& lab) {
-  const Path recipes = ROTA_SOURCE_DIR "/deploy/images";
-  const Path bin = ROTA_BIN_DIR;
+  const Path recipes = sourceDir() + "/deploy/images";
+  const Path bin = binDir();
   return lab.image("rota-tools",
                    {recipes / "tools", recipes / "write-image", bin / "rota-pod", bin / "rota-sudo",
                     bin / "librota_ssh_accounts.so"},

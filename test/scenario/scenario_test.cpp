@@ -6,12 +6,13 @@
 #include <fstream>
 #include <sstream>
 
+#include "test/paths.h"
 #include "test/scenario/story.h"
 
 namespace rota::sim {
 namespace {
 
-const std::filesystem::path kStories = ROTA_SOURCE_DIR "/test/scenario/stories";
+const std::filesystem::path kStories = sourceDir() + "/test/scenario/stories";
 
 std::vector<std::string> storyNames() {
   std::set<std::string> names;

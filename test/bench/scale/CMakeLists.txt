@@ -1,7 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rota-scale ${sources} ../daemon.cpp)
 set_target_properties(rota-scale PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
-target_compile_definitions(rota-scale PRIVATE ROTA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(rota-scale PRIVATE rota_remote spdlog::spdlog Threads::Threads)
 add_dependencies(rota-scale rotad)
 

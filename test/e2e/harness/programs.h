@@ -7,12 +7,14 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "test/paths.h"
+
 namespace rota::e2e {
 
 /// Where test/install-programs puts those that Debian lacks.
 inline std::filesystem::path testPrograms() {
   const char* chosen = std::getenv("ROTA_TEST_PROGRAMS");
-  return chosen != nullptr ? chosen : ROTA_SOURCE_DIR "/build/programs";
+  return chosen != nullptr ? chosen : sourceDir() + "/build/programs";
 }
 
 }  // namespace rota::e2e

@@ -12,6 +12,7 @@
 #include "plugins/local/common/layout.h"
 #include "plugins/local/common/pod_cgroups.h"
 #include "plugins/local/common/record_file.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
@@ -133,7 +134,8 @@ void Site::spawnController(const Words& flags) {
   Invocation rotad =
       invocation(Words{"rotad", "--home", home, "--cpus", "8", "--gpus", "2"} + flags);
   if (faulty_) {
-    rotad.env.insert({{"LD_PRELOAD", ROTA_FAULTS_LIBRARY}, {"ROTA_TEST_FAULTS", faults}});
+    rotad.env.insert(
+        {{"LD_PRELOAD", buildDir() + "/test/e2e/libe2e_faults.so"}, {"ROTA_TEST_FAULTS", faults}});
   }
   controller = std::make_unique<Child>(std::move(rotad));
 }

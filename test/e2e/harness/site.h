@@ -3,6 +3,7 @@
 #include "core/wording.h"
 #include "test/e2e/harness/child.h"
 #include "test/e2e/harness/json.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 
@@ -100,7 +101,7 @@ class Site {
   // For the programs that are started from now on.
   std::map<std::string, std::string> env;
   std::string account;
-  Path programs = ROTA_BIN_DIR;
+  Path programs = binDir();
 
   std::unique_ptr<Child> controller;
   std::map<std::string, std::unique_ptr<Child>> agents;  // By node.

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "core/wording.h"
+#include "test/paths.h"
 
 namespace rota::e2e {
 namespace {
 
-constexpr const char* kLabScript = ROTA_SOURCE_DIR "/test/kube-lab/kube-lab";
+const std::string kLabScript = sourceDir() + "/test/kube-lab/kube-lab";
+const Path kLabs = buildDir() + "/test/labs";
 
 std::string variable(const char* name, const std::string& otherwise = "") {
   const char* value = std::getenv(name);
@@ -75,11 +77,11 @@ Lab::Lab(Tier tier, bool own) : outside_(open("/proc/thread-self/ns/net", O_RDON
   if (const std::string foreign = variable("ROTA_TEST_KUBECONFIG"); !foreign.empty() && !own) {
     kubeconfig_ = std::filesystem::absolute(foreign);
     // One cluster serves both tiers, and a pod that must run could land on a node that is played.
-    turn_ = takeTurn(Path(ROTA_LABS_DIR) / "foreign.lock");
+    turn_ = takeTurn(kLabs / "foreign.lock");
     return;
   }
   const std::string named = variable(tier == Tier::api ? "ROTA_TEST_API_LAB" : "ROTA_TEST_LAB");
-  folder_ = named.empty() ? Path(ROTA_LABS_DIR) / nameOf(tier) : Path(named);
+  folder_ = named.empty() ? kLabs / nameOf(tier) : Path(named);
   if (own || (named.empty() && !initOf(folder_, "control"))) {
     start(tier);
   }
@@ -135,7 +137,7 @@ std::string Lab::image(const std::string& name, const std::vector<Path>& inputs,
   }
   const std::string version = versionOf(inputs);
   std::string reference = concat("kube-lab.test/", name, ":", version);
-  const Path folder = Path(ROTA_LABS_DIR) / "images" / name;
+  const Path folder = kLabs / "images" / name;
   const Path archive = folder / (version + ".tar");
   std::filesystem::create_directories(folder);
   const local::Fd turn = takeTurn(folder.string() + ".lock");

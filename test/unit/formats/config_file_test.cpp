@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "plugins/formats/json.h"
+#include "test/paths.h"
 
 namespace rota {
 namespace {
@@ -107,11 +108,10 @@ TEST(ConfigFile, ARefusalQuotesNoVariable) {
 
 TEST(ConfigFile, NamesAFileThatCannotBeRead) {
   try {
-    readConfigFile(ROTA_SOURCE_DIR "/docs");
+    readConfigFile(sourceDir() + "/docs");
     ADD_FAILURE() << "a directory was read";
   } catch (const FileError& error) {
-    EXPECT_STREQ(error.what(),
-                 "cannot read the config file " ROTA_SOURCE_DIR "/docs: Is a directory");
+    EXPECT_EQ(error.what(), "cannot read the config file " + sourceDir() + "/docs: Is a directory");
   }
 }
 

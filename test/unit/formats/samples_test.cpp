@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "plugins/formats/yaml.h"
+#include "test/paths.h"
 #include "test/unit/formats/reading.h"
 
 namespace rota::reading {
@@ -22,7 +23,7 @@ class Samples : public testing::Test {
 
  private:
   std::filesystem::path folder_ =
-      std::filesystem::path(ROTA_SOURCE_DIR).parent_path() / "shared/samples";
+      std::filesystem::path(sourceDir()).parent_path() / "shared/samples";
 };
 
 TEST_F(Samples, HaveTheirRolesResourcesAndRetries) {

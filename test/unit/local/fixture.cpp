@@ -106,7 +106,7 @@ void LauncherTest::SetUp() {
   std::filesystem::permissions(root_, std::filesystem::perms(0755));
   work_ = root_ / "work";
   makeDirectory(work_, 0777);
-  options_ = {.directory = root_ / "home/node", .shim = ROTA_BIN_DIR "/rota-shim", .gpus = 0};
+  options_ = {.directory = root_ / "home/node", .shim = binDir() + "/rota-shim", .gpus = 0};
   makeDirectory(root_ / "home", Layout::kPassable);
 }
 
@@ -116,7 +116,7 @@ void LauncherTest::TearDown() {
     ASSERT_EQ(setresuid(0, 0, 0) | setresgid(0, 0, 0), 0);
   }
   if (std::filesystem::exists(layout().records())) {
-    options_.shim = ROTA_BIN_DIR "/rota-shim";
+    options_.shim = binDir() + "/rota-shim";
     options_.health = {};
     for (const FoundAttempt& attempt : controller().recover().attempts) {
       const Launch left{.key = attempt.key};

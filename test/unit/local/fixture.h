@@ -7,10 +7,13 @@
 #include "plugins/local/common/process.h"
 #include "plugins/local/common/record_file.h"
 #include "plugins/local/local_launcher.h"
+#include "test/paths.h"
 
 namespace rota::local {
 
 inline constexpr uid_t kNobody = 65534;
+
+inline std::string mockNvml() { return buildDir() + "/test/unit/local/libmock_nvml.so"; }
 
 /// A shell command that waits until the test calls release().
 inline constexpr const char* kAwaitRelease = "until [ -e released ]; do sleep 0.01; done";

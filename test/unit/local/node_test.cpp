@@ -49,22 +49,22 @@ TEST_F(Detection, TheNameIsTheFirstHostName) {
 }
 
 TEST(GpuDetection, NumbersFollowThePciBus) {
-  EXPECT_EQ(findGpus({MOCK_NVML}), (Gpus{{0, "First"}, {1, "Second"}, {2, "Third"}}));
+  EXPECT_EQ(findGpus({mockNvml()}), (Gpus{{0, "First"}, {1, "Second"}, {2, "Third"}}));
   EXPECT_EQ(findGpus({"no-such-library.so"}), Gpus());
 }
 
 TEST(GpuDetection, TheDaemonsVisibleDevicesKeepTheirNumbers) {
-  EXPECT_EQ(findGpus({MOCK_NVML, "2,0"}), (Gpus{{0, "First"}, {2, "Third"}}));
-  EXPECT_EQ(findGpus({MOCK_NVML, "GPU-ab2, 2"}), (Gpus{{1, "Second"}, {2, "Third"}}));
-  EXPECT_EQ(findGpus({MOCK_NVML, "1,-1,0"}), (Gpus{{1, "Second"}}));
+  EXPECT_EQ(findGpus({mockNvml(), "2,0"}), (Gpus{{0, "First"}, {2, "Third"}}));
+  EXPECT_EQ(findGpus({mockNvml(), "GPU-ab2, 2"}), (Gpus{{1, "Second"}, {2, "Third"}}));
+  EXPECT_EQ(findGpus({mockNvml(), "1,-1,0"}), (Gpus{{1, "Second"}}));
   for (const char* none : {"", "3", "GPU-ab", "NoDevFiles"}) {
-    EXPECT_EQ(findGpus({MOCK_NVML, none}), Gpus()) << none;
+    EXPECT_EQ(findGpus({mockNvml(), none}), Gpus()) << none;
   }
 }
 
 TEST(GpuDetection, ACountTakesTheFirstAndMakesUpTheRest) {
-  EXPECT_EQ(findGpus({MOCK_NVML, "1,2", 1}), (Gpus{{1, "Second"}}));
-  EXPECT_EQ(findGpus({MOCK_NVML, "1", 2}), (Gpus{{1, "Second"}, {3, ""}}));
+  EXPECT_EQ(findGpus({mockNvml(), "1,2", 1}), (Gpus{{1, "Second"}}));
+  EXPECT_EQ(findGpus({mockNvml(), "1", 2}), (Gpus{{1, "Second"}, {3, ""}}));
   EXPECT_EQ(findGpus({"no-such-library.so", std::nullopt, 2}), (Gpus{{0, ""}, {1, ""}}));
 }
 

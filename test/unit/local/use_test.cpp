@@ -51,7 +51,7 @@ INSTANTIATE_TEST_SUITE_P(, Use, testing::ValuesIn(kSettings), nameOfSetting);
 
 TEST(GpuUse, HasTheNumbersOfDetectionAndLeavesOutWhatIsUnknown) {
   constexpr std::int64_t kGi = 1 << 30;
-  GpuMeter meter(MOCK_NVML);
+  GpuMeter meter(mockNvml());
   const std::vector<GpuSample> expected{{0, 75, 30 * kGi, 40 * kGi}, {1, 0, kGi, 40 * kGi}};
   EXPECT_EQ(meter.measure(), expected);
   EXPECT_EQ(meter.measure(), expected);

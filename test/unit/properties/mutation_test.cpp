@@ -6,6 +6,7 @@
 #include <map>
 
 #include "plugins/formats/yaml.h"
+#include "test/paths.h"
 #include "test/unit/properties/seeds.h"
 
 namespace rota::properties {
@@ -14,7 +15,7 @@ namespace {
 class FuzzTarget : public testing::TestWithParam<std::size_t> {
  protected:
   FuzzTarget() {
-    const auto folder = std::filesystem::path(ROTA_SOURCE_DIR) / "test/fuzz/seeds" / target_.name;
+    const auto folder = std::filesystem::path(sourceDir()) / "test/fuzz/seeds" / target_.name;
     for (const auto& file : std::filesystem::directory_iterator(folder)) {
       seeds_[file.path().filename()] = loadDocument(file.path(), "the seed");
     }

@@ -7,10 +7,12 @@
 #include <fstream>
 #include <sstream>
 
+#include "test/paths.h"
+
 namespace rota {
 namespace {
 
-const std::filesystem::path kDocs = std::filesystem::path(ROTA_SOURCE_DIR) / "docs";
+const std::filesystem::path kDocs = std::filesystem::path(sourceDir()) / "docs";
 
 std::string contentsOf(const std::filesystem::path& path) {
   std::ostringstream text;
@@ -20,8 +22,8 @@ std::string contentsOf(const std::filesystem::path& path) {
 
 /// Both streams of a shell's line, run beside the incident, and the exit code unless it is 0.
 std::string shell(const std::string& line) {
-  const std::string script = "cd '" + (kDocs / "history").string() +
-                             "'; export TZ=UTC PATH='" ROTA_BIN_DIR "':$PATH; (" + line + ") 2>&1";
+  const std::string script = "cd '" + (kDocs / "history").string() + "'; export TZ=UTC PATH='" +
+                             binDir() + "':$PATH; (" + line + ") 2>&1";
   FILE* pipe = popen(script.c_str(), "r");
   std::string output;
   for (int byte = fgetc(pipe); byte != EOF; byte = fgetc(pipe)) {

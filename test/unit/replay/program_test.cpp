@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "test/paths.h"
 #include "test/unit/replay/recorded_home.h"
 
 namespace rota {
@@ -20,7 +21,7 @@ class ReplayProgram : public RecordedHome {
  protected:
   Outcome run(const std::string& arguments, const std::string& within = "") const {
     const std::string line =
-        "'" ROTA_BIN_DIR "/rota-replay' " + arguments + " '" + (home / within).string() + "' 2>&1";
+        "'" + binDir() + "/rota-replay' " + arguments + " '" + (home / within).string() + "' 2>&1";
     FILE* pipe = popen(line.c_str(), "r");
     Outcome outcome;
     for (int byte = fgetc(pipe); byte != EOF; byte = fgetc(pipe)) {

@@ -2,6 +2,7 @@
 // openb (Alibaba, 2023). The expected figures come from simulators that share no code with Rota.
 
 #include "plugins/formats/traces/packing_trace.h"
+#include "test/paths.h"
 #include "test/unit/what_if/asking.h"
 #include "tools/replay/what_if/figures.h"
 #include "tools/replay/what_if/packing.h"
@@ -41,7 +42,7 @@ class ProductionTraces : public testing::Test {
 
  private:
   std::filesystem::path folder_ =
-      std::filesystem::path(ROTA_SOURCE_DIR).parent_path() / "shared/traces";
+      std::filesystem::path(sourceDir()).parent_path() / "shared/traces";
 };
 using SlowProductionTraces = ProductionTraces;
 
