@@ -30,12 +30,17 @@ std::string_view HostfileCompressor::compress(const Shared<std::string>& hostfil
   return compressed_;
 }
 
-std::string decompressHostfile(std::string_view compressed) {
+Shared<std::string> HostfileDecompressor::decompress(std::string_view compressed) {
+  if (compressed == last_) {
+    return text_;
+  }
   const auto size = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
   KJ_REQUIRE(size <= kLongestHostfile, "the hostfile is damaged");
   std::string text(size, '\0');
   checkedSize(ZSTD_decompress(text.data(), text.size(), compressed.data(), compressed.size()));
-  return text;
+  last_ = compressed;
+  text_ = Shared(std::move(text));
+  return text_;
 }
 
 }  // namespace rota::remote

@@ -19,7 +19,15 @@ class HostfileCompressor {
   std::string compressed_;
 };
 
-/// Throws if it is damaged.
-std::string decompressHostfile(std::string_view compressed);
+/// The reverse, so that a gang's launches on one node share its hostfile.
+class HostfileDecompressor {
+ public:
+  /// Throws if it is damaged.
+  Shared<std::string> decompress(std::string_view compressed);
+
+ private:
+  std::string last_;
+  Shared<std::string> text_;
+};
 
 }  // namespace rota::remote

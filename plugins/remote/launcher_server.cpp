@@ -21,7 +21,7 @@ class LauncherServer final : public wire::Agent::Server {
     Launch launch = decode(context.getParams().getLaunch());
     if (const auto frame = context.getParams().getCompressedHostfile().asChars();
         frame.size() > 0) {
-      launch.hostfile = Shared(decompressHostfile({frame.begin(), frame.size()}));
+      launch.hostfile = hostfiles_.decompress({frame.begin(), frame.size()});
     }
     return use([&launch](Lease& lease) {
       launch.booking.boot = launch.booking.boot == lease.reportedBoot ? lease.boot : "another";
@@ -124,6 +124,7 @@ class LauncherServer final : public wire::Agent::Server {
   }
 
   std::weak_ptr<Lease> lease_;
+  HostfileDecompressor hostfiles_;
 };
 
 }  // namespace

@@ -18,6 +18,9 @@ constexpr std::int32_t kHighestExitCode = 255;
 constexpr std::uint32_t kUnpacedPodsOfRole = 16;
 constexpr Micros kYear9999 = 253'370'764'800 * kSecond;
 
+/// A large gang's calls, all at once, would hold up the loop and fill every connection's buffers.
+bool isPaced(const AttemptKey& key) { return key.index >= kUnpacedPodsOfRole; }
+
 void cut(std::string& text, std::size_t most) { text.resize(std::min(text.size(), most)); }
 
 Micros plausible(Micros time) { return std::clamp<Micros>(time, 1, kYear9999); }
@@ -233,11 +236,6 @@ wire::Agent::Client& RemoteLauncher::inOrder() {
   return *agent_;
 }
 
-/// A large gang's calls, all at once, would hold up the loop and fill every connection's buffers.
-bool RemoteLauncher::mustWait(const AttemptKey& key) const {
-  return !unsent_.empty() || key.index >= kUnpacedPodsOfRole;
-}
-
 void RemoteLauncher::sendLater(std::function<void()> call) {
   unsent_.push_back(std::move(call));
   calls_.add(pacer_.turn().then([this] { sendFirstUnsent(); }));
@@ -273,7 +271,7 @@ void RemoteLauncher::sendStop(const AttemptKey& key, Reason reason) {
 }
 
 void RemoteLauncher::start(const Launch& launch) {
-  if (reported_ && mustWait(launch.key)) {
+  if (reported_ && isPaced(launch.key)) {
     sendLater([this, launch] { sendStart(launch); });
   } else if (reported_) {
     sendStart(launch);
@@ -281,7 +279,7 @@ void RemoteLauncher::start(const Launch& launch) {
 }
 
 void RemoteLauncher::stop(const AttemptKey& key, Reason reason) {
-  if (reported_ && mustWait(key)) {
+  if (reported_ && (isPaced(key) || !unsent_.empty())) {
     sendLater([this, key, reason] { sendStop(key, reason); });
   } else if (reported_) {
     sendStop(key, reason);

@@ -57,9 +57,9 @@ class RemoteLauncher final : public Launcher, kj::TaskSet::ErrorHandler {
  private:
   using Watcher = std::shared_ptr<std::function<void()>>;
 
-  /// Every call for an attempt goes through this, so that none overtakes one that waits.
+  /// Every call for an attempt but its start goes through this, so that none overtakes one that
+  /// waits.
   wire::Agent::Client& inOrder();
-  bool mustWait(const AttemptKey& key) const;
   void sendLater(std::function<void()> call);
   void sendFirstUnsent();
   void sendStart(const Launch& launch);

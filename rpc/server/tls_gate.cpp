@@ -21,7 +21,7 @@ constexpr std::size_t kMaxStrangers = 512;
 constexpr std::size_t kMostHandshakesInLine = 16;
 
 // Those that have been answered and wait for their peer. Without a bound, newcomers would push out
-// each slow peer before it can reply. One counts only this long, so that it keeps nobody out.
+// each slow peer before it can reply. One counts only this long, so that a quiet one only delays.
 constexpr std::size_t kMostAnswered = kMaxStrangers / 2;
 constexpr auto kAnsweredCountsFor = 2s;
 

@@ -12,7 +12,10 @@ namespace rota::local {
 inline constexpr int kHelperSocket = 3;
 
 /// The zygote runs as `rota-shim PROTOCOL DIRECTORY`, with a stream socket at kHelperSocket.
-inline constexpr const char* kZygoteProtocol = "zygote-1";
+inline constexpr const char* kZygoteProtocol = "zygote-2";
+
+/// That of a daemon whose programs have been upgraded under it. Its requests name no owner.
+inline constexpr const char* kOlderZygoteProtocol = "zygote-1";
 
 /// Precedes each packed ShimRequest. If the request's shim fails, is killed or cannot be forked,
 /// the zygote sends the serial back.
@@ -20,7 +23,7 @@ struct RequestHeader {
   std::uint64_t serial;
   std::uint32_t size;
 
-  /// The same for all requests of one account. With 0, as from an older daemon, the shim is new.
+  /// The same for all requests of one account. With 0, the shim is new.
   std::uint32_t owner;
 };
 

@@ -130,7 +130,8 @@ int main(int argc, char** argv) try {
     runPathSurvey(std::span(argv, argc).subspan(2));
     return 0;
   }
-  if (argc != 3 || std::string_view(argv[1]) != kZygoteProtocol) {
+  if (argc != 3 || (std::string_view(argv[1]) != kZygoteProtocol &&
+                    std::string_view(argv[1]) != kOlderZygoteProtocol)) {
     std::fputs("rota-shim is started by the rotad or rota-agent of its own version, not by hand.\n",
                stderr);
     return 2;

@@ -140,6 +140,17 @@ void Supervisor::noteStart() {
   }
 }
 
+void Supervisor::endBriefness() {
+  briefUntil_ = kNever;
+  try {
+    control_.listen();
+    recordStart();
+  } catch (const std::system_error& error) {
+    recordStart();
+    stop(Reason::supervisorLost, {ExitCause::lost, error.what()});
+  }
+}
+
 void Supervisor::recordStart() const {
   if (startedAt_ && briefUntil_ == kNever) {
     std::ignore = record_.append({.startedAt = startedAt_});
@@ -250,9 +261,7 @@ void Supervisor::noteOutput() {
 
 void Supervisor::passDeadlines() {
   if (isDue(briefUntil_)) {
-    briefUntil_ = kNever;
-    control_.listen();
-    recordStart();
+    endBriefness();
   }
   if (isDue(warningDue_)) {
     warningDue_ = kNever;

@@ -39,6 +39,7 @@ class Supervisor {
   void takeStartResult();
   void takeStorageNews();
   void noteStart();
+  void endBriefness();
   void recordStart() const;
   void finishStorage();
   void passStorageDeadline();

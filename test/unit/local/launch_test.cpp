@@ -266,5 +266,14 @@ TEST_F(SmallDisk, WhenFullStillRecordsExitsAndStopsPods) {
   EXPECT_EQ(contentOf("runs"), "");
 }
 
+TEST_F(LauncherTest, APodWhoseSocketCannotBeMadeIsLostForThatReason) {
+  const Launch launch = command({"sleep", "600"});
+  std::filesystem::remove(layout().sockets());
+  const Exit exit = run(launch);
+  EXPECT_EQ(exit.cause, ExitCause::lost);
+  EXPECT_NE(exit.message.find("cannot make " + layout().sockets().string()), std::string::npos)
+      << exit.message;
+}
+
 }  // namespace
 }  // namespace rota::local
