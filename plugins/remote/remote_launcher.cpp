@@ -272,7 +272,7 @@ void RemoteLauncher::sendStop(const AttemptKey& key, Reason reason) {
 
 void RemoteLauncher::start(const Launch& launch) {
   if (reported_ && isPaced(launch.key)) {
-    sendLater([this, launch] { sendStart(launch); });
+    sendLater([this, launch = launch] { sendStart(launch); });
   } else if (reported_) {
     sendStart(launch);
   }

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::chrono::microseconds kShortestSlice{300};
 
+/// What a slice sets off lengthens the next turn, so without a bound the slices would grow.
+constexpr std::chrono::microseconds kLongestSlice{1000};
+
 /// Where others make the turns long, the waiters still get this part of them.
 constexpr int kPartOfTurn = 8;
 
@@ -34,8 +37,8 @@ void Pacer::beginSlice() {
   }
   rests_ = true;
   const Clock::time_point now = Clock::now();
-  const Clock::duration length = std::max<Clock::duration>(
-      kShortestSlice, (now - std::exchange(busySince_, now)) / kPartOfTurn);
+  const Clock::duration length = std::clamp<Clock::duration>(
+      (now - std::exchange(busySince_, now)) / kPartOfTurn, kShortestSlice, kLongestSlice);
   do {
     releaseFirst();
   } while (!waiters_.empty() && now - waiters_.front().since >= patience_);

@@ -25,8 +25,9 @@ constexpr std::size_t kMostHandshakesInLine = 16;
 constexpr std::size_t kMostAnswered = kMaxStrangers / 2;
 constexpr auto kAnsweredCountsFor = 2s;
 
-// Far within a heartbeat's limit.
-constexpr auto kLongestWaitInLine = 1s;
+// Within a heartbeat's limit, and longer than one report of each of thousands of agents takes: what
+// is overdue goes ahead of users.
+constexpr auto kLongestWaitInLine = 4s;
 
 // Shorter than a client's own, so that one which gives up has been expected back before it resets.
 constexpr auto kSilenceLimit = 15s;

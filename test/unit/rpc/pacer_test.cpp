@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <list>
 #include <thread>
 
@@ -47,6 +48,15 @@ TEST_F(Pacing, TheLoopTurnsBetweenCostlyPieces) {
   Pacer pacer(loop.uv(), std::chrono::hours(1));
   const std::vector<int> turns = turnsOf(pacer, 40, std::chrono::milliseconds(2));
   EXPECT_GE(turns.back() - turns.front(), 20);
+}
+
+TEST_F(Pacing, AStallOfTheLoopIsNotFollowedByAnother) {
+  Pacer pacer(loop.uv(), std::chrono::hours(1));
+  const auto stall = pacer.turn()
+                         .then([] { std::this_thread::sleep_for(std::chrono::milliseconds(200)); })
+                         .eagerlyEvaluate(nullptr);
+  const std::vector<int> turns = turnsOf(pacer, 20, std::chrono::milliseconds(2));
+  EXPECT_EQ(std::ranges::adjacent_find(turns), turns.end());
 }
 
 TEST_F(Pacing, CheapPiecesShareATurn) {
