@@ -10,6 +10,51 @@
 #include "core/wording.h"
 
 namespace rota::local {
+namespace {
+
+/// Adds what the kernel lists below `parent`. Returns whether any of it was new.
+bool addListedDescendants(pid_t parent, std::map<pid_t, Process>& listed) {
+  const std::size_t known = listed.size();
+  for (std::vector<pid_t> unread{parent}; !unread.empty();) {
+    const Path threads = concat("/proc/", unread.back(), "/task");
+    unread.pop_back();
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(threads, gone), end; thread != end;
+         thread.increment(gone)) {
+      const std::string children = readFile(thread->path() / "children").value_or("");
+      for (const std::string_view word : split(children, ' ')) {
+        if (const auto child = findProcess(static_cast<pid_t>(leadingNumber(word).value_or(0)))) {
+          listed.insert_or_assign(child->id.pid, *child);
+          unread.push_back(child->id.pid);
+        }
+      }
+    }
+  }
+  return listed.size() > known;
+}
+
+/// All of `root`'s descendants, and perhaps strangers. To read every process instead would make the
+/// stop of many pods cost the square of their number.
+std::vector<Process> possibleDescendants(pid_t root) {
+  constexpr int kMostWalks = 4;
+  if (access("/proc/thread-self/children", F_OK) == 0) {
+    // A walk can miss one whose parent or sibling ends meanwhile, so a second must confirm it.
+    std::map<pid_t, Process> listed;
+    for (int walk = 0; walk < kMostWalks; ++walk) {
+      if (!addListedDescendants(root, listed) && walk > 0) {
+        std::vector<Process> found;
+        found.reserve(listed.size());
+        for (const auto& [pid, process] : listed) {
+          found.push_back(process);
+        }
+        return found;
+      }
+    }
+  }
+  return allProcesses();
+}
+
+}  // namespace
 
 std::optional<Process> findProcess(pid_t pid) {
   const std::string stat = readFile(concat("/proc/", pid, "/stat")).value_or("");
@@ -70,7 +115,8 @@ std::vector<Process> treesOf(const std::vector<Process>& all,
 
 std::vector<Process> ownDescendants() {
   const pid_t self = getpid();
-  return treesOf(allProcesses(), [self](const Process& process) { return process.parent == self; });
+  return treesOf(possibleDescendants(self),
+                 [self](const Process& process) { return process.parent == self; });
 }
 
 Fd openProcess(const ProcessId& id) {

@@ -21,7 +21,7 @@ void Guests::killAll() const {
   if (pids_.empty()) {
     return;
   }
-  for (const Process& process : treesIn(allProcesses())) {
+  for (const Process& process : treesIn(ownDescendants())) {
     killProcess(process.id);
   }
 }
