@@ -88,7 +88,7 @@ class ClusterLauncher final : public Launcher {
                           .changed =
                               [this](const Json& node) {
                                 mirror_.nodeChanged(JsonView(node));
-                                reportChangedNodes();
+                                reportChangedNodes(false);
                               },
                           .listed =
                               [this] {
@@ -99,7 +99,7 @@ class ClusterLauncher final : public Launcher {
                           .deleted =
                               [this](const Json& node) {
                                 mirror_.nodeDeleted(JsonView(node));
-                                reportChangedNodes();
+                                reportChangedNodes(false);
                               },
                           .failed = std::bind_front(&ClusterLauncher::nodesFailed, this),
                           .resumed = [this] { setCurrent(nodes_, true); }});
@@ -149,7 +149,7 @@ class ClusterLauncher final : public Launcher {
     if (!resting_ && mirror_.hasChanged()) {
       resting_ = true;
       rest_.after(kBetweenReports);
-      reportChangedNodes();
+      reportChangedNodes(true);
     }
   }
 
@@ -228,7 +228,7 @@ class ClusterLauncher final : public Launcher {
     if (!joined_) {
       join();
     }
-    reportChangedNodes();
+    reportChangedNodes(true);
     // The engine's calls come first, since they bring what a pod that starts now needs.
     engine_.afterSync([this] { pauseWork(!isCurrent()); });
   }
@@ -287,12 +287,12 @@ class ClusterLauncher final : public Launcher {
     return report;
   }
 
-  void reportChangedNodes() {
+  void reportChangedNodes(bool withLoads) {
     if (!joined_ || !isCurrent()) {
       return;
     }
     const std::size_t known = state_.cluster.nodes.size();
-    for (const std::string& name : mirror_.takeChanged()) {
+    for (const std::string& name : withLoads ? mirror_.takeChanged() : mirror_.takeChangedFacts()) {
       reportNode(name, false);
     }
     if (state_.cluster.nodes.size() > known) {

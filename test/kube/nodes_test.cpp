@@ -63,6 +63,7 @@ TEST_F(MirrorTest, OthersPodsAreLoggedAboutOnceASecond) {
   const auto begin = std::chrono::steady_clock::now();
   for (int pod = 1; pod <= 5; ++pod) {
     addForeignPod(concat("other", pod), name, 0);
+    addNode();  // Its report must not hurry the first node's.
   }
   awaitNodeFields(name, "capacity.cpu", "0.5");
   const auto reports = std::ssize(events().where("type", "NodeResized").items());

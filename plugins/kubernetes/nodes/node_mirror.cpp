@@ -77,7 +77,7 @@ void NodeMirror::count(const Tenant& tenant, int sign) {
   if (load == Load()) {
     loads_.erase(tenant.node);
   }
-  changed_.insert(tenant.node);
+  changedLoads_.insert(tenant.node);
 }
 
 const NodeFacts* NodeMirror::find(const std::string& node) const {
@@ -88,6 +88,11 @@ const NodeFacts* NodeMirror::find(const std::string& node) const {
 Load NodeMirror::loadOn(const std::string& node) const {
   const auto found = loads_.find(node);
   return found == loads_.end() ? Load() : found->second;
+}
+
+std::set<std::string> NodeMirror::takeChanged() {
+  changed_.merge(std::exchange(changedLoads_, {}));
+  return takeChangedFacts();
 }
 
 void NodeMirror::markAllChanged() {

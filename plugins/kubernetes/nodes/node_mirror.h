@@ -28,8 +28,11 @@ class NodeMirror {
   Load loadOn(const std::string& node) const;
 
   /// The nodes that have come, changed or gone since the last call.
-  std::set<std::string> takeChanged() { return std::exchange(changed_, {}); }
-  bool hasChanged() const { return !changed_.empty(); }
+  std::set<std::string> takeChanged();
+
+  /// Leaves those of which only the load has changed.
+  std::set<std::string> takeChangedFacts() { return std::exchange(changed_, {}); }
+  bool hasChanged() const { return !changed_.empty() || !changedLoads_.empty(); }
   void markAllChanged();
 
  private:
@@ -48,6 +51,7 @@ class NodeMirror {
   std::map<std::string, Load> loads_;      // By node.
   std::uint32_t podListing_ = 0;
   std::set<std::string> changed_;
+  std::set<std::string> changedLoads_;
 };
 
 }  // namespace rota::kube
