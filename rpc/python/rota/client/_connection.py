@@ -119,7 +119,9 @@ class Connection:
                 sink.write(piece)
                 await sink.drain()
         except OSError as error:
-            self._tls_error = self._tls_error or error
+            # The other direction may fail first, and only an alert names the cause.
+            if not isinstance(self._tls_error, ssl.SSLError):
+                self._tls_error = error
         finally:
             sink.close()
             with contextlib.suppress(OSError):
