@@ -103,14 +103,14 @@ TEST_F(Turns, AShimServesOneAccount) {
 }
 
 TEST_F(Turns, ALargeJobHoldsUpNoOther) {
-  const Launch small = command({"true"});
   const Launch last = startMany(200);
+  const Launch small = command({"true"});
   launcher().start(small);
+  // A launch gets its record at its turn. From there on, the order is the kernel's.
+  until([&] { return exists(layout().record(attemptName(small.key))); });
+  EXPECT_LT(std::distance(std::filesystem::directory_iterator(layout().records()), {}), 100);
   until([&] { return controller().ended.size() == 201; });
-  const auto earlier = std::ranges::count_if(controller().ended, [&](const auto& pod) {
-    return pod.second.startedAt < exitOf(small).startedAt;
-  });
-  EXPECT_LT(earlier, 100);
+  EXPECT_EQ(exitOf(small).code, 0);
   EXPECT_EQ(exitOf(last).code, 0);
 }
 
