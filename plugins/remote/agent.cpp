@@ -290,7 +290,7 @@ class Agent::Impl final : public ReportSink {
   Options options_;
   Launcher* launcher_ = nullptr;
 
-  Micros silenceLimit_ = remote::kLongestSilence;
+  Micros silenceLimit_ = heartbeat::kLongestSilence;
   bool hasJoined_ = false;
   bool gaveUp_ = false;
   std::string lastProblem_;

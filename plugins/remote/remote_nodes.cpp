@@ -25,7 +25,7 @@ constexpr std::size_t kMostEndpoints = 1'000'000;
 constexpr std::chrono::seconds kLongestWaitOfLaunch{10};
 
 Micros silenceLimit(const Engine& engine) {
-  return std::clamp(engine.state().cluster.nodeTimeout / 3, kSecond, remote::kLongestSilence);
+  return heartbeat::silenceLimit(engine.state().cluster.nodeTimeout);
 }
 
 /// What one connection's calls share. They may end some turns after it has closed.

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "core/record.h"
+#include "rpc/server/heartbeat.h"
 #include "rpc/server/socket_stream.h"
 #include "rpc/server/timer.h"
 
 namespace rota::remote {
-
-inline constexpr Micros kLongestSilence = 10 * kSecond;
 
 /// Aborts a connection that has shown no sign of life for its limit.
 class Watchdog {
@@ -25,13 +23,11 @@ class Watchdog {
     setLimit(limit);
   }
 
-  void setLimit(Micros limit) { timer_.every(Timer::Duration(limit / 1000 / kBeats)); }
-  bool hasBitten() const { return missed_ >= kBeats; }
+  void setLimit(Micros limit) { timer_.every(Timer::Duration(limit / 1000 / heartbeat::kBeats)); }
+  bool hasBitten() const { return missed_ >= heartbeat::kBeats; }
 
  private:
   // Beats are counted, and not time, so that a stall of this process is not held against the peer.
-  static constexpr int kBeats = 4;
-
   int missed_ = 0;
   Timer timer_;
 };

@@ -7,6 +7,7 @@
 #include "core/config.h"
 #include "core/events.h"
 #include "core/wording.h"
+#include "rpc/server/heartbeat.h"
 #include "rpc/tcp_socket.h"
 
 namespace rota {
@@ -24,10 +25,6 @@ constexpr std::size_t kMostHandshakesInLine = 16;
 // each slow peer before it can reply. One counts only this long, so that a quiet one only delays.
 constexpr std::size_t kMostAnswered = kMaxStrangers / 2;
 constexpr auto kAnsweredCountsFor = 2s;
-
-// Within a heartbeat's limit, and longer than one report of each of thousands of agents takes: what
-// is overdue goes ahead of users.
-constexpr auto kLongestWaitInLine = 4s;
 
 // Shorter than a client's own, so that one which gives up has been expected back before it resets.
 constexpr auto kSilenceLimit = 15s;
@@ -91,7 +88,8 @@ TlsGate::TlsGate(uv_loop_t* loop, Engine& engine, kj::AutoCloseFd listener, Serv
     : loop_(loop),
       engine_(engine),
       serve_(std::move(serve)),
-      pacer_(loop, kLongestWaitInLine),
+      pacer_(loop, std::chrono::microseconds(
+                       heartbeat::longestWaitInLine(engine.state().cluster.nodeTimeout))),
       ticker_(loop, [this] { tick(); }),
       acceptor_(loop, std::move(listener), [this](kj::AutoCloseFd fd) { greet(std::move(fd)); }) {
   engine_.observe([this](const Event& event, const Job* /*job*/) {

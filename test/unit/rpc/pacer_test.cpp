@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "rpc/server/event_loop.h"
+#include "rpc/server/heartbeat.h"
 
 namespace rota {
 namespace {
@@ -78,6 +79,14 @@ TEST_F(Pacing, NeitherAFloodNorADroppedTurnHoldsUpTheLine) {
   static_cast<void>(pacer.turn());
   const std::vector<int> turns = turnsOf(pacer, 100, {});
   EXPECT_EQ(turns.size(), 100U);
+}
+
+TEST(WaitInLine, APingIsAnsweredWithinTheSilenceLimitOfAnyNodeTimeout) {
+  for (const int seconds : {0, 1, 3, 9, 12, 60, 3600}) {
+    const Micros limit = heartbeat::silenceLimit(seconds * kSecond);
+    EXPECT_LT(limit / heartbeat::kBeats + heartbeat::longestWaitInLine(seconds * kSecond), limit);
+  }
+  EXPECT_EQ(heartbeat::longestWaitInLine(60 * kSecond), 4 * kSecond);
 }
 
 }  // namespace
