@@ -66,7 +66,9 @@ TEST_F(Launching, LeaksNothingOfTheControllerToThePod) {
 
 TEST_F(Launching, ShimHasItsOwnSessionAndNoneOfTheControllersFiles) {
   const Fd homeLock(open((root_ / "lock").c_str(), O_RDWR | O_CREAT, 0600));
-  const pid_t shim = startAndReadPid(shell("echo $$; exec sleep 600")).parent;
+  const Launch launch = shell("echo $$; exec sleep 600");
+  const pid_t shim = startAndReadPid(launch).parent;
+  until([&] { return controller().started.contains(launch.key); });
   EXPECT_EQ(getsid(shim), shim);
   int sockets = 0;
   for (const auto& entry : std::filesystem::directory_iterator(concat("/proc/", shim, "/fd"))) {
@@ -75,7 +77,7 @@ TEST_F(Launching, ShimHasItsOwnSessionAndNoneOfTheControllersFiles) {
     EXPECT_NE(target, root_ / "lock");
     sockets += target.string().starts_with("socket:") ? 1 : 0;
   }
-  EXPECT_EQ(sockets, 1) << "the one that it listens on";
+  EXPECT_EQ(sockets, 2) << "the one that it listens on, and its line to the zygote";
 }
 
 TEST_F(Launching, SearchesThePodsOwnPath) {
