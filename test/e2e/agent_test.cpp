@@ -135,6 +135,7 @@ TEST_F(Agents, ANodeCutOffPastTheTimeoutIsLostAndKillsItsStraysOnReturn) {
   startAgent("n2");
   link.cut();
   lineIn("moved");
+  await(job, "running");
   EXPECT_EQ(node("n1").fields("state"), "lost");
   EXPECT_TRUE(isAlive(stray));
 

@@ -25,6 +25,7 @@ TEST_F(NoController, UpAndDownLeaveJobsRunning) {
 
   const std::string job = submit(kSleeper);
   const ProcessId pod = processIn("pid");
+  await(job, "running");
   EXPECT_TRUE(mentions(ok({"down"}), {"stopped"}));
   EXPECT_EQ(rota({"status"}).code, 3);
   EXPECT_TRUE(mentions(ok({"down"}), {"no controller"}));

@@ -146,8 +146,8 @@ TEST_F(Dlts, AnInferenceJobScalesAndRunsAsItsOwner) {
                        {"as " + user + "\n", "\nCUDA_VISIBLE_DEVICES=1\n"}));
   ok({"scale", job, "worker=1"});
   awaitEnd(second);
+  await(job, "running");
   EXPECT_TRUE(isAlive(master) && isAlive(first));
-  EXPECT_EQ(show(job).fields("state"), "running");
 }
 
 using DltsExample = ExampleTest;

@@ -162,6 +162,7 @@ TEST_P(WallClock, AStepFiresNoTimeoutAndDelaysNone) {
   const std::string backingOff = submit("false", {"--retries", "1", "--backoff", "30m"});
   lineIn("ready1");
   lineIn("ready2");
+  await(limited, "running");
   ok({"kill", stopping});
   await(backingOff, "Restarting");
 

@@ -118,6 +118,7 @@ def test_a_busy_process_collects_garbage_and_exits_quietly(site, tls):
         where = json.loads(sys.argv[1])
         local, client = rota.Client(), rota.Client(**where)
         job = client.submit(command="while :; do echo line; sleep 0.001; done", attached=True)
+        job.wait("running")
         lines = job.logs(follow=True)
         next(lines)
         threading.Thread(target=lambda: list(job.logs(follow=True)), daemon=True).start()
