@@ -61,6 +61,8 @@ void writeHistory(const std::filesystem::path& home, int ended, int unfinished) 
     cluster.submit("user-0", spec);
     cluster.sync();
   }
+  // Or a start replays up to 10,000 events, by chance and whatever the history's length.
+  store.saveSnapshot(cluster.snapshot());
 }
 
 struct Start {

@@ -27,6 +27,7 @@ class SimulatedCluster final : Log, Clock, Launcher {
   const std::map<JobId, std::set<AttemptKey>>& running() const { return running_; }
   std::size_t placements() const { return placements_; }
   Position position() const { return engine_->state().cluster.position; }
+  Snapshot snapshot() const { return engine_->state().snapshot(); }
 
  private:
   std::optional<Snapshot> snapshotAtOrBefore(Position /*position*/) const override { return {}; }
