@@ -182,7 +182,7 @@ TEST_F(SlowChart, ItsFewestRightsCoverEachWayIntoAPodAndAnUpgradeStopsNoJob) {
   cat.input = work / "input";
   EXPECT_EQ(Child(cat).finish().out, "attached\n");
 
-  const std::string job = submitInImage("sleep 600", {"--cpus", "0.01", "--env", "KEPT=secret"});
+  const std::string job = submitInImage("sleep 600", {"--env", "KEPT=secret"});
   await(job, "running");
   ok({"endpoint", "add", job, "ssh", "--wait"});
   EXPECT_EQ(ok({"ssh", job, "--", "echo $KEPT"}), "secret\n");

@@ -154,7 +154,7 @@ using SlowEndpointDisruptionTest = LauncherTest<NodeTierTest>;
 TEST_F(SlowEndpointDisruptionTest, SshGoesPendingAndThenRunning) {
   kubernetesConfig = {"toolsImage: " + toolsImageIn(*lab)};
   startController();
-  const auto job = submitInImage("sleep 600", {"--cpus", "0.05", "--endpoint", "ssh"});
+  const auto job = submitInImage("sleep 600", {"--endpoint", "ssh"});
   awaitShown(job, "endpoints.0.state", "running");
   restartController();
   kubectl({"delete", "pod", podOf(job), "--wait=false"});

@@ -62,7 +62,8 @@ class ImagesSite : public NodeTierTest {
   }
 
   /// So many that no node takes two such pods.
-  std::string mostCpusOfANode() const {
+  std::string mostCpusOfANode() {
+    lab->reserveNodes();
     double most = 0;
     for (const std::string& cpus : get("/api/v1/nodes")["items"].each("status.capacity.cpu")) {
       most = std::max(most, std::stod(cpus));

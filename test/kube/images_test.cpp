@@ -72,7 +72,7 @@ command: |
 
 TEST_F(Images, WhySaysThatTheToolsCannotBePulled) {
   begin("kube-lab.test/no-such-tools:1");
-  const std::string job = submitInImage("true", {"--endpoint", "ssh", "--cpus", "0.01"});
+  const std::string job = submitInImage("true", {"--endpoint", "ssh"});
   awaitWhy(job, {"no-such-tools", "ImagePull"});
   EXPECT_EQ(show(job).fields("state"), "scheduling");
 }
@@ -98,7 +98,7 @@ TEST_F(Images, ToolsComeToARunningPodAndItsLoginsOutliveTheController) {
 
 TEST_F(SlowImages, ALateEndpointSaysThatTheToolsCannotBePulledAndItsJobGoesOn) {
   begin("kube-lab.test/no-such-tools:1");
-  const std::string job = submitInImage("sleep 600", {"--cpus", "0.01"});
+  const std::string job = submitInImage("sleep 600");
   await(job, "running");
   ok({"endpoint", "add", job, "ssh"});
   EXPECT_TRUE(mentions(awaitEndpoint(job, "worker-0-ssh", "ImagePull").fields("state message"),

@@ -12,11 +12,6 @@ class LifeTest : public LauncherTest<NodeTierTest> {
     startController();
   }
 
-  /// A small one, since the nodes are shared.
-  std::string submitSmall(const std::string& script, const Words& flags = {}) const {
-    return submitInImage(script, Words{"--cpus", "0.05"} + flags);
-  }
-
   void awaitLog(const std::string& job, const std::string& text) const {
     until("the output " + text, [&] { return mentions(rota({"logs", job}).out, {text}); });
   }
@@ -28,11 +23,11 @@ class LifeTest : public LauncherTest<NodeTierTest> {
 };
 
 TEST_F(LifeTest, JobsEndAsTheirProgramsDoAndLeaveNothing) {
-  const auto plain = submitSmall("echo \"hello from $ROTA_JOB_ID\"");
+  const auto plain = submitInImage("echo \"hello from $ROTA_JOB_ID\"");
   const auto retried =
-      submitSmall("echo try $ROTA_ATTEMPT; exit $((2 + ROTA_ATTEMPT))", {"--retries", "1"});
-  const auto array = submitSmall("echo task $ROTA_TASK", {"--array", "1-2"});
-  const auto greedy = submitSmall("exec tail /dev/zero", {"--memory", "32Mi"});
+      submitInImage("echo try $ROTA_ATTEMPT; exit $((2 + ROTA_ATTEMPT))", {"--retries", "1"});
+  const auto array = submitInImage("echo task $ROTA_TASK", {"--array", "1-2"});
+  const auto greedy = submitInImage("exec tail /dev/zero", {"--memory", "32Mi"});
   const auto missing =
       linesOf(ok({"submit", "--image", kImage, "--cpus", "0.05", "--", "no-such-program"})).at(0);
 
@@ -53,9 +48,9 @@ TEST_F(LifeTest, JobsEndAsTheirProgramsDoAndLeaveNothing) {
 }
 
 TEST_F(LifeTest, StopsSayWhyAndDeletionsSpendNoRetry) {
-  const auto paused = submitSmall(kWaiter);
-  const auto deleted = submitSmall(kWaiter);
-  const auto limited = submitSmall(kWaiter, {"--time-limit", "1s"});
+  const auto paused = submitInImage(kWaiter);
+  const auto deleted = submitInImage(kWaiter);
+  const auto limited = submitInImage(kWaiter, {"--time-limit", "1s"});
   awaitLog(paused, "up 1");
   awaitLog(deleted, "up 1");
 
@@ -148,7 +143,7 @@ TEST_F(PlayedLifeTest, WrongFlagsLeaveTheHomeAlone) {
 using SlowLifeTest = LifeTest;
 
 TEST_F(SlowLifeTest, APausedJobHasNoObjectsAndResumes) {
-  const auto job = submitSmall(kWaiter);
+  const auto job = submitInImage(kWaiter);
   awaitLog(job, "up 1");
   ok({"pause", job});
   await(job, "paused");
@@ -162,10 +157,10 @@ TEST_F(SlowLifeTest, APausedJobHasNoObjectsAndResumes) {
 }
 
 TEST_F(SlowLifeTest, WhatHappensWithoutAControllerIsToldApart) {
-  const auto ended = submitSmall(kWaiter);
-  const auto endedThenDeleted = submitSmall(kWaiter);
-  const auto deleted = submitSmall(kWaiter);
-  const auto running = submitSmall(kWaiter);
+  const auto ended = submitInImage(kWaiter);
+  const auto endedThenDeleted = submitInImage(kWaiter);
+  const auto deleted = submitInImage(kWaiter);
+  const auto running = submitInImage(kWaiter);
   for (const auto& job : {ended, endedThenDeleted, deleted, running}) {
     awaitLog(job, "up 1");
   }
@@ -196,7 +191,7 @@ TEST_F(SlowLifeTest, WhatHappensWithoutAControllerIsToldApart) {
 
 TEST_F(SlowLifeTest, AControllerKilledAfterEachStepLosesAndRepeatsNothing) {
   const auto job =
-      submitSmall("for i in $(seq 30); do echo $i; sleep 0.1; done", {"--array", "1-4"});
+      submitInImage("for i in $(seq 30); do echo $i; sleep 0.1; done", {"--array", "1-4"});
   const auto steps = [&] { return events({job}).items().size(); };
   for (std::size_t seen = steps(); show(job).fields("state") != "finished"; seen = steps()) {
     until("the job's next step",
@@ -213,7 +208,7 @@ TEST_F(SlowLifeTest, AControllerKilledAfterEachStepLosesAndRepeatsNothing) {
 TEST_F(SlowLifeTest, AGangThatKubeSchedulerPlacedRestartsWholeAfterAnEviction) {
   config = "queues: {default: {kubernetes: {placement: kube-scheduler}}}";
   restartController();
-  const auto job = submitSmall("sleep 600", {"--replicas", "2"});
+  const auto job = submitInImage("sleep 600", {"--replicas", "2"});
   awaitShown(job, "pods.0.state pods.1.state", "running running");
   const auto pod = awaitPods(job, 2).at(0);
   EXPECT_EQ(show(job).fields("pods.0.node"), get("pods/" + pod).fields("spec.nodeName"));
@@ -269,7 +264,7 @@ TEST_F(SlowLifeTest, AgentsTheLocalNodeAndKubernetesWorkAtOnce) {
   withLocalNode = true;
   restartController({"--label", "kind=own"});
   startAgent("rack1", {"--label", "kind=rack"});
-  const auto inPod = submitSmall("echo $ROTA_NODE");
+  const auto inPod = submitInImage("echo $ROTA_NODE");
   const auto onAgent = submitFile("{command: echo $ROTA_NODE, nodeSelector: {kind: rack}}");
   const auto atHome = submitFile("{command: echo home, nodeSelector: {kind: own}}");
   EXPECT_TRUE(ok({"logs", "-f", inPod}).starts_with("node"));
@@ -286,7 +281,7 @@ TEST_F(SlowNodeDeathTest, TheJobMovesOnAndTheNodeIsNotOffered) {
         R"({"status":{"capacity":{"nvidia.com/gpu":"2"},"allocatable":{"nvidia.com/gpu":"2"}}})");
   }
   startController({"--node-timeout", "3s"});
-  const auto job = submitInImage("sleep 600", {"--gpus", "2", "--cpus", "0.1"});
+  const auto job = submitInImage("sleep 600", {"--gpus", "2"});
   await(job, "running");
   const std::string dead = show(job).fields("pods.0.node");
   lab->killNode(dead);
@@ -297,7 +292,7 @@ TEST_F(SlowNodeDeathTest, TheJobMovesOnAndTheNodeIsNotOffered) {
   awaitShown(job, "state pods.0.attempt retriesSpent", "running 2 0");
   EXPECT_NE(show(job).fields("pods.0.node"), dead);
   awaitObject("pods/" + podOf(job, 1), "metadata.deletionTimestamp status.phase", "Running");
-  const auto next = submitInImage("true", {"--gpus", "2", "--cpus", "0.1"});
+  const auto next = submitInImage("true", {"--gpus", "2"});
   EXPECT_EQ(show(next).fields("state"), "queued");
 }
 

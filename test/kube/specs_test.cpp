@@ -311,14 +311,11 @@ TEST_F(SpecsInPods, HostPathsAreMountedWithTheOwnersRights) {
   fs::create_directory_symlink(fabric, share / "link");
   begin(concat("allowMounts: {hostPaths: [", share.string(), "]}\nmounts: [{path: /fabric, ",
                "hostPath: ", fabric.string(), ", multiPod: true}]"));
-  const auto submitWith = [this](const std::string& script, const Words& flags) {
-    return submitInImage(script, flags + Words{"--cpus", "10m"});
-  };
-  const std::string job = submitWith(
+  const std::string job = submitInImage(
       "cat /data/digits; touch /data/new 2>&1; echo done >/out/result; test ! -e /fabric",
       {"--mount", (share / "sets:/data:ro").string(), "--mount", share.string() + ":/out"});
-  const std::string gang = submitWith("test -e /fabric/device", {"--replicas", "2"});
-  const std::string linked = submitWith("ls /out", {"--mount", (share / "link:/out").string()});
+  const std::string gang = submitInImage("test -e /fabric/device", {"--replicas", "2"});
+  const std::string linked = submitInImage("ls /out", {"--mount", (share / "link:/out").string()});
 
   EXPECT_TRUE(mentions(outputOf(job), {"0 1 2\n", "Read-only file system"}));
   EXPECT_EQ(read("share/result"), "done\n");

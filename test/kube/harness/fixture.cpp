@@ -102,7 +102,8 @@ void KubeTest::restartController(const Words& flags) {
 }
 
 std::string KubeTest::submitInImage(const std::string& script, const Words& flags) const {
-  return submit(script, Words{"--image", kImage} + flags);
+  const Words little = tier_ == Tier::node ? Words{"--cpus", "0.05"} : Words{};
+  return submit(script, Words{"--image", kImage} + little + flags);
 }
 
 Proxy& KubeTest::proxyApi() {

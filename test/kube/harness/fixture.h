@@ -30,7 +30,8 @@ class KubeTest : public SiteTest {
   /// What startController() passes. It writes the config's file, rota.yaml, anew.
   Words controllerFlags() const;
 
-  /// Site::submit(), in kImage.
+  /// Site::submit(), in kImage. In tier node it asks for little CPU, so that no other test
+  /// outraces it.
   std::string submitInImage(const std::string& script, const Words& flags = {}) const;
 
   /// Has later controllers reach the API through a proxy, for the test to cut() or refuse().

@@ -121,6 +121,12 @@ void Lab::start(Tier tier) {
   own_ = true;
 }
 
+void Lab::reserveNodes() {
+  if (!turn_) {
+    turn_ = takeTurn(folder_ / "home/nodes.lock");
+  }
+}
+
 void Lab::killNode(const std::string& name) const {
   if (!own_) {
     throw std::logic_error("other tests share this cluster");

@@ -25,6 +25,9 @@ class Lab {
   /// Whether it is a cluster that the user named, and no kube-lab.
   bool isForeign() const { return folder_.empty(); }
 
+  /// Waits until no other test holds most of the nodes' CPUs, and keeps those waiting that want to.
+  void reserveNodes();
+
   /// For good. Only in a lab of the test's own.
   void killNode(const std::string& name) const;
 
