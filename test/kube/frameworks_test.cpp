@@ -48,13 +48,22 @@ class MpiInPods : public ImagesSite {
                     {"--package", "openmpi-bin", "--package", "openssh-server"});
   }
 
+  /// A pod's log has stderr too, where Open MPI warns if its own child's exec comes first.
+  std::string launchersOutputOf(const std::string& job) const {
+    std::string output;
+    for (const std::string& line : linesOf(outputOf(job, "launcher-0"))) {
+      output += mentions(line, {"plm:rsh: Warning: setpgid("}) ? "" : line + "\n";
+    }
+    return output;
+  }
+
   void expectPi(const std::string& fields, const std::string& uid) {
     const std::string job =
         submitFile(concat("image: ", openMpiImage(),
                           "\nframework: openmpi\nreplicas: 2\nresources: {cpu: ", mostCpusOfANode(),
                           "}\n", fields, R"(
 command: cat /etc/mpi/hostfile; mpirun id -u; mpirun /home/mpiuser/pi)"));
-    EXPECT_EQ(outputOf(job, "launcher-0"),
+    EXPECT_EQ(launchersOutputOf(job),
               concat("worker-0 slots=1\nworker-1 slots=1\n", uid, "\n", uid, "\n", kPiOfTwoPods));
     const Json pods = show(job)["pods"];
     EXPECT_NE(pods.fields("1.node"), pods.fields("2.node"));
@@ -87,7 +96,7 @@ framework: mpich
 replicas: 2
 resources: {cpu: 100m}
 command: mpirun sh -c 'echo $ROTA_INDEX' | sort; mpirun /home/mpiuser/pi)"));
-  EXPECT_EQ(outputOf(job, "launcher-0"), "0\n1\n" + kPiOfTwoPods);
+  EXPECT_EQ(launchersOutputOf(job), "0\n1\n" + kPiOfTwoPods);
 }
 
 TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
@@ -105,7 +114,7 @@ TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
         (at == std::string::npos ? line : concat(line.substr(0, at), "image: ", image)) + "\n";
   }
   const std::string job = submitFile(changed);
-  EXPECT_EQ(outputOf(job, "launcher-0"), kPiOfTwoPods);
+  EXPECT_EQ(launchersOutputOf(job), kPiOfTwoPods);
   EXPECT_TRUE(mentions(ok({"events", job, "--json"}), {"2222"}));
 }
 
@@ -123,7 +132,7 @@ spec:
                                             container, R"(}]}}}
     Launcher: {replicas: 1, template: {spec: {containers: [)",
                                             container, ", args: [mpirun, /home/mpiuser/pi]}]}}}"));
-  EXPECT_EQ(outputOf(job, "launcher-0"), kPiOfTwoPods);
+  EXPECT_EQ(launchersOutputOf(job), kPiOfTwoPods);
 }
 
 using FrameworksInPods = ImagesSite;
