@@ -106,6 +106,7 @@ TEST_F(SlowMpiInPods, TheOperatorsSampleRunsWithOnlyItsImageChangedAndNoTools) {
     skipTest("there is no sample " + sample.string());
   }
   const std::string image = operatorsImage();
+  lab->reserveNodes();  // Each of its pods asks for a whole CPU.
   begin("", "kubernetes: {allow: [anyUser]}");
   std::string changed;
   for (const std::string& line : linesOf(*text)) {
